@@ -1,0 +1,23 @@
+"""The mathematics of holdsup. Nothing here needs Prefect, MLflow or a file.
+
+Names load on first use, so that checking a table does not import the learners.
+"""
+
+from importlib import import_module
+from typing import Any
+
+_HOMES = {
+    "InputError": "errors",
+    "interaction_strength": "explain",
+    "screen_interactions": "pairs.screen",
+    "shap_explanation": "explain",
+    "shap_interactions": "explain",
+    "shap_values": "explain",
+}
+__all__ = sorted(_HOMES)  # pyright: ignore[reportUnsupportedDunderAll]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f".{_HOMES[name]}", __name__), name)

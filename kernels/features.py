@@ -1,0 +1,110 @@
+"""Columns as numbers: the one encoding that every kernel and every saved model shares."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from .errors import InputError, unknown_name
+
+_EPOCH = pd.Timestamp("1970-01-01", tz="UTC")
+
+
+@dataclass(frozen=True)
+class Feature:
+    """How one column is held in a float matrix, where NaN is a missing value.
+
+    A category is its position in `levels`, and a date is days since 1970. A number with a `period` lies
+    on a circle. Each `special` code is a level of its own, and no point on the number line.
+    """
+
+    name: str
+    kind: Literal["number", "category", "date"] = "number"
+    levels: tuple[str, ...] = ()
+    period: int | None = None
+    special: tuple[float, ...] = ()
+
+    @property
+    def categorical(self) -> bool:
+        return self.kind == "category"
+
+    def encode(self, column: pd.Series) -> np.ndarray:
+        """A level that is not in `levels` counts as missing."""
+        if self.kind == "category":
+            codes, values = pd.factorize(column)
+            position = {level: index for index, level in enumerate(self.levels)}
+            return np.array([*(position.get(level_name(v), np.nan) for v in values), np.nan])[codes]
+        try:
+            if self.kind == "date":
+                column = (pd.to_datetime(column, utc=True) - _EPOCH) / pd.Timedelta(days=1)
+            values = pd.to_numeric(column).to_numpy(dtype=float, na_value=np.nan)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"Column {self.name!r} must hold {self.kind}s: {error}") from error
+        if np.isinf(values).any():
+            raise InputError(f"Column {self.name!r} holds an infinite value. Empty that cell or cap it.")
+        return values
+
+    def label(self, value: float) -> str:
+        """An encoded value in the user's terms."""
+        if np.isnan(value):
+            return "missing"
+        if self.kind == "category":
+            return self.levels[int(value)]
+        if self.kind == "date":
+            return str((_EPOCH + pd.Timedelta(days=value)).date())
+        return np.format_float_positional(value, precision=6, fractional=False, trim="-")
+
+
+def level_name(value: Any) -> str:
+    """A level's text. 2 and 2.0 are one level, since one missing cell turns integers into floats."""
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value))
+    return str(value)
+
+
+def describe(name: str, column: pd.Series, *, categorical: bool = False) -> Feature:
+    """The feature that a typed column is. A pandas Categorical keeps its order of levels."""
+    if types.is_datetime64_any_dtype(column) and not categorical:
+        return Feature(name, "date")
+    if types.is_numeric_dtype(column) and not categorical:
+        return Feature(name)
+    values = column.astype("category").cat.remove_unused_categories().cat.categories
+    return Feature(name, "category", tuple(dict.fromkeys(level_name(value) for value in values)))
+
+
+def as_frame(X: Any) -> pd.DataFrame:
+    """A DataFrame or an array as a frame with distinct text names; an array's columns are x0, x1, ..."""
+    if not isinstance(X, pd.DataFrame):
+        return pd.DataFrame(np.asarray(X)).infer_objects().add_prefix("x")
+    frame = X.rename(columns=str)
+    if frame.columns.has_duplicates:
+        twice = frame.columns[frame.columns.duplicated()][0]
+        raise InputError(f"Two columns are named {twice!r}. Rename one.")
+    return frame
+
+
+def encode(frame: pd.DataFrame, features: Sequence[Feature]) -> np.ndarray:
+    """(rows, features) float64, matching columns by name."""
+    X = np.empty((len(frame), len(features)), order="F")
+    for index, feature in enumerate(features):
+        if feature.name not in frame.columns:
+            raise unknown_name("column", feature.name, frame.columns)
+        X[:, index] = feature.encode(frame[feature.name])
+    return X
+
+
+def decode(X: np.ndarray, features: Sequence[Feature]) -> pd.DataFrame:
+    """The inverse of `encode`, with categories as pandas Categoricals."""
+    columns: dict[str, Any] = {}
+    for values, feature in zip(X.T, features, strict=True):
+        if feature.kind == "category":
+            codes = np.nan_to_num(values, nan=-1).astype(int)
+            columns[feature.name] = pd.Categorical.from_codes(codes, feature.levels)
+        elif feature.kind == "date":
+            columns[feature.name] = pd.to_datetime(values, unit="D")
+        else:
+            columns[feature.name] = values
+    return pd.DataFrame(columns)

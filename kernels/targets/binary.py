@@ -1,0 +1,52 @@
+"""An event that happened or did not."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy.special import expit, logit
+
+from .base import Target, Working
+
+
+@dataclass
+class Binary(Target):
+    """`y` is 0.0 or 1.0, and `labels` names the two."""
+
+    y: np.ndarray
+    labels: tuple[str, str] = ("0", "1")
+
+    kind = "binary"
+    scale = "log-odds"
+    metric = "auc"
+
+    def take(self, rows: np.ndarray) -> Self:
+        return replace(self, y=self.y[rows])
+
+    def strata(self) -> np.ndarray:
+        return self.y.astype(int)
+
+    def effective_size(self) -> float:
+        return float(3 * len(self) * self.y.var())
+
+    def start(self, weights: np.ndarray) -> float:
+        return float(logit(np.clip(np.average(self.y, weights=weights), 1e-6, 1 - 1e-6)))
+
+    def loss(self, eta: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        return np.logaddexp(0, eta) - self.y * eta
+
+    def working(self, eta: np.ndarray, weights: np.ndarray) -> Working:
+        risk = expit(eta)
+        return Working(weights * (self.y - risk), weights * risk * expit(-eta))
+
+    def simulate(
+        self, eta: np.ndarray, uniforms: np.ndarray, *, fitted: np.ndarray, weights: np.ndarray
+    ) -> Self:
+        return replace(self, y=(uniforms > expit(-eta)).astype(float))
+
+    def score(self, eta: np.ndarray, weights: np.ndarray) -> float:
+        """The area under the ROC curve; NaN with one class."""
+        rank = np.unique(eta, return_inverse=True)[1]
+        events, others = np.bincount(rank, weights * self.y), np.bincount(rank, weights * (1 - self.y))
+        pairs = events.sum() * others.sum()
+        return float(events @ (np.cumsum(others) - others / 2) / pairs) if pairs else np.nan

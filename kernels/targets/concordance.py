@@ -1,0 +1,36 @@
+"""Harrell's C in n log n."""
+
+import numba
+import numpy as np
+
+
+def concordance(slot: np.ndarray, event: np.ndarray, eta: np.ndarray, weights: np.ndarray) -> float:
+    """`slot` ranks the times. NaN when no pair can be compared."""
+    stage = 2 * slot + (event == 0)
+    order = np.argsort(-stage, kind="stable")
+    rank = np.unique(eta, return_inverse=True)[1] + 1
+    right, pairs = _count(stage[order], rank[order], weights[order].astype(float))
+    return right / pairs if pairs else np.nan
+
+
+@numba.njit(cache=True, nogil=True)
+def _count(stage: np.ndarray, rank: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
+    """Walks from the latest row back, with a Fenwick tree of the weights of later rows by rank."""
+    tree = np.zeros(len(rank) + 1)
+    right = pairs = later = 0.0
+    entered = 0
+    for row in range(len(rank)):
+        while stage[entered] > stage[row]:
+            node = rank[entered]
+            while node < len(tree):
+                tree[node] += weights[entered]
+                node += node & -node
+            later += weights[entered]
+            entered += 1
+        if stage[row] % 2 == 0:
+            pairs += weights[row] * later
+            for node in (rank[row] - 1, rank[row]):  # lower ranks count twice, and ties once
+                while node > 0:
+                    right += weights[row] * tree[node] / 2
+                    node -= node & -node
+    return right, pairs

@@ -1,0 +1,113 @@
+"""A right-censored time under Cox's model, with Breslow's rule for ties."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy import sparse
+
+from .base import Target, Working
+
+
+@dataclass
+class _CoxWorking(Working):
+    """slot: each row's distinct time. at_risk, jumps: the risk set's total and the hazard at each time."""
+
+    slot: np.ndarray
+    risk: np.ndarray
+    events: np.ndarray
+    at_risk: np.ndarray
+    jumps: np.ndarray
+
+    def _means(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The risk-set mean at each row's time, and its integral over that row's own hazard."""
+        by_time = sparse.csr_array((self.risk, (self.slot, np.arange(len(self.slot))))) @ columns
+        means = np.cumsum(by_time[::-1], axis=0)[::-1] / self.at_risk[:, None]
+        integral = np.cumsum(means * self.jumps[:, None], axis=0)
+        return means[self.slot], self.risk[:, None] * integral[self.slot]
+
+    def weigh(self, columns: np.ndarray) -> np.ndarray:
+        return super().weigh(columns) - self._means(columns)[1]
+
+    def centre(self, columns: np.ndarray) -> np.ndarray:
+        means, integral = self._means(columns)
+        return super().centre(columns) - self.events[:, None] * means + integral
+
+
+@dataclass
+class Survival(Target):
+    """`y` is the time, and `event` is 1.0 where it ended in the event and 0.0 where it was censored."""
+
+    y: np.ndarray
+    event: np.ndarray
+
+    kind = "survival"
+    scale = "log-hazard"
+    metric = "c_index"
+
+    @cached_property
+    def _slots(self) -> tuple[np.ndarray, np.ndarray]:
+        times, slot = np.unique(self.y, return_inverse=True)
+        return times, slot
+
+    def take(self, rows: np.ndarray) -> Self:
+        return replace(self, y=self.y[rows], event=self.event[rows])
+
+    def strata(self) -> np.ndarray:
+        return self.event.astype(int)
+
+    def effective_size(self) -> float:
+        return float(min(len(self), 3 * self.event.sum()))
+
+    def working(self, eta: np.ndarray, weights: np.ndarray) -> _CoxWorking:
+        slot = self._slots[1]
+        risk = weights * np.exp(np.maximum(eta - eta.max(), -500))
+        events = weights * self.event
+        at_risk = np.cumsum(np.bincount(slot, risk)[::-1])[::-1]
+        jumps = np.bincount(slot, events) / at_risk
+        expected = risk * np.cumsum(jumps)[slot]
+        return _CoxWorking(events - expected, expected, slot, risk, events, at_risk, jumps)
+
+    def loss(self, eta: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """The partial likelihood, shared out so that a censored row answers for its own risk.
+
+        The martingale residuals that do the sharing sum to zero.
+        """
+        at = self.working(eta, weights)
+        return self.event * (np.log(at.at_risk[at.slot]) - eta + eta.max()) - at.residual / weights
+
+    def baseline(self, eta: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The distinct times, and the cumulative hazard by each at eta = 0."""
+        return self._slots[0], np.cumsum(self.working(eta, weights).jumps) * np.exp(-eta.max())
+
+    def simulate(
+        self, eta: np.ndarray, uniforms: np.ndarray, *, fitted: np.ndarray, weights: np.ndarray
+    ) -> Self:
+        """A censored row keeps its censoring time; any other draws one beyond its observed time."""
+        times, hazard = self.baseline(eta, weights)
+        last = len(times) - 1
+        ends = np.searchsorted(hazard, -np.log(uniforms) * np.exp(-eta))
+        _, leaving = replace(self, event=1 - self.event).baseline(np.zeros(len(self)), weights)
+        slot = self._slots[1]
+        # The low digits of a uniform are a second uniform, independent of the first.
+        wait = -np.log1p(-(uniforms * 2**20 % 1))
+        leaves = np.where(self.event, np.minimum(np.searchsorted(leaving, leaving[slot] + wait), last), slot)
+        return replace(self, y=times[np.minimum(ends, leaves)], event=(ends <= leaves).astype(float))
+
+    def score(self, eta: np.ndarray, weights: np.ndarray) -> float:
+        """Harrell's C. A row censored at the time of an event counts as outliving it."""
+        from .concordance import concordance  # numba is slow to import, and checking a table needs none
+
+        return concordance(self._slots[1], self.event, eta, weights)
+
+    def pieces(self) -> list[tuple[np.ndarray, Target]]:
+        """Three periods of follow-up, each with a third of the events and the rows that reach it."""
+        ends = np.unique(np.quantile(self.y[self.event > 0], [1 / 3, 2 / 3, 1], method="lower"))
+        pieces: list[tuple[np.ndarray, Target]] = []
+        for start, end in zip([-np.inf, *ends[:-1]], ends, strict=True):
+            rows = np.flatnonzero(self.y > start)
+            pieces.append(
+                (rows, Survival(np.minimum(self.y, end)[rows], (self.event * (self.y <= end))[rows]))
+            )
+        return pieces
