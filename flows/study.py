@@ -1,8 +1,9 @@
 """The settings of an audit. One model backs the flags, the YAML file and Prefect's run form."""
 
+import re
 from typing import Annotated, Literal, get_args
 
-from pydantic import Field
+from pydantic import ConfigDict, Field, field_validator
 
 from .options import Effort, Options
 from .options.interactions import InteractionsOptions
@@ -21,16 +22,23 @@ StageName = Literal[
 ]
 STAGES: tuple[StageName, ...] = get_args(StageName)
 
+# Also in the run form's schema, so that Prefect's server refuses a password before it stores one.
+_NO_PASSWORD = r"^(?![^/]*//[^/:]*:.*@)(?!.*([Pp]assword|PASSWORD|[Pp]asswd|[Pp]wd|PWD)(=|%3[Dd]))"
+
 
 def _usual_learners() -> list[LearnerOptions]:
     return [LearnerOptions(family=family) for family in ("xgboost", "lightgbm", "forest")]
 
 
 class Study(Options):
+    """The settings of an audit. Only the target, and a table or a query, are needed."""
+
+    model_config = ConfigDict(hide_input_in_errors=True)
+
     target: str
     """The column to explain. With `event`, the follow-up time."""
     data: str | None = None
-    """The table: a CSV, TSV, Parquet or Excel file."""
+    """The table: a CSV, TSV, Parquet or Excel file, or a glob of such files with the same columns."""
     name: str | None = None
     """The MLflow experiment. By default, the file's name and the target."""
     event: str | None = None
@@ -75,5 +83,29 @@ class Study(Options):
     """How many tasks run at once. By default, one a core."""
     out: str = "holdsup-out"
     """The folder for the report and the findings."""
+    storage: str | None = Field(None, json_schema_extra={"pattern": _NO_PASSWORD})
+    """A folder or fsspec URL for the data and the cache, which every worker must reach."""
+    query: str | None = None
+    """A SQL query that gives the table, in place of `data`."""
+    database: str | None = Field(None, json_schema_extra={"pattern": _NO_PASSWORD})
+    """The SQLAlchemy URL that `query` runs on, without its password."""
+    password_env: str | None = None
+    """The name of the environment variable that holds the database's password."""
+    password_secret: str | None = None
+    """The name of the Prefect Secret block that holds the database's password."""
+    schedule: str | None = None
+    """When `holdsup serve` runs this study's file, as a cron line such as 0 6 * * 1."""
+    timezone: str = "UTC"
+    """The schedule's time zone, such as Europe/Paris."""
 
     interactions: InteractionsOptions = Field(default_factory=InteractionsOptions)
+
+    @field_validator("database", "storage")
+    @classmethod
+    def _holds_no_password(cls, url: str | None) -> str | None:
+        if url and not re.match(_NO_PASSWORD, url):
+            raise ValueError(
+                "the URL holds a password, which would be logged. Take it out; for a database, name its "
+                "place in password_env or password_secret"
+            )
+        return url

@@ -1,0 +1,55 @@
+"""The stages of an audit, one module each.
+
+A module has `NEEDS`, the stages that it cannot run without, and `run`, decorated with `stage`. It may
+have `check(study, train)`, which raises InputError for bad settings before any server starts.
+"""
+
+from collections.abc import Callable
+from functools import wraps
+from importlib import import_module
+from importlib.util import find_spec
+from types import ModuleType
+
+from ...kernels.errors import InputError
+from ...kernels.findings import StageResult
+from ...tasks.progress import meter
+from ...tasks.threads import one_thread
+from ..context import Context
+from ..session import current_session
+from ..study import STAGES, Study
+
+Stage = Callable[[Context], StageResult]
+
+
+def stage(protocol: Stage) -> Stage:
+    """In an audit, make the function a Prefect subflow and a nested MLflow run, named as its module."""
+    name = protocol.__module__.rpartition(".")[2]
+
+    @wraps(protocol)
+    def run(context: Context) -> StageResult:
+        meter().enter(name)
+        meter().tell("starting")
+        session = current_session()
+        with one_thread():
+            if session is None:
+                return protocol(context)
+            return session.run_stage(name, lambda: protocol(context))
+
+    return run
+
+
+def available() -> list[str]:
+    return [name for name in STAGES if find_spec(f"{__name__}.{name}")]
+
+
+def plan(study: Study) -> dict[str, ModuleType]:
+    """The stages that the study asks for and those that they need, in the order in which they run."""
+    chosen: dict[str, ModuleType] = {}
+    known = available()
+    wanted: list[str] = list(study.only or known)
+    for name in wanted:
+        if name not in known:
+            raise InputError(f"This installation has no stage {name!r}. Choose from {', '.join(known)}.")
+        chosen[name] = import_module(f"{__name__}.{name}")
+        wanted += [need for need in chosen[name].NEEDS if need not in wanted]
+    return {name: chosen[name] for name in STAGES if name in chosen}

@@ -1,0 +1,153 @@
+"""Objects by digest, in a folder or at an fsspec URL. Samples and fitted models travel as Handles.
+
+A file is a checksum, then the Handles that its value refers to, then the value. One that is cut short,
+damaged, or refers to such a file counts as absent.
+"""
+
+import hashlib
+import io
+import os
+import pickle
+import threading
+from collections import OrderedDict
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+import cloudpickle
+import fsspec
+from fsspec.implementations.local import LocalFileSystem
+
+from .digest import code_digest, digest
+from .faults import Fault
+from .home import folder
+
+SUFFIX = ".holdsup"
+_MEMO_BYTES = 2**30
+_CHECKSUM_BYTES = 32
+
+_storage: ContextVar[str | None] = ContextVar("storage", default=None)
+_memo: OrderedDict[str, tuple[Any, int]] = OrderedDict()
+_memo_lock = threading.RLock()
+
+
+@dataclass(frozen=True)
+class Handle:
+    """A stored object. Two handles are equal when the content is, wherever it lies."""
+
+    digest: str
+    where: str = field(compare=False)
+
+    def __digest__(self) -> str:
+        return self.digest
+
+
+def storage() -> str:
+    """Where this run keeps objects and results."""
+    return _storage.get() or str(folder("cache"))
+
+
+def local_path(where: str) -> Path | None:
+    """The folder that a storage is, unless it is remote."""
+    filesystem, path = fsspec.url_to_fs(where)
+    return Path(path) if isinstance(filesystem, LocalFileSystem) else None
+
+
+@contextmanager
+def stored_at(where: str | None) -> Iterator[None]:
+    token = _storage.set(where and str(local_path(where) or where))
+    try:
+        yield
+    finally:
+        _storage.reset(token)
+
+
+def put(value: Any) -> Handle:
+    """Store a value as it is now."""
+    handle = Handle(digest([code_digest(), value]), storage())
+    if _body(handle) is None:
+        write(handle, value)
+    return handle
+
+
+def load(handle: Handle) -> Any:
+    """The value, read once a process and shared between its tasks, which must not change it."""
+    with _memo_lock:
+        if handle.digest not in _memo:
+            body = _body(handle)
+            if body is None:
+                raise Fault(f"A file of this run has gone from the cache at {handle.where}. Run it again.")
+            size = len(body.getvalue())
+            _memo[handle.digest] = pickle.load(body), size
+        _memo.move_to_end(handle.digest)
+        # The two latest always stay, or a large table and its model would evict each other.
+        while len(_memo) > 2 and sum(size for _, size in _memo.values()) > _MEMO_BYTES:
+            _memo.popitem(last=False)
+        return _memo[handle.digest][0]
+
+
+def read(handle: Handle) -> tuple[bool, Any]:
+    """(whether it is there and whole, the value)."""
+    body = _body(handle)
+    return (False, None) if body is None else (True, pickle.load(body))
+
+
+def write(handle: Handle, value: Any) -> None:
+    pickled = io.BytesIO()
+    pickler = _Pickler(pickled)
+    pickler.dump(value)
+    references = pickle.dumps(pickler.handles)
+    checksum = hashlib.sha256(references)
+    checksum.update(pickled.getbuffer())
+
+    filesystem, path = _locate(handle)
+    local = isinstance(filesystem, LocalFileSystem)
+    filesystem.makedirs(path.rpartition("/")[0], exist_ok=True)
+    # An object store publishes a file only when it is whole. A folder needs a rename.
+    partial = f"{path}.{uuid4().hex}{SUFFIX}" if local else path
+    try:
+        with filesystem.open(partial, "wb") as file:
+            file.write(checksum.digest() + references)
+            file.write(pickled.getbuffer())
+        if local:
+            os.replace(partial, path)
+    finally:
+        if local:
+            Path(partial).unlink(missing_ok=True)
+
+
+class _Pickler(cloudpickle.Pickler):
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(file)
+        self.handles: list[Handle] = []
+
+    def reducer_override(self, obj: Any) -> Any:
+        if isinstance(obj, Handle):
+            self.handles.append(obj)
+        return super().reducer_override(obj)
+
+
+def _locate(handle: Handle) -> tuple[Any, str]:
+    filesystem, root = fsspec.url_to_fs(handle.where)
+    return filesystem, f"{root.rstrip('/')}/{handle.digest}{SUFFIX}"
+
+
+def _body(handle: Handle) -> io.BytesIO | None:
+    """The file, at the start of its value."""
+    filesystem, path = _locate(handle)
+    try:
+        content = filesystem.cat_file(path)
+    except FileNotFoundError:
+        return None
+    if hashlib.sha256(memoryview(content)[_CHECKSUM_BYTES:]).digest() != content[:_CHECKSUM_BYTES]:
+        return None
+    if isinstance(filesystem, LocalFileSystem):
+        with suppress(OSError):  # The size cap removes what was used longest ago.
+            os.utime(path)
+    body = io.BytesIO(content)
+    body.seek(_CHECKSUM_BYTES)
+    return body if all(_body(other) is not None for other in set(pickle.load(body))) else None
