@@ -68,8 +68,8 @@ class Target(ABC):
     @abstractmethod
     def working(self, eta: np.ndarray, weights: np.ndarray) -> Working: ...
 
-    def dispersion(self, eta: np.ndarray, weights: np.ndarray) -> float:
-        """What the loss must be divided by to be a negative log-likelihood."""
+    def dispersion(self, eta: np.ndarray, weights: np.ndarray, spent: float = 0.0) -> float:
+        """What the loss is divided by to be a negative log-likelihood. `spent` is parameters per row."""
         return 1.0
 
     @abstractmethod

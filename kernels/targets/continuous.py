@@ -37,9 +37,10 @@ class Continuous(Target):
     def working(self, eta: np.ndarray, weights: np.ndarray) -> Working:
         return Working(weights * (self.y - eta), weights)
 
-    def dispersion(self, eta: np.ndarray, weights: np.ndarray) -> float:
+    def dispersion(self, eta: np.ndarray, weights: np.ndarray, spent: float = 0.0) -> float:
+        variance = float(np.average((self.y - eta) ** 2, weights=weights)) / (1 - spent)
         # The floor keeps rounding error from counting as signal when the fit is exact.
-        return max(float(np.average((self.y - eta) ** 2, weights=weights)), 1e-8 * self.unit(weights) ** 2)
+        return max(variance, 1e-8 * self.unit(weights) ** 2)
 
     def simulate(
         self, eta: np.ndarray, uniforms: np.ndarray, *, fitted: np.ndarray, weights: np.ndarray

@@ -1,0 +1,133 @@
+"""The one flexible basis for a feature, and terms made of one or two of them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.interpolate import BSpline
+
+from .features import Feature
+from .sample import Sample
+
+# A value that this share of the rows has (a balance of zero, a cap) may break the curve around it.
+_ATOM_SHARE = 0.1
+# The most columns that all main effects together start with, levels of categories aside.
+_MAIN_COLUMNS = 1500
+
+
+@dataclass(frozen=True)
+class Basis:
+    """Columns between 0 and 1, as plain data.
+
+    Spline and step columns each rise once from 0 to 1, so a coefficient is an increment, and a ridge
+    penalty on them smooths the curve. They are flat beyond the data, and 0 for a missing or special value.
+
+    knots:   of a cubic spline, both ends included.
+    cuts:    a step column for each, x > cut.
+    levels:  an indicator column for each.
+    special: codes that are no points on the number line.
+    """
+
+    knots: tuple[float, ...] = ()
+    cuts: tuple[float, ...] = ()
+    levels: tuple[float, ...] = ()
+    special: tuple[float, ...] = ()
+    missing: bool = False
+
+    @property
+    def width(self) -> int:
+        return len(self.knots) + bool(self.knots) + len(self.cuts) + len(self.levels) + self.missing
+
+    def columns(self, x: np.ndarray) -> np.ndarray:
+        """(rows, width)"""
+        line = np.where(np.isnan(x) | np.isin(x, self.special), -np.inf, x)
+        parts = [line[:, None] > np.array(self.cuts), x[:, None] == np.array(self.levels)]
+        if self.knots:
+            low, high = self.knots[0], self.knots[-1]
+            rising = np.tri(len(self.knots) + 2)[:, 1:]
+            spline = BSpline(np.r_[[low] * 3, self.knots, [high] * 3], rising, 3)
+            parts.insert(0, spline(np.clip(line, low, high)))
+        if self.missing:
+            parts.append(np.isnan(x)[:, None])
+        return np.concatenate(parts, axis=1, dtype=float)
+
+
+def basis_for(feature: Feature, x: np.ndarray, size: int, *, most_levels: int | None = None) -> Basis:
+    """A basis of about `size` columns (at least 3), chosen from the feature's values and never the outcome.
+
+    A feature with up to `most_levels` values gets a parameter for each. Beyond that, a number gets a
+    spline with knots at quantiles, and a category pools its rarest levels.
+    """
+    most_levels = size + 1 if most_levels is None else most_levels
+    missing = bool(np.isnan(x).any())
+    special = tuple(float(code) for code in feature.special if (x == code).any())
+    values, counts = np.unique(x[~np.isnan(x) & ~np.isin(x, special)], return_counts=True)
+    if feature.categorical:
+        common = np.sort(values[np.argsort(-counts, kind="stable")[:most_levels]])
+        return Basis(levels=tuple(common.tolist()), missing=missing)
+    if len(values) <= max(most_levels, 1):
+        cuts = tuple(((values[1:] + values[:-1]) / 2).tolist())
+        return Basis(cuts=cuts, levels=special, special=feature.special, missing=missing)
+    atoms = values[(counts >= _ATOM_SHARE * counts.sum()) & (counts > 5 * np.median(counts))]
+    # Cosine spacing puts knots into the tails, where a curve is otherwise left to a single cubic.
+    even = np.linspace(0, 1, max(size - 1, 2))
+    shares = (even + (1 - np.cos(np.pi * even)) / 2) / 2
+    spread = np.minimum(counts, np.ceil(counts.sum() / size))
+    inner = np.quantile(values, shares, weights=spread, method="inverted_cdf")
+    knots = tuple(np.unique(np.r_[values[0], inner, values[-1]]).tolist())
+    return Basis(knots, levels=(*atoms.tolist(), *special), special=feature.special, missing=missing)
+
+
+@dataclass(frozen=True)
+class Term:
+    """A main effect or a pair: all products of the features' basis columns, each less its mean."""
+
+    features: tuple[int, ...]
+    bases: tuple[Basis, ...]
+    means: tuple[tuple[float, ...], ...]
+
+    @classmethod
+    def of(cls, X: np.ndarray, bases: dict[int, Basis]) -> "Term":
+        means = tuple(tuple(basis.columns(X[:, j]).mean(axis=0).tolist()) for j, basis in bases.items())
+        return cls(tuple(bases), tuple(bases.values()), means)
+
+    def columns(self, X: np.ndarray) -> np.ndarray:
+        columns = np.ones((len(X), 1))
+        for j, basis, means in zip(self.features, self.bases, self.means, strict=True):
+            columns = products(columns, basis.columns(X[:, j]) - np.array(means))
+        return columns
+
+
+def products(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """(rows, a * b): every column of `left` times every column of `right`."""
+    return (left[:, :, None] * right[:, None, :]).reshape(len(left), left.shape[1] * right.shape[1])
+
+
+def main_size(sample: Sample) -> int:
+    """Columns for each main effect: as many as the outcomes can carry, up to 10."""
+    columns = min(sample.target.effective_size() / 6, _MAIN_COLUMNS)
+    return int(np.clip(columns / max(len(sample.features), 1), 4, 10))
+
+
+def main_term(sample: Sample, j: int) -> Term:
+    feature, size = sample.features[j], main_size(sample)
+    most = 3 * size + 2
+    if feature.categorical:
+        most = max(most, 2 * _MAIN_COLUMNS // sum(other.categorical for other in sample.features))
+    return Term.of(sample.X, {j: basis_for(feature, sample.X[:, j], size, most_levels=most)})
+
+
+def pair_term(sample: Sample, a: int, b: int, most_columns: int = 150) -> Term:
+    """Each side keeps a parameter for each of its values while the product stays within `most_columns`."""
+
+    def side(j: int, most: int) -> Basis:
+        return basis_for(sample.features[j], sample.X[:, j], min(most, 5), most_levels=most)
+
+    def values(j: int) -> int:
+        return len(np.unique(sample.X[:, j]))
+
+    small, large = sorted((a, b), key=values)
+    bases = {small: side(small, int(most_columns**0.5) // (2 if values(large) > 12 else 1))}
+    room = min(most_columns // max(bases[small].width, 1), 32)
+    wraps = sample.features[large].period is not None and values(large) > room
+    bases[large] = basis_for(sample.features[large], sample.X[:, large], 10 if wraps else 5, most_levels=room)
+    return Term.of(sample.X, {a: bases[a], b: bases[b]})

@@ -1,0 +1,184 @@
+"""A penalised linear model on the link scale of any target, to which blocks of columns come and go."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy.linalg import cho_solve, cholesky, solve_triangular
+
+from .sample import Sample
+from .targets import Working
+
+# The information matrix is the costly part, so it is kept until the rows' curvatures drift this far.
+_DRIFT = 0.15
+_BLOCK = 256
+
+
+@dataclass(frozen=True)
+class Fit:
+    """The mode of the likelihood under independent normal priors. Every method leaves `self` as it is.
+
+    design:      (rows, k), column by column in memory. The first column is the intercept.
+    owners:      the key of each column's block.
+    prior:       (k,) each coefficient's prior standard deviation, in the target's `unit`.
+    information: (k, k) of the design, at `anchor`.
+    factor:      the lower Cholesky factor of the information plus the penalty.
+    """
+
+    sample: Sample
+    design: np.ndarray
+    owners: tuple[Hashable, ...]
+    prior: np.ndarray
+    coef: np.ndarray
+    eta: np.ndarray
+    anchor: Working
+    information: np.ndarray
+    factor: np.ndarray
+    penalty: np.ndarray
+
+    @classmethod
+    def of(
+        cls, sample: Sample, blocks: Mapping[Hashable, np.ndarray], prior: float | np.ndarray = 1.0
+    ) -> Self:
+        """The intercept and the blocks, each (rows, any)."""
+        eta = np.full(len(sample), sample.target.start(sample.weights))
+        at = sample.target.working(eta, sample.weights)
+        ones, one = np.ones((len(sample), 1)), np.ones(1)
+        empty = cls(sample, ones, (None,), 30 * one, 0 * one, eta, at, ones.T @ at.weigh(ones), one, one)
+        return empty.extend(blocks, prior)
+
+    @cached_property
+    def working(self) -> Working:
+        return self.sample.target.working(self.eta, self.sample.weights)
+
+    @cached_property
+    def dispersion(self) -> float:
+        return self.sample.target.dispersion(self.eta, self.sample.weights)
+
+    def block(self, *keys: Hashable) -> np.ndarray:
+        """A mask of the blocks' columns."""
+        wanted = set(keys)
+        return np.array([owner in wanted for owner in self.owners])
+
+    def part(self, *keys: Hashable) -> np.ndarray:
+        """(rows,) what the blocks add to eta."""
+        chosen = self.block(*keys)
+        return self.design[:, chosen] @ self.coef[chosen]
+
+    @property
+    def intercept(self) -> float:
+        return self.sample.target.start(self.sample.weights) + float(self.coef[0])
+
+    def predict(self, blocks: Mapping[Hashable, np.ndarray]) -> np.ndarray:
+        """eta for other rows, given their columns of every block."""
+        return self.intercept + np.sum([cols @ self.coef[self.block(key)] for key, cols in blocks.items()], 0)
+
+    def project(self, columns: np.ndarray) -> np.ndarray:
+        """What is left of (rows, any) columns once the design is regressed out of them."""
+        shared = self.design.T @ self.anchor.weigh(columns)
+        return columns - self.design @ cho_solve((self.factor, True), shared, check_finite=False)
+
+    def covariance(self) -> np.ndarray:
+        """(k, k) the posterior covariance of the coefficients, for independent rows."""
+        return self.dispersion * cho_solve((self.factor, True), np.eye(len(self.coef)), check_finite=False)
+
+    def extend(self, blocks: Mapping[Hashable, np.ndarray], prior: float | np.ndarray = 1.0) -> Self:
+        """Refitted with more columns. A key that is already there gains the columns."""
+        owners = tuple(key for key, columns in blocks.items() for _ in range(columns.shape[1]))
+        design = np.empty((len(self.sample), len(self.owners) + len(owners)), order="F")
+        np.concatenate([self.design, *blocks.values()], axis=1, out=design)
+        return replace(
+            self,
+            design=design,
+            owners=self.owners + owners,
+            prior=np.r_[self.prior, np.broadcast_to(prior, len(owners))],
+            coef=np.r_[self.coef, np.zeros(len(owners))],
+            information=_information(design, self.anchor, self.information),
+        )._solve()
+
+    def without(self, *keys: Hashable) -> Self:
+        """Refitted without the blocks."""
+        kept = ~self.block(*keys)
+        return replace(
+            self,
+            design=self.design.T[kept].T,
+            owners=tuple(owner for owner, keep in zip(self.owners, kept, strict=True) if keep),
+            prior=self.prior[kept],
+            coef=self.coef[kept],
+            eta=self.eta - self.part(*keys),
+            information=self.information[np.ix_(kept, kept)],
+        )._solve()
+
+    def likeliest_prior(self, columns: np.ndarray) -> float:
+        """The prior for a new block that maximises the marginal likelihood, given what is in the model."""
+        left = self.project(columns)
+        unit = self.sample.target.unit(self.sample.weights)
+        sizes, axes = np.linalg.eigh(columns.T @ self.anchor.weigh(left) * unit**2 / self.dispersion)
+        scores = axes.T @ (left.T @ self.working.residual) * unit / self.dispersion
+        priors = np.geomspace(1e-4, 10, 51)[:, None]
+        spread = 1 + priors**2 * np.maximum(sizes, 0)
+        return float(priors[((scores * priors) ** 2 / spread - np.log(spread)).sum(axis=1).argmax(), 0])
+
+    def tuned(self, rounds: int = 5) -> Self:
+        """Refitted with each block's prior moved towards its likeliest (Fellner-Schall steps)."""
+        codes = {key: code for code, key in enumerate(dict.fromkeys(self.owners))}
+        block = np.array([codes[owner] for owner in self.owners])
+        fit = self
+        for _ in range(rounds):
+            inverse = solve_triangular(fit.factor, np.eye(len(block)), lower=True, check_finite=False)
+            used = np.bincount(block, 1 - fit.penalty * (inverse**2).sum(axis=0))
+            size = np.bincount(block, fit.penalty * fit.coef**2) / fit.dispersion
+            change = np.clip(np.sqrt(size / np.maximum(used, 1e-9)), 0.2, 5)
+            change[0] = 1
+            fit = replace(fit, prior=np.clip(fit.prior * change[block], 1e-4, 30))._solve()
+        return fit
+
+    def _solve(self) -> Self:
+        """Damped Newton steps."""
+        target, weights = self.sample.target, self.sample.weights
+        coef, eta, anchor, information = self.coef, self.eta, self.anchor, self.information
+        factor, penalty, scale = self.factor, self.penalty, np.inf
+        unit = target.unit(weights)
+        loss = weights @ target.loss(eta, weights)
+        for attempt in range(1, 100):
+            at, dispersion = target.working(eta, weights), target.dispersion(eta, weights)
+            if attempt % 10 == 0 or _drift(at.curvature, anchor.curvature) > _DRIFT:
+                anchor, information, scale = at, _information(self.design, at), np.inf
+            if not dispersion / 2 < scale < dispersion * 2:
+                scale = dispersion
+                # The floor keeps the factor in reach when columns repeat each other and the fit is exact.
+                penalty = np.maximum(scale / (unit * self.prior) ** 2, 1e-10 * information.diagonal().max())
+                factor = cholesky(information + np.diag(penalty), lower=True, check_finite=False)
+            gradient = self.design.T @ at.residual - penalty * coef
+            step = cho_solve((factor, True), gradient, check_finite=False)
+            if gradient @ step < 1e-3 * dispersion:
+                break
+            move, before = self.design @ step, loss + penalty @ coef**2 / 2
+            for _ in range(30):
+                loss = weights @ target.loss(eta + move, weights)
+                if loss + penalty @ (coef + step) ** 2 / 2 <= before - 0.1 * gradient @ step:
+                    break
+                step, move = step / 2, move / 2
+            coef, eta = coef + step, eta + move
+        return replace(
+            self, coef=coef, eta=eta, anchor=anchor, information=information, factor=factor, penalty=penalty
+        )
+
+
+def _drift(now: np.ndarray, then: np.ndarray) -> float:
+    return float(np.sqrt((2 * (now - then) ** 2 / (now + then + 1e-300)).sum() / (then.sum() + 1e-300)))
+
+
+def _information(design: np.ndarray, at: Working, known: np.ndarray | None = None) -> np.ndarray:
+    """design' H design, of which the top left corner may be known. Blocks of columns bound the memory."""
+    width, done = design.shape[1], 0 if known is None else len(known)
+    information = np.zeros((width, width))
+    if known is not None:
+        information[:done, :done] = known
+    for start in range(done, width, _BLOCK):
+        stop = min(start + _BLOCK, width)
+        strip = design[:, :stop].T @ at.weigh(design[:, start:stop])
+        information[:stop, start:stop], information[start:stop, :stop] = strip, strip.T
+    return information

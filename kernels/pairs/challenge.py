@@ -1,0 +1,74 @@
+"""Could a pair that entered the model be standing in for something else?"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ..glm import Fit
+from ..score_test import ScoreTest
+from . import Pair
+from .tester import PairTester
+
+ALIKE = 0.25
+_RIVALS_SCANNED = 12
+_RIVALS_FITTED = 3
+
+
+class Challenge(NamedTuple):
+    """The pair's weakest showing. `rival` is a pair, "proportionality" or None for the rest of the model."""
+
+    p_value: float
+    rival: Pair | str | None
+
+
+def beside_the_rest(tester: PairTester, reduced: Fit, pair: Pair, others: Sequence[Pair]) -> float:
+    """The pair's p-value in a fit that lacks it and holds the `others`.
+
+    If the pair is real, the others that are like it have taken up part of its shape. That part gives a
+    direction which is fixed by the fitted values and so independent of the residuals (Fisher and McAleer's
+    JA test), and one degree of freedom tells two look-alikes apart far sooner than the full test.
+    """
+    against = ScoreTest(reduced)
+    overall = tester.test(against, [pair])[pair].p_value
+    alike = [
+        other for other, near in zip(others, tester.likeness(pair, others), strict=True) if near >= ALIKE
+    ]
+    if not alike:
+        return overall
+    columns = tester.additive.project(tester.columns(pair))
+    weighed = reduced.working.weigh(columns)
+    shape = np.linalg.lstsq(weighed.T @ columns, weighed.T @ reduced.part(*alike), rcond=1e-6)[0]
+    (scores,) = against.scores([columns @ shape[:, None]])
+    directed = scores.test().p_value / 2 if scores.score[0] > 0 else 1.0
+    return min(2 * overall, 2 * directed, 1.0)
+
+
+def against_rivals(tester: PairTester, reduced: Fit, pair: Pair, others: Sequence[Pair]) -> Challenge:
+    """The pair's weakest showing beside a look-alike that did not enter the model."""
+    outside = [other for other in tester.pairs if other != pair and other not in others]
+    near = tester.likeness(pair, outside)
+    nearest = [outside[k] for k in np.argsort(-near, kind="stable")[:_RIVALS_SCANNED] if near[k] >= ALIKE]
+    scanned = tester.test(ScoreTest(reduced), nearest)
+    rivals = sorted((r for r in nearest if scanned[r].p_value < 0.2), key=lambda r: -scanned[r].evidence)
+    showings = [
+        Challenge(beside_the_rest(tester, tester.add(reduced, rival), pair, [*others, rival]), rival)
+        for rival in rivals[:_RIVALS_FITTED]
+    ]
+    return max(showings, key=lambda showing: showing.p_value, default=Challenge(0.0, None))
+
+
+def without_proportionality(tester: PairTester, reduced: Fit, pair: Pair) -> Challenge:
+    """The pair's p-value when every other term may differ between periods of follow-up, or between cuts.
+
+    Main effects that fade with time, or that act on only some grades, look like interactions to a model
+    with one coefficient for all of them.
+    """
+    pieces = []
+    for rows, target in reduced.sample.target.pieces():
+        sample = replace(reduced.sample.take(rows), target=target)
+        pieces.append((rows, Fit.of(sample, {"all": reduced.design[rows, 1:]}, reduced.prior[1:])))
+    if not pieces:
+        return Challenge(0.0, None)
+    return Challenge(tester.test(ScoreTest(reduced, pieces), [pair])[pair].p_value, "proportionality")

@@ -1,0 +1,146 @@
+"""The directions in which a pair is tested, and the richer ones in which it is then fitted.
+
+Test directions are smooth and bounded functions of the ranks. So no outlier carries a test, and a fitted
+pair spans what the tests of its correlated neighbours could pick up from it.
+"""
+
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+from numpy.polynomial.legendre import legvander
+from scipy.special import ndtri
+
+from ..glm import Fit
+
+_CURVES = 3
+_RICH = 5
+_MOST_LEVELS = 32
+_FEWEST_IN_LEVEL = 5
+
+Cells = list[tuple[int, int]]
+
+
+@dataclass(frozen=True)
+class Probes:
+    """One feature's (rows, k) columns, of mean 0 and variance 1, and the indices of each sort.
+
+    shapes:  orthogonal, from coarse to fine. The first `trend` and the first `curves` are tested together.
+    effect:  the fitted main effect, since interactions are often products of main effects.
+    raw:     the values themselves, which only a fitted pair uses.
+    missing: indicators of missing values and special codes. All other columns are 0 there.
+    """
+
+    columns: np.ndarray
+    prior: np.ndarray
+    shapes: list[int]
+    trend: int
+    curves: int
+    effect: list[int]
+    raw: list[int]
+    missing: list[int]
+
+    @property
+    def rich(self) -> list[int]:
+        return self.shapes[: max(_RICH, self.curves)] + self.effect + self.raw + self.missing
+
+    @property
+    def coarse(self) -> np.ndarray:
+        return self.columns[:, self.shapes[: self.curves] + self.missing]
+
+
+def probes_for(additive: Fit, j: int) -> Probes:
+    sample = additive.sample
+    feature, x = sample.features[j], sample.X[:, j]
+    fewest = _FEWEST_IN_LEVEL * len(sample) / max(sample.target.effective_size(), 1)
+    gaps = [np.isnan(x), *(x == code for code in feature.special)]
+    seen = ~np.any(gaps, axis=0)
+    values, index, counts = np.unique(x[seen], return_inverse=True, return_counts=True)
+    common = np.argsort(-counts, kind="stable")[:_MOST_LEVELS]
+    levels = np.arange(len(values))[:, None] == common[counts[common] >= fewest]
+    if feature.categorical:
+        candidates, trend, curves = levels, _RICH, _RICH
+    else:
+        candidates, trend, curves = _smooth(values, counts, feature.period)
+        if len(values) <= _MOST_LEVELS:
+            candidates = np.column_stack([candidates, levels])
+    shapes = _orthonormal(candidates, counts)[index]
+    effect, raw = np.empty((2, seen.sum(), 0))
+    if shapes.shape[1] > 1:
+        fitted = additive.part(j)[seen]
+        effect = _standard(np.clip(fitted, *np.quantile(fitted, [0.01, 0.99])))
+        raw = raw if feature.categorical or feature.period else _standard(x[seen])
+    missing = [_standard(gap) for gap in gaps if fewest <= gap.sum() <= len(x) - fewest]
+    ends = np.cumsum([shapes.shape[1], effect.shape[1], raw.shape[1], len(missing)])
+    columns = np.zeros((len(x), ends[-1]), order="F")
+    columns[seen, : ends[2]] = np.column_stack([shapes, effect, raw])
+    columns[:, ends[2] :] = np.column_stack([np.empty((len(x), 0)), *missing])
+    prior = np.full(ends[-1], 0.5)
+    if not feature.categorical:
+        prior[: ends[0]] = np.maximum(1 / np.arange(1, ends[0] + 1), 0.25)
+    sorts = [list(range(start, end)) for start, end in zip([0, *ends[:-1]], ends, strict=True)]
+    return Probes(columns, prior, sorts[0], trend, curves, *sorts[1:])
+
+
+def tested_cells(a: Probes, b: Probes) -> dict[str, Cells]:
+    """The pair's tests by name, each as the products (column of a, column of b) that it tests together."""
+    a_trend, b_trend = a.shapes[: a.trend], b.shapes[: b.trend]
+    a_curves, b_curves = a.shapes[: a.curves], b.shapes[: b.curves]
+    tests = {
+        "trend": list(product(a_trend, b_trend)),
+        "effects": list(product(a.effect or a.shapes[:1], b.effect or b.shapes[:1])),
+        "curves": list(product(a_curves, b_curves)),
+        "missing": [*product(a.missing, b_curves + b.missing), *product(a_curves, b.missing)],
+    }
+    if len(a.shapes) > _RICH:
+        tests["levels of a"] = list(product(a.shapes, b_trend))
+    if len(b.shapes) > _RICH:
+        tests["levels of b"] = list(product(a_trend, b.shapes))
+    distinct = {tuple(cells): name for name, cells in reversed(tests.items()) if cells}
+    return {name: list(cells) for cells, name in distinct.items()}
+
+
+def model_cells(a: Probes, b: Probes, room: int) -> Cells:
+    """The products that stand for a pair in the model. `room` bounds those with single levels."""
+    cells = [cell for cells in tested_cells(a, b).values() for cell in cells]
+    cells += product(a.rich, b.rich)
+    cells += product(a.shapes, b.shapes[: room // max(len(a.shapes), 1)])
+    cells += product(a.shapes[: room // max(len(b.shapes), 1)], b.shapes)
+    return sorted(set(cells))
+
+
+def cell_columns(a: Probes, b: Probes, cells: Cells) -> np.ndarray:
+    left, right = np.array(cells, dtype=int).reshape(-1, 2).T
+    return a.columns[:, left] * b.columns[:, right]
+
+
+def _smooth(values: np.ndarray, counts: np.ndarray, period: int | None) -> tuple[np.ndarray, int, int]:
+    """Smooth columns over the distinct values, and how many of them make the trend and the curves."""
+    if period:
+        angles = 2 * np.pi * values / period
+        return np.column_stack([wave(k * angles) for k in (1, 2, 3) for wave in (np.cos, np.sin)]), 2, 4
+    ranks = (np.cumsum(counts) - counts / 2) / max(counts.sum(), 1)
+    return (
+        np.column_stack([np.clip(ndtri(ranks), -2.5, 2.5), legvander(2 * ranks - 1, _RICH)[:, 2:]]),
+        1,
+        _CURVES,
+    )
+
+
+def _orthonormal(candidates: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Gram-Schmidt over the distinct values, which keeps the order and skips what is already spanned."""
+    shares = counts / max(counts.sum(), 1)
+    kept = np.ones((len(counts), 1))
+    for column in candidates.T.astype(float):
+        for _ in range(2):
+            column = column - kept @ (kept.T @ (shares * column))
+        if (size := np.sqrt(shares @ column**2)) > 1e-6:
+            kept = np.column_stack([kept, column / size])
+    return kept[:, 1:]
+
+
+def _standard(column: np.ndarray) -> np.ndarray:
+    """(rows, 1), or (rows, 0) for a constant."""
+    if column.min() == column.max():
+        return np.empty((len(column), 0))
+    return ((column - column.mean()) / column.std())[:, None]

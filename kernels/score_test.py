@@ -1,0 +1,182 @@
+"""The one score test: would these columns improve a fit, beyond everything that is already in it?
+
+Each p-value is the largest that two kinds of variance give. The model's own variance fails under uneven
+noise and dependent rows. The sandwich fails when few rows carry a column, as with rare events. They fail
+on different samples, so a finding must pass under both.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import solve_triangular
+from scipy.special import chdtrc
+
+from .glm import Fit
+from .sample import Sample
+
+_EXACT_LEVERAGE = 256
+_SKETCH = 64
+_SMALLEST_P = 1e-300
+
+
+class Tested(NamedTuple):
+    """`statistic` is the model's chi-square, which measures gain. `p_value` is the robust one."""
+
+    p_value: float
+    statistic: float
+    df: int
+
+    @property
+    def evidence(self) -> float:
+        """About -2 log p under the model. It still orders findings when p underflows."""
+        excess = max(self.statistic / self.df, 1) if self.df else 1
+        return self.df * (excess - 1 - float(np.log(excess)))
+
+
+@dataclass(frozen=True)
+class Scores:
+    """score: (k,). model and each of sandwiches: its (k, k) variance. size: (k,) variance before projection."""
+
+    score: np.ndarray
+    model: np.ndarray
+    sandwiches: list[np.ndarray]
+    size: np.ndarray
+
+    def test(self, columns: Sequence[int] | np.ndarray | None = None) -> Tested:
+        """Tests the columns together, by default all. Directions that the model already spans are no df."""
+        chosen = np.arange(len(self.score)) if columns is None else np.asarray(columns, dtype=int)
+        chosen = chosen[self.size[chosen] > 0]
+        grid, scale = np.ix_(chosen, chosen), np.sqrt(self.size[chosen])
+        sizes, axes = np.linalg.eigh(self.model[grid] / np.outer(scale, scale))
+        kept = sizes > 1e-5
+        if not kept.any():
+            return Tested(1.0, 0.0, 0)
+        whiten = axes[:, kept] / np.sqrt(sizes[kept]) / scale[:, None]
+        score = whiten.T @ self.score[chosen]
+        statistics = [score @ score]
+        for sandwich in self.sandwiches:
+            variance = whiten.T @ sandwich[grid] @ whiten + 1e-9 * np.eye(len(score))
+            statistics.append(score @ np.linalg.solve(variance, score))
+        p_value = max(float(chdtrc(len(score), max(min(statistics), 0))), _SMALLEST_P)
+        return Tested(p_value, float(statistics[0]), len(score))
+
+
+class ScoreTest:
+    """Tests against one fit, or against fits to pieces of the outcome whose scores add up.
+
+    `pieces` pairs each fit with its rows in `sample`. Rows are clustered as in the sample.
+    """
+
+    def __init__(self, fit: Fit, pieces: Sequence[tuple[np.ndarray, Fit]] = ()) -> None:
+        self.sample = fit.sample
+        self._pieces = [(rows, _Piece(piece)) for rows, piece in pieces] or [(slice(None), _Piece(fit))]
+        self._totals = [_totals(codes) for codes in self.sample.clusterings()]
+
+    def test(self, columns: np.ndarray) -> Tested:
+        """Tests (rows, k) columns together."""
+        return self.scores([columns])[0].test()
+
+    def scores(self, blocks: Sequence[np.ndarray]) -> list[Scores]:
+        """The scores of several candidates, each (rows, any), which share the cost of one projection."""
+        columns = np.asfortranarray(np.concatenate(blocks, axis=1))
+        ends = np.cumsum([block.shape[1] for block in blocks])
+        spans = [slice(end - block.shape[1], end) for end, block in zip(ends, blocks, strict=True)]
+        terms = np.zeros(columns.shape, order="F")
+        score, size = np.zeros((2, columns.shape[1]))
+        models = [np.zeros((block.shape[1],) * 2) for block in blocks]
+        for rows, piece in self._pieces:
+            left = piece.project(columns[rows])
+            at, weights = piece.fit.working, piece.fit.sample.weights
+            score += left.T @ at.residual
+            size += (at.curvature * weights * piece.dispersion) @ columns[rows] ** 2
+            terms[rows] += piece.terms(left)
+            left *= np.sqrt(weights * piece.dispersion)[:, None]
+            weighed = at.weigh(left)
+            for model, span in zip(models, spans, strict=True):
+                model += left[:, span].T @ weighed[:, span]
+        totals = [total @ terms for total in self._totals] or [terms]
+        return [
+            Scores(score[span], model, [total[:, span].T @ total[:, span] for total in totals], size[span])
+            for model, span in zip(models, spans, strict=True)
+        ]
+
+
+@dataclass
+class _Piece:
+    """One fit, with the corrections for residuals that it has shrunk by fitting them."""
+
+    fit: Fit
+
+    @cached_property
+    def _whitened(self) -> np.ndarray:
+        """(rows, any): leverage is the curvature times a row's squared length. Wide designs are sketched."""
+        width = len(self.fit.coef)
+        axes = np.eye(width)
+        if width > _EXACT_LEVERAGE:
+            axes = np.random.default_rng(0).choice([-1.0, 1.0], (width, _SKETCH)) / np.sqrt(_SKETCH)
+        return self.fit.design @ solve_triangular(self.fit.factor, axes, lower=True, trans="T")
+
+    @cached_property
+    def _leverage(self) -> np.ndarray:
+        lengths = np.einsum("ij,ij->i", self._whitened, self._whitened)
+        return np.minimum(self.fit.anchor.curvature * lengths, 0.9)
+
+    @cached_property
+    def dispersion(self) -> float:
+        sample = self.fit.sample
+        return sample.target.dispersion(self.fit.eta, sample.weights, float(self._leverage.mean()))
+
+    @cached_property
+    def _lost(self) -> np.ndarray:
+        """(rows,) what the fit took from each cluster's total residual, shared out among its rows."""
+        if not self.fit.sample.clusterings():
+            return np.zeros(1)
+        clusters, curvature = self.fit.sample.clusters(), self.fit.anchor.curvature
+        total = _totals(clusters)
+        mass = total @ curvature + 1e-300
+        leverage = ((total @ (curvature[:, None] * self._whitened)) ** 2).sum(axis=1) / mass
+        by_rows = total @ (curvature * self._leverage) / mass
+        growth = np.sqrt((1 - by_rows) / (1 - np.clip(leverage, by_rows, 0.9))) - 1
+        return curvature * (growth * (total @ self.fit.working.residual) / mass)[clusters]
+
+    def project(self, columns: np.ndarray) -> np.ndarray:
+        left = np.asfortranarray(self.fit.project(columns))
+        curvature = self.fit.working.curvature
+        left -= curvature @ left / curvature.sum()
+        return left
+
+    def terms(self, left: np.ndarray) -> np.ndarray:
+        terms = self.fit.working.centre(left) + self._lost[:, None] * left
+        return terms / np.sqrt(1 - self._leverage)[:, None]
+
+
+def _totals(codes: np.ndarray) -> sparse.csr_array:
+    """The matrix that sums rows by cluster."""
+    return sparse.csr_array((np.ones(len(codes)), (codes, np.arange(len(codes)))))
+
+
+def simes(p_values: Sequence[float]) -> float:
+    """One p-value for several tests of one hypothesis that rise and fall together."""
+    ordered = np.sort(p_values)
+    return float(np.min(ordered * len(ordered) / np.arange(1, len(ordered) + 1), initial=1.0))
+
+
+def holm(p_values: Sequence[float] | np.ndarray, count: int | None = None) -> np.ndarray:
+    """Adjusted p-values. `count` is the number of candidates, where more were looked at than tested."""
+    p = np.asarray(p_values, dtype=float)
+    order = np.argsort(p, kind="stable")
+    adjusted = np.empty(len(p))
+    adjusted[order] = np.maximum.accumulate(p[order] * ((count or len(p)) - np.arange(len(p))))
+    return np.minimum(adjusted, 1)
+
+
+def mean_and_error(values: np.ndarray, sample: Sample) -> tuple[float, float]:
+    """The weighted mean of one value a row, and its standard error with the sample's clusters."""
+    mean = np.average(values, weights=sample.weights)
+    shares = sample.weights * (values - mean) / sample.weights.sum()
+    totals = [np.bincount(codes, shares) for codes in sample.clusterings()] or [shares]
+    return float(mean), max(float(np.sqrt(t @ t * len(t) / max(len(t) - 1, 1))) for t in totals)
