@@ -1,0 +1,57 @@
+"""The `holdsup` command. Each command imports what is slow only once it runs."""
+
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+from pydantic import ValidationError
+
+from ..flows.study_file import explain
+from ..kernels.errors import InputError
+from ..tasks.faults import Fault
+from . import audit, demo, init
+from .terminal import complain
+
+COMMANDS = {
+    "audit": audit.command,
+    "demo": demo.command,
+    "init": init.command,
+}
+
+# A rich traceback can show local variables, which hold rows of the user's table.
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for _name, _command in COMMANDS.items():
+    app.command(_name)(_command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"holdsup {version('holdsup')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _holdsup(
+    _version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Says which interactions, curves, bins, regions and scores in a table hold up."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Exits with 0 when done, 2 for bad input and 1 for anything else."""
+    try:
+        app(arguments, prog_name="holdsup")
+    except (InputError, ValidationError) as error:
+        complain(explain(error) if isinstance(error, ValidationError) else str(error))
+        sys.exit(2)
+    except (Fault, OSError) as error:
+        complain(str(error))
+        sys.exit(1)

@@ -1,0 +1,153 @@
+"""All that the commands print. Every string goes out as plain text, never as markup or escape codes."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from rich.console import Console
+from rich.progress import BarColumn, SpinnerColumn, TaskProgressColumn, TextColumn
+from rich.progress import Progress as Bar
+from rich.table import Table
+from rich.text import Text
+
+from ..kernels.findings import AuditResult, DataSummary, Finding
+from ..tasks.progress import Progress
+
+_MOST_SHOWN = 10
+_SECONDS_BETWEEN_LINES = 20
+
+
+def _console(stderr: bool = False) -> Console:
+    console = Console(stderr=stderr, highlight=False, markup=False, emoji=False)
+    if not console.is_terminal:
+        console.width = 200
+    return console
+
+
+def plain(text: str, style: str = "") -> Text:
+    """Control characters, and those that the terminal cannot encode, are spelt out."""
+    encoding = Console().encoding
+    shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    if not encoding.startswith("utf"):
+        shown = shown.replace("×", "x").encode(encoding, "backslashreplace").decode(encoding)
+    return Text(shown, style)
+
+
+def say(text: str = "", style: str = "") -> None:
+    _console().print(plain(text, style), soft_wrap=True)
+
+
+def complain(message: str) -> None:
+    _console(stderr=True).print(
+        Text("Error: ", "bold red").append(plain(message, "not bold default")), soft_wrap=True
+    )
+
+
+def show_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    table = Table(box=None, pad_edge=False, header_style="bold")
+    for title in header:
+        table.add_column(plain(title), overflow="fold")
+    for row in rows:
+        table.add_row(*map(plain, row))
+    console = _console()
+    if console.is_terminal:
+        console.print(table)
+    else:
+        with console.capture() as capture:
+            console.print(table)
+        print("\n".join(line.rstrip() for line in capture.get().splitlines()))
+    say()
+
+
+def show_roles(summary: DataSummary) -> None:
+    show_table(["Column", "Role", ""], [[role.name, role.role, role.reason] for role in summary.roles])
+    say(f"{summary.rows:,} rows, of which {summary.holdout_rows:,} are kept back to score the final models.")
+    for note in summary.notes:
+        say(note)
+    say()
+
+
+def time_left(elapsed: float, overall: float) -> str:
+    if overall < 0.02 or overall >= 1:
+        return ""
+    seconds = elapsed * (1 - overall) / overall
+    return (
+        f"about {round(seconds / 60)} min left"
+        if seconds > 90
+        else f"about {5 * int(seconds // 5 + 1)} s left"
+    )
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[Progress], None]]:
+    """A listener that draws a bar on a terminal, and elsewhere writes a line now and then. Both use stderr."""
+    console = _console(stderr=True)
+    columns = [
+        SpinnerColumn("line"),
+        BarColumn(20),
+        TaskProgressColumn(),
+        TextColumn("{task.description}", markup=False),
+    ]
+    bar = Bar(*columns, console=console, transient=True)
+    task = bar.add_task("starting", total=1)
+    started, last_step, last_line = None, None, 0.0
+
+    def listen(event: Progress) -> None:
+        nonlocal started, last_step, last_line
+        now = time.monotonic()
+        # Starting the servers says nothing about the pace of the stages.
+        started = now if started is None or event.overall == 0 == event.done else started
+        count = f" {event.done}/{event.total}" if event.total > 1 else ""
+        left = time_left(now - started, event.overall)
+        text = plain(f"{event.stage}: {event.label}{count}" + (f", {left}" if left else "")).plain
+        if console.is_interactive:
+            bar.update(task, completed=event.overall, description=text)
+        elif (event.stage, event.label) != last_step or now - last_line > _SECONDS_BETWEEN_LINES:
+            last_step, last_line = (event.stage, event.label), now
+            console.print(f"{event.overall:4.0%} {text}", soft_wrap=True)
+
+    if console.is_interactive:
+        with bar:
+            yield listen
+    else:
+        yield listen
+
+
+def _subject(finding: Finding) -> str:
+    return (" × " if finding.kind in {"interaction", "representation"} else ", ").join(finding.features)
+
+
+def show_verdicts(result: AuditResult) -> None:
+    """What holds, in full; then a count of the rest, the models' scores and the stages that did not apply."""
+    by_kind: dict[str, list[Finding]] = {}
+    for finding in sorted(result.findings, key=lambda f: (f.kind != "leakage", f.kind != "interaction")):
+        by_kind.setdefault(finding.kind.replace("_", " "), []).append(finding)
+    held, rest = [], []
+    for kind, findings in by_kind.items():
+        holding = [finding for finding in findings if finding.verdict == "holds"]
+        held += [[kind, _subject(finding), finding.reason] for finding in holding[:_MOST_SHOWN]]
+        if len(holding) > _MOST_SHOWN:
+            held.append([kind, f"{len(holding) - _MOST_SHOWN} more", "See the report."])
+        if counts := Counter(finding.verdict for finding in findings if finding.verdict != "holds"):
+            rest.append([kind, str(counts["unsupported"]), str(counts["inconclusive"])])
+    if held:
+        show_table(["What holds", "", "Why"], held)
+    else:
+        say("No finding holds.", "bold")
+        say()
+    if rest:
+        show_table(["The rest", "unsupported", "inconclusive"], rest)
+    if result.models:
+        scores = [
+            [model.name, f"{model.metric} {model.score:.3f}", "{:.3f} to {:.3f}".format(*model.interval)]
+            for model in result.models
+        ]
+        show_table(["Model", "On the rows kept back", "Interval"], scores)
+    if skipped := [[stage.stage, stage.skipped] for stage in result.stages if stage.skipped]:
+        show_table(["Skipped", "Why"], skipped)
+
+
+def show_report(out: Path) -> None:
+    say(f"Report: {out.expanduser().resolve() / 'report.html'}", "bold")

@@ -1,0 +1,224 @@
+"""From a table and a study to the rows that an audit works on. Bad input ends here, before any server."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from glob import has_magic
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ..kernels.duplicates import duplicate_groups
+from ..kernels.errors import InputError
+from ..kernels.features import Feature, encode
+from ..kernels.findings import ColumnRole, DataSummary, Finding
+from ..kernels.leakage import find_leaks
+from ..kernels.sample import Sample
+from ..kernels.splits import holdout
+from ..kernels.targets import Survival
+from ..tasks.sources import fetch
+from ..tasks.tables import Source, read_table, roles, rows
+from ..tasks.tables.cells import on_circle
+from ..tasks.tables.names import match_name, match_names
+from ..tasks.tables.targets import build_target
+from .study import Study
+
+_SINGLE = ("target", "event", "group", "time", "weight")
+Roles = dict[str, ColumnRole]
+
+
+@dataclass
+class Prepared:
+    """`holdout` only scores the final models. `study` has names and labels as the table spells them."""
+
+    train: Sample
+    holdout: Sample
+    summary: DataSummary
+    leakage: list[Finding]
+    study: Study
+
+
+def prepare(data: Source | None, study: Study) -> Prepared:
+    """Reads `data`, or else the study's own, gives each column a role and keeps a quarter of the rows back."""
+    if isinstance(data, str | Path):
+        study = study.model_copy(update={"data": str(data), "query": None})
+    table = _read(data, study)
+    notes = list(table.attrs.get("notes", []))
+    study = _resolve(study, list(table.columns))
+    table, without_target = rows.usable(table, study.target, study.event, study.weight, notes)
+    built = build_target(table[study.target], table.get(study.event), study.positive, study.order)
+    study = study.model_copy(update={"positive": built.positive, "order": built.order})
+    for name, period in study.cyclical.items():
+        table[name] = on_circle(table[name], period, tuple(study.special.get(name, ())))
+
+    given = {role.name: role for role in built.roles}
+    features, spare = _assign(table, study, given)
+    sample = Sample(
+        encode(table, features),
+        tuple(features),
+        built.target,
+        rows.weights(table[study.weight]) if study.weight else np.ones(len(table)),
+        _groups(table, study, spare, given),
+        rows.times(table[study.time]) if study.time else None,
+    )
+    _check_horizon(sample, study)
+    sample, leakage = _without_leaks(sample, study, given)
+    sample = _with_copies_grouped(sample, {name for leak in leakage for name in leak.features}, notes)
+    train, test = (sample.take(part) for part in holdout(sample, study.seed))
+    rows.check_split(train, test)
+    summary = DataSummary(
+        rows=len(sample),
+        digest=_digest(sample),
+        target=study.target,
+        target_kind=sample.target.kind,
+        scale=sample.target.scale,
+        features=sample.names,
+        roles=[given[name] for name in table.columns],
+        rows_without_target=without_target,
+        holdout_rows=len(test),
+        notes=notes,
+    )
+    return Prepared(train, test, summary, leakage, study)
+
+
+def _read(data: Source | None, study: Study) -> pd.DataFrame:
+    labels = [study.target] if (study.order or study.positive) and not study.event else []
+    group = [study.group] if study.group and study.group != study.time else []
+    lenient = [*study.drop, *study.categorical, *group, *labels, *([study.event] if study.event else [])]
+    if isinstance(data, pd.DataFrame):
+        return read_table(data, lenient=lenient)
+    one_file = (
+        study.data and not study.query and not (has_magic(study.data) and not Path(study.data).exists())
+    )
+    return read_table(str(study.data) if one_file else fetch(study), lenient=lenient)
+
+
+def _resolve(study: Study, columns: list[str]) -> Study:
+    """The study with each column named as in the table, and no column in two roles that clash."""
+    single = {key: match_name(name, columns) for key in _SINGLE if (name := getattr(study, key)) is not None}
+    lists = {key: match_names(getattr(study, key), columns) for key in ("drop", "keep", "categorical")}
+    maps = {
+        key: {match_name(name, columns): value for name, value in getattr(study, key).items()}
+        for key in ("cyclical", "special")
+    }
+    uses = {key: [name] for key, name in single.items()} | lists | maps
+    compatible = [{"group", "time"}, {"keep", "categorical"}, {"keep", "cyclical", "special"}]
+    compatible += [{"group", "drop"}, {"time", "drop"}, {"weight", "drop"}, {"target", "categorical"}]
+    compatible += [{"group", "keep", "categorical"}, {"time", "keep"}, {"weight", "keep"}]
+    for name in columns:
+        keys = [key for key, names in uses.items() if name in names]
+        if len(keys) > 1 and not any(set(keys) <= allowed for allowed in compatible):
+            raise InputError(f"Column {name!r} is in {' and '.join(f'--{key}' for key in keys)}. Choose one.")
+    source = Path(study.data).stem if study.data and "://" not in study.data else "table"
+    return study.model_copy(
+        update=single | lists | maps | {"name": study.name or f"{source}-{single['target']}"}
+    )
+
+
+def _assign(table: pd.DataFrame, study: Study, given: Roles) -> tuple[list[Feature], list[pd.Series]]:
+    """The features, and the columns set aside that might tie rows together. Fills in `given`."""
+    asked = {*study.keep, *study.categorical, *study.cyclical, *study.special}
+    design = {
+        study.weight: ("weight", "sampling weights"),
+        study.time: ("time", "the latest rows are kept back, and no fold trains on the future"),
+        study.group: ("group", "rows with one value stay on one side of every split"),
+    }
+    if study.group and study.group == study.time:
+        design[study.group] = ("group and time", design[study.time][1])
+    features, spare = [], []
+    for name in (name for name in table.columns if name not in given):
+        column = table[name]
+        if name in design and name not in study.keep:
+            given[name] = ColumnRole(name, *design[name])
+        elif reason := "in --drop" if name in study.drop else roles.unusable(column):
+            given[name] = ColumnRole(name, roles.ASIDE, reason)
+        elif name not in asked and (reason := roles.unsuitable(column)):
+            given[name] = ColumnRole(name, roles.ASIDE, reason)
+            spare += [] if reason == "free text" else [column]
+        else:
+            feature = roles.as_feature(
+                column,
+                categorical=name in study.categorical,
+                period=study.cyclical.get(name),
+                special=study.special.get(name, []),
+            )
+            features.append(feature)
+            given[name] = roles.feature_role(feature, column)
+            if name in design:
+                given[name] = replace(given[name], role=f"{given[name].role} and {design[name][0]}")
+    if not features:
+        aside = [f"{role.name!r} ({role.reason})" for role in given.values() if role.role == roles.ASIDE]
+        why = f" These were set aside: {', '.join(aside[:8])}." if aside else ""
+        raise InputError(
+            f"No column is left to explain the target with.{why} Add one, or name one in --keep."
+        )
+    return features, spare
+
+
+def _groups(table: pd.DataFrame, study: Study, spare: list[pd.Series], given: Roles) -> np.ndarray | None:
+    if study.group:
+        return rows.groups(table[study.group])
+    # With a time, only an identifier is reason enough to depart from a split that is strictly by time.
+    column = roles.repeated_identifier([c for c in spare if not study.time or roles.named_as_identifier(c)])
+    if column is None:
+        return None
+    reason = f"its {column.nunique():,} values repeat, so their rows stay together (--drop ignores it)"
+    given[str(column.name)] = ColumnRole(str(column.name), "group", reason)
+    return roles.group_codes(column)
+
+
+def _check_horizon(sample: Sample, study: Study) -> None:
+    if study.horizon is None:
+        return
+    if not isinstance(sample.target, Survival):
+        raise InputError("--horizon is for a survival target. Name the event column with --event.")
+    first, last = sample.target.y[sample.target.event > 0].min(), sample.target.y.max()
+    if not first <= study.horizon <= last:
+        raise InputError(
+            f"--horizon {study.horizon:g} is not between the first event ({first:g}) and the end of follow-up "
+            f"({last:g}). Give it in the units of {study.target!r}."
+        )
+
+
+def _without_leaks(sample: Sample, study: Study, given: Roles) -> tuple[Sample, list[Finding]]:
+    findings = []
+    for leak in find_leaks(sample, study.seed):
+        aside = [name for name in leak.features if name not in study.keep]
+        for name in aside:
+            given[name] = ColumnRole(name, roles.ASIDE, f"leakage: {leak.reason} --keep uses it anyway")
+        findings.append(replace(leak, details=leak.details | {"set_aside": aside}))
+    left = [j for j, name in enumerate(sample.names) if given[name].role != roles.ASIDE]
+    if not left:
+        raise InputError(
+            f"Every feature gives away the target: {findings[0].reason} Name them in --keep if that is meant."
+        )
+    return (sample.select(left) if len(left) < len(sample.names) else sample), findings
+
+
+def _with_copies_grouped(sample: Sample, leaks: set[str], notes: list[str]) -> Sample:
+    # A leak that was kept would let the outcome decide the split.
+    columns = [j for j, name in enumerate(sample.names) if name not in leaks]
+    if sample.groups is not None or not columns:
+        return sample
+    X = sample.X[:, columns] if len(columns) < len(sample.names) else sample.X
+    categorical = [sample.features[j].categorical for j in columns]
+    if sample.time is not None:
+        X, categorical = np.column_stack([sample.time, X]), [False, *categorical]
+    if (groups := duplicate_groups(X, np.array(categorical))) is None:
+        return sample
+    notes.append(
+        f"{len(sample) - groups.max() - 1:,} rows repeat another row's features, far more than chance would "
+        "give. Each stays with its copies in every split and test."
+    )
+    return replace(sample, groups=groups)
+
+
+def _digest(sample: Sample) -> str:
+    """Of everything that the stages can see, and so the same however the table was stored."""
+    target = sample.target
+    digest = hashlib.sha256(repr((sample.features, target.kind, getattr(target, "labels", None))).encode())
+    design = [target.y, getattr(target, "event", None), sample.weights, sample.groups, sample.time]
+    for values in [*sample.X.T, *design]:
+        # NaN and zero each have more than one pattern of bits.
+        digest.update(b"-" if values is None else np.where(np.isnan(values), np.inf, values + 0.0).tobytes())
+    return digest.hexdigest()

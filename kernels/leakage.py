@@ -1,0 +1,174 @@
+"""Columns that give away the target.
+
+Strength is no evidence of a leak, since a real predictor can be as strong as it likes. Each check looks for
+something that noise would destroy: an identity, an exact order, or classes that do not overlap.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from .findings import Finding
+from .sample import Sample
+from .splits import thin
+from .targets import Binary, Continuous, Survival
+
+_MOST_ROWS = 20_000
+_FEWEST_ROWS = 50
+_MOST_TERMS = 6
+# An identity holds to this share of the target's spread, which allows for rounding, in this share of rows.
+_EXACT = 1e-4
+_NEARLY_ALL = 0.95
+
+# The columns, what they do to the target, and the share of rows for which that is so.
+Leak = tuple[list[int], str, float]
+
+
+def find_leaks(sample: Sample, seed: int = 0) -> list[Finding]:
+    """One finding for each column, or small set of columns, that gives away the target."""
+    target = sample.target
+    if isinstance(target, Survival):
+        # A censored row's time may follow exactly from its date of entry, which is no leak.
+        ended = sample.take(np.flatnonzero(target.event))
+        views = {"the event": sample.with_target(Binary(target.event))}
+        views["the time of the event"] = ended.with_target(Continuous(ended.target.y))
+    else:
+        views = {"the target": sample}
+    findings: list[Finding] = []
+    for outcome, view in views.items():
+        found = {name for finding in findings for name in finding.features}
+        free = [j for j, name in enumerate(sample.names) if name not in found]
+        for columns, how, share in _leaks(thin(view, _MOST_ROWS, seed), free):
+            names = tuple(sample.names[j] for j in columns)
+            subject = names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"
+            reason = f"{subject} {how.format(outcome=outcome, share=f'{share:.1%}')}."
+            findings.append(Finding("leakage", names, "holds", reason, details={"share": share}))
+    return findings
+
+
+def _leaks(sample: Sample, free: list[int]) -> Iterator[Leak]:
+    y, numbers = sample.target.y.astype(float), []
+    if len(y) < _FEWEST_ROWS or np.ptp(y) == 0:
+        return
+    for j in free:
+        x, categorical = sample.X[:, j], sample.features[j].categorical
+        if isinstance(sample.target, Continuous):
+            found = _follows(_by_mean(x, y) if categorical else x, y)
+        else:
+            few_values = categorical or len(np.unique(x)) <= 20
+            found = _separates(_by_mean(x, y) if few_values else x, y) or _marks(x, y)
+        if found:
+            yield [j], *found
+        elif not categorical:
+            numbers.append(j)
+    for how, scale in {"sum": lambda values: values, "product": np.log}.items():
+        if how == "product":
+            numbers = [j for j in numbers if y.min() > 0 and not (sample.X[:, j] <= 0).any()]
+        while numbers and (identity := _identity(scale(sample.X[:, numbers]), scale(y))):
+            columns = [numbers[at] for at in identity[0]]
+            verb = "gives" if len(columns) == 1 else f"give, as a weighted {how},"
+            yield columns, verb + " {outcome} exactly in {share} of rows", identity[1]
+            numbers = [j for j in numbers if j not in columns]
+
+
+def _by_mean(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+    """Levels in the order of their mean outcome. Rare ones are pooled, as they would fit any outcome."""
+    _, level, counts = np.unique(x, return_inverse=True, return_counts=True)
+    level = np.where(counts[level] < 5, len(counts), level)
+    return np.bincount(level, y)[level] / np.bincount(level)[level]
+
+
+def _follows(x: np.ndarray, y: np.ndarray) -> tuple[str, float] | None:
+    """Is x a monotone function of y, such as its logarithm or its band?"""
+    known = ~np.isnan(x)
+    if known.sum() < max(_FEWEST_ROWS, len(x) / 2):
+        return None
+    order = np.argsort(y[known], kind="stable")
+    steps, gaps = np.diff(x[known][order]), np.diff(y[known][order])
+    moves = steps != 0
+    if not moves.any() or np.unique(x[known], return_counts=True)[1].max() > known.sum() - 20:
+        return None
+    in_order = max(np.mean(steps[moves] > 0), np.mean(steps[moves] < 0))
+    if in_order < 0.99 or np.mean(gaps[moves] == 0) > 0.01:
+        return None
+    # A cause with a few values and little noise also orders y, but leaves gaps in it. Cutting y leaves none.
+    within = gaps[~moves & (gaps > 0)]
+    if len(within) and np.median(gaps[moves]) > 10 * within.mean():
+        return None
+    return "is a function of {outcome}: it keeps the same order in {share} of its steps", float(in_order)
+
+
+def _separates(x: np.ndarray, y: np.ndarray) -> tuple[str, float] | None:
+    """Do thresholds on x tell the classes apart with next to no error?"""
+    _, value = np.unique(np.nan_to_num(x, nan=np.inf), return_inverse=True)
+    missing = np.isnan(x)
+    errors = guessing = 0.0
+    for cut in np.unique(y)[:-1]:
+        high = y > cut
+        highs, lows = (np.r_[0, np.cumsum(np.bincount(value, side & ~missing))] for side in (high, ~high))
+        wrong = highs + lows[-1] - lows
+        errors += min(wrong.min(), (~missing).sum() - wrong.max())
+        errors += min((high & missing).sum(), (~high & missing).sum())
+        guessing += min(high.sum(), (~high).sum())
+    if guessing < 15 or errors > 0.03 * guessing:
+        return None
+    return "alone tells {outcome} in {share} of rows", float(1 - errors / len(y))
+
+
+def _marks(x: np.ndarray, y: np.ndarray) -> tuple[str, float] | None:
+    """Is x filled in, or other than zero, only after the event? Recoveries on a loan are."""
+    if y.max() != 1:
+        return None
+    event, x = y == 1, np.nan_to_num(x, nan=np.inf)
+    values, counts = np.unique(x[~event], return_counts=True)
+    marked = x != values[counts.argmax()]
+    hits, false_alarms = (marked & event).sum(), (marked & ~event).sum()
+    if hits < max(_FEWEST_ROWS, event.sum() / 2) or false_alarms > 0.005 * min(hits, (~event).sum()):
+        return None
+    return "has one value in rows without the event, and another in {share} of those with it", float(
+        hits / event.sum()
+    )
+
+
+def _identity(X: np.ndarray, y: np.ndarray) -> tuple[list[int], float] | None:
+    """A few columns of which y is an exact linear function, by forward selection and then pruning."""
+    X, y = X[:: 1 + len(y) // 5000], y[:: 1 + len(y) // 5000]
+    missing = np.isnan(X)
+    means = np.nansum(X, axis=0) / np.maximum((~missing).sum(axis=0), 1)
+    left, residual = np.where(missing, 0, X - means), y - y.mean()
+    floor = 1e-12 * (left**2).sum(axis=0) + 1e-300
+    chosen: list[int] = []
+    # Columns that merely correlate with y can come first, so the search goes on beyond the most terms.
+    for _ in range(min(2 * _MOST_TERMS, X.shape[1])):
+        sizes = np.einsum("ij,ij->j", left, left)
+        gains = np.where(sizes > floor, (residual @ left) ** 2 / np.maximum(sizes, floor), 0)
+        if gains.max() <= 0:
+            break
+        chosen.append(best := int(gains.argmax()))
+        if _exact_share(X[:, chosen], y) >= _NEARLY_ALL:
+            for j in list(chosen):
+                if _exact_share(X[:, [k for k in chosen if k != j]], y) >= _NEARLY_ALL:
+                    chosen.remove(j)
+            small = 0 < len(chosen) <= _MOST_TERMS
+            return (sorted(chosen), _exact_share(X[:, chosen], y)) if small else None
+        axis = left[:, best] / np.sqrt(sizes[best])
+        residual = residual - axis * (axis @ residual)
+        left -= np.outer(axis, axis @ left)
+    return None
+
+
+def _exact_share(X: np.ndarray, y: np.ndarray) -> float:
+    """The share of complete rows that a linear fit matches. Refitting to the best rows forgives typos."""
+    complete = ~np.isnan(X).any(axis=1)
+    if complete.sum() < max(_FEWEST_ROWS, len(y) / 2):
+        return 0.0
+    X, y = X[complete], y[complete]
+    design = np.column_stack([np.ones(len(y)), (X - X.mean(axis=0)) / (X.std(axis=0) + 1e-300)])
+    best, misses = np.ones(len(y), dtype=bool), y
+    for _ in range(4):
+        misses = np.abs(y - design @ np.linalg.lstsq(design[best], y[best])[0])
+        best = misses <= np.quantile(misses, _NEARLY_ALL)
+    exact = misses <= _EXACT * y[best].std()
+    # Where y is nearly always zero, a fit that says so matches most rows and gives nothing away.
+    unusual = y != np.median(y)
+    return float(exact.mean()) if unusual.any() and exact[unusual].mean() > 0.8 else 0.0

@@ -1,0 +1,85 @@
+"""Which rows count, and the weights, groups and times that go with them."""
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from ...kernels.errors import InputError
+from ...kernels.sample import Sample
+from ...kernels.targets import Survival
+from .limits import FEWEST_GROUPS, FEWEST_ROWS, FEWEST_TIMES
+from .names import bad_cell
+from .roles import group_codes
+
+
+def usable(
+    table: pd.DataFrame, target: str, event: str | None, weight: str | None, notes: list[str]
+) -> tuple[pd.DataFrame, int]:
+    """The rows that have a target and some weight, and how many have no target. Adds to `notes`."""
+    outcome = [target, event] if event else [target]
+    for name in outcome:
+        if table[name].isna().all():
+            raise InputError(f"The target column {name!r} is empty. Pick another, or fill it in.")
+    keep = table[outcome].notna().all(axis=1)
+    if without_target := int((~keep).sum()):
+        notes.append(f"Rows with no target were left out: {without_target:,} of {len(table):,}.")
+    if weight and (weightless := keep & table[weight].isin([0])).any():
+        notes.append(f"Rows with a weight of zero were left out: {weightless.sum():,} of {len(table):,}.")
+        keep &= ~weightless
+    if keep.sum() < FEWEST_ROWS:
+        having = "" if keep.all() else f" with a target{' and a weight' * bool(weight)}"
+        raise InputError(
+            f"Too few rows: the table has {keep.sum()}{having}, and an audit needs {FEWEST_ROWS}. Pass more."
+        )
+    return (table if keep.all() else table[keep]), without_target
+
+
+def _filled(column: pd.Series, use: str) -> pd.Series:
+    if column.isna().any():
+        raise bad_cell(column, column.isna(), f"gives no {use}. Fill it in, or remove the row.")
+    return column
+
+
+def weights(column: pd.Series) -> np.ndarray:
+    if not types.is_float_dtype(_filled(column, "weight")):
+        raise InputError(f"The weights in {column.name!r} are not numbers. Name another column in --weight.")
+    if (column < 0).any():
+        raise bad_cell(column, column < 0, "is a negative weight. Mend or remove that row.")
+    return column.to_numpy() / column.mean()
+
+
+def groups(column: pd.Series) -> np.ndarray:
+    codes = group_codes(_filled(column, "group"))
+    if codes.max() + 1 < FEWEST_GROUPS:
+        raise InputError(
+            f"Too few groups: {column.name!r} has {codes.max() + 1}, and tests between groups need "
+            f"{FEWEST_GROUPS}. Use a finer --group, or make this column a feature with --categorical."
+        )
+    return codes
+
+
+def times(column: pd.Series) -> np.ndarray:
+    if isinstance(column.dtype, pd.CategoricalDtype) and not column.cat.ordered:
+        raise bad_cell(column, column.notna(), "is no date or number, so --time cannot order the rows by it.")
+    codes, values = pd.factorize(_filled(column, "time"), sort=True)
+    if len(values) < FEWEST_TIMES:
+        raise InputError(
+            f"Too few times: {column.name!r} has {len(values)}, and folds in time order need {FEWEST_TIMES}. "
+            "Use a finer --time."
+        )
+    return codes
+
+
+def check_split(train: Sample, holdout: Sample) -> None:
+    """A split by group or by time can leave one side with nothing to learn from or to score."""
+    for side, sample, fewest in (("used for fitting", train, 10), ("kept back", holdout, 2)):
+        target = sample.target
+        if isinstance(target, Survival):
+            informative = int(target.event.sum())
+        else:
+            informative = len(target) - np.unique(target.y, return_counts=True)[1].max()
+        if informative < fewest:
+            raise InputError(
+                f"Of the {len(sample):,} rows {side}, only {informative} have the event or differ from the rest "
+                "in the target. Pass more rows, or check --group and --time."
+            )
