@@ -1,0 +1,135 @@
+"""The one flat form of a tree model, and what can be asked of it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ..errors import InputError
+from .inputs import Inputs
+from .nodes import add_leaves
+from .shapley import BLOCK, add_shapley, leave_main_effects
+
+_STRENGTH_CELLS = 2**24  # the interaction values that `strength` holds at once: 128 MB
+_NO_PAIRS = np.empty((0, 0), np.int32)
+
+
+@dataclass(frozen=True, eq=False)
+class Forest:
+    """Trees whose leaves, with `offset`, add up to a model's margin.
+
+    X is always a float matrix (rows, features) with NaN for a missing value and codes for categories.
+    """
+
+    nodes: np.ndarray  # (nodes,) NODE, tree after tree
+    roots: np.ndarray  # (trees,)
+    words: np.ndarray  # uint32: the sets of the categorical splits
+    offset: float
+    inputs: Inputs
+    expected_value: float = field(init=False)  # the margin when no feature is known
+    depth: int = field(init=False)
+
+    def __post_init__(self) -> None:
+        left, right, cover, value = (self.nodes[name] for name in ("left", "right", "cover", "value"))
+        level, reach, mean, depth = self.roots, np.ones(len(self.roots)), self.offset, -1
+        while len(level):
+            if not (cover[level] >= 0).all():
+                raise InputError(
+                    "The model has nodes of negative weight, so its SHAP values are not defined. "
+                    "Train it with weights and second derivatives that are not negative."
+                )
+            leaf = left[level] < 0
+            mean += (reach[leaf] * value[level[leaf]]).sum()
+            children = np.stack([left[level[~leaf]], right[level[~leaf]]])
+            covers = cover[children]
+            total = covers.sum(axis=0)
+            shares = np.divide(covers, total, out=np.full(covers.shape, 0.5), where=total > 0)
+            level, reach, depth = children.ravel(), (shares * reach[~leaf]).ravel(), depth + 1
+        object.__setattr__(self, "expected_value", float(mean))
+        object.__setattr__(self, "depth", max(depth, 0))
+
+    @property
+    def n_features(self) -> int:
+        return self.inputs.count
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        """(rows,): the margin. For scikit-learn's forest classifiers it is the second class's probability."""
+        X = self.inputs.check(X)
+        out = np.full(len(X), self.offset)
+        for start in range(0, len(X), BLOCK):
+            rows = slice(start, start + BLOCK)
+            add_leaves(self.nodes, self.roots, self.words, self.inputs.columns(X[rows]), out[rows])
+        return out
+
+    def shap_values(self, X: np.ndarray) -> np.ndarray:
+        """(rows, features). A row's values and `expected_value` add up to its margin."""
+        p = self.n_features
+        return self._shapley(self.inputs.check(X), np.arange(p), _NO_PAIRS, p).T
+
+    def shap_interactions(self, X: np.ndarray) -> np.ndarray:
+        """(rows, features, features): half of a pair on each side, and main effects on the diagonal."""
+        X, p = self.inputs.check(X), self.n_features
+        i, j = self.pairs().T
+        diagonal = np.arange(p) * (p + 1)
+        out = self._shapley(X, diagonal, self._pair_slots(i, j, i * p + j), p * p)
+        leave_main_effects(out, np.column_stack([i * p + j, diagonal[i], diagonal[j], j * p + i]))
+        return out.reshape(p, p, len(X)).T
+
+    def pair_values(self, X: np.ndarray, pairs: Sequence[tuple[int, int]] | np.ndarray) -> np.ndarray:
+        """(rows, pairs): Phi_ij of the listed pairs. Branches that hold none of them are not visited."""
+        p = self.n_features
+        listed = np.sort(np.asarray(pairs, dtype=np.int64).reshape(-1, 2), axis=1)
+        if ((listed < 0) | (listed >= p)).any() or (listed[:, 0] == listed[:, 1]).any():
+            raise InputError(f"A pair must be two different column numbers from 0 to {p - 1}.")
+        keys, slots = np.unique(listed[:, 0] * p + listed[:, 1], return_inverse=True)
+        pair_slots = self._pair_slots(keys // p, keys % p, np.arange(len(keys)))
+        return self._shapley(self.inputs.check(X), np.full(p, -1), pair_slots, len(keys))[slots].T
+
+    def strength(self, X: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+        """(features, features): the weighted mean of |Phi| over the rows, taken a block at a time."""
+        X, p = self.inputs.check(X), self.n_features
+        weights = np.ones(len(X)) if weights is None else np.asarray(weights, dtype=np.float64)
+        if not len(X):
+            raise InputError("X has no rows to take a mean over.")
+        if weights.shape != (len(X),) or not ((weights >= 0).all() and 0 < weights.sum() < np.inf):
+            raise InputError("Give one finite weight a row, none negative and not all zero.")
+        i, j = self.pairs().T
+        slots = p + np.arange(len(i))
+        pair_slots, moves = self._pair_slots(i, j, slots), np.column_stack([slots, i, j, slots])
+        total = np.zeros(p + len(i))
+        size = int(np.clip(_STRENGTH_CELLS // len(total), 16, BLOCK))
+        for start in range(0, len(X), size):
+            out = self._shapley(X[start : start + size], np.arange(p), pair_slots, len(total))
+            leave_main_effects(out, moves)
+            # einsum, unlike BLAS, sums in one order whatever the number of threads.
+            total += np.einsum("sr,r->s", np.abs(out, out=out), weights[start : start + size])
+            del out
+        strength = np.diag(total[:p])
+        strength[i, j] = strength[j, i] = total[p:]
+        return strength / weights.sum()
+
+    def pairs(self) -> np.ndarray:
+        """(pairs, 2): the features i < j that share a path. Every other pair's values are zero."""
+        left, right, feature = (self.nodes[name] for name in ("left", "right", "feature"))
+        splits = np.flatnonzero(left >= 0)
+        parent = np.full(len(left), -1)
+        parent[left[splits]] = parent[right[splits]] = splits
+        meet = np.zeros((self.n_features, self.n_features), bool)
+        own, above = feature[splits], parent[splits]
+        while (inside := above >= 0).any():
+            own, above = own[inside], above[inside]
+            meet[own, feature[above]] = True
+            above = parent[above]
+        return np.argwhere(np.triu(meet | meet.T, 1))
+
+    def _pair_slots(self, i: np.ndarray, j: np.ndarray, slots: np.ndarray) -> np.ndarray:
+        table = np.full((self.n_features, self.n_features), -1, np.int32)
+        table[i, j] = table[j, i] = slots
+        return table
+
+    def _shapley(
+        self, X: np.ndarray, value_slots: np.ndarray, pair_slots: np.ndarray, slots: int
+    ) -> np.ndarray:
+        out, columns = np.zeros((slots, len(X))), self.inputs.columns(X)
+        add_shapley(self.nodes, self.roots, self.words, self.depth, columns, value_slots, pair_slots, out)
+        return out

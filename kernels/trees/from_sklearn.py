@@ -1,0 +1,113 @@
+"""scikit-learn's trees, forests and boosters."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError
+from .forest import Forest
+from .inputs import Inputs
+from .nodes import CATEGORY, NODE, link
+
+FAMILIES = {"BaseDecisionTree", "BaseForest", "BaseGradientBoosting", "BaseHistGradientBoosting"}
+
+
+def margin(model: Any, X: np.ndarray | pd.DataFrame) -> np.ndarray:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "X (has|does not have valid) feature names")
+        if hasattr(model, "_raw_predict") and hasattr(model, "_predictors"):
+            return model._raw_predict(X)[:, 0]
+        if hasattr(model, "decision_function"):
+            return model.decision_function(X)
+        return model.predict_proba(X)[:, -1] if hasattr(model, "classes_") else model.predict(X)
+
+
+def read(model: Any) -> Forest:
+    name = type(model).__name__
+    if not any(hasattr(model, trees) for trees in ("tree_", "estimators_", "_predictors")):
+        raise InputError(f"This {name} is not fitted. Fit it first.")
+    if not hasattr(model, "predict"):
+        raise InputError(f"A {name} makes no prediction to explain. Pass a classifier or a regressor.")
+    if getattr(model, "n_outputs_", 1) > 1:
+        raise InputError(f"This {name} has several outputs. Fit one model an output.")
+    if len(getattr(model, "classes_", ())) > 2:
+        raise InputError(f"This {name} is multiclass. Fit one model a class.")
+    if hasattr(model, "_predictors"):
+        return _read_histogram(model)
+    if hasattr(model, "tree_"):
+        return _read_trees(model, [model], 1.0, 0.0)
+    if not hasattr(model, "init_"):
+        return _read_trees(model, model.estimators_, 1 / len(model.estimators_), 0.0)
+    dummy = type(model.init_).__name__ in ("DummyClassifier", "DummyRegressor")
+    if model.init_ != "zero" and not (dummy and model.init_.strategy != "stratified"):
+        raise InputError(
+            f"This {name} starts from a {type(model.init_).__name__}, which is not a constant. "
+            "Train it with the default init."
+        )
+    offset = model._raw_predict_init(np.zeros((1, model.n_features_in_))).item()
+    return _read_trees(model, model.estimators_[:, 0], model.learning_rate, offset)
+
+
+def _read_trees(model: Any, estimators: Any, scale: float, offset: float) -> Forest:
+    trees = [estimator.tree_ for estimator in estimators]
+    if getattr(model, "is_categorical_", None) is not None:
+        raise InputError(f"The categorical splits of a {type(model).__name__} cannot be read.")
+
+    def field(name: str) -> np.ndarray:
+        return np.concatenate([getattr(tree, name) for tree in trees])
+
+    sizes = np.array([tree.node_count for tree in trees])
+    nodes = np.zeros(sizes.sum(), NODE)
+    roots = link(nodes, sizes, field("children_left"), field("children_right"))
+    nodes["feature"] = np.maximum(field("feature"), 0)
+    nodes["threshold"] = field("threshold")
+    nodes["missing_left"] = field("missing_go_to_left")
+    nodes["cover"] = field("weighted_n_node_samples")
+    nodes["value"] = field("value")[:, 0, -1] * scale  # a classifier's nodes hold each class's share
+    return Forest(nodes, roots, np.empty(0, np.uint32), offset, _inputs(model, {}, single=True))
+
+
+def _read_histogram(model: Any) -> Forest:
+    trees = [predictors[0] for predictors in model._predictors]
+    stored = np.concatenate([tree.nodes for tree in trees])
+    sizes = np.array([len(tree.nodes) for tree in trees])
+    nodes = np.zeros(len(stored), NODE)
+    left = np.where(stored["is_leaf"], -1, stored["left"].astype(np.int64))
+    roots = link(nodes, sizes, left, stored["right"].astype(np.int64))
+    nodes["threshold"] = stored["num_threshold"]
+    nodes["missing_left"] = stored["missing_go_to_left"]
+    nodes["cover"] = stored["count"]
+    nodes["value"] = stored["value"]
+
+    sets = np.array([len(tree.raw_left_cat_bitsets) for tree in trees])
+    words = np.concatenate([tree.raw_left_cat_bitsets for tree in trees])
+    nodes["kind"][stored["is_categorical"] > 0] = CATEGORY
+    nodes["set_start"] = (np.repeat(np.cumsum(sets) - sets, sizes) + stored["bitset_idx"]) * words.shape[1]
+    nodes["set_words"] = words.shape[1]
+
+    categories, order = {}, np.arange(model.n_features_in_)
+    if model.is_categorical_ is not None:
+        # The trees see the categorical columns first.
+        order = np.argsort(~model.is_categorical_, kind="stable")
+        encoder = model._preprocessor.named_transformers_["encoder"]
+        categories = dict(zip(order.tolist(), encoder.categories_, strict=False))
+    nodes["feature"] = order[stored["feature_idx"]]
+    offset = model._baseline_prediction.item()
+    return Forest(nodes, roots, words.ravel(), offset, _inputs(model, categories, single=False))
+
+
+def _inputs(model: Any, categories: dict[int, np.ndarray], *, single: bool) -> Inputs:
+    """Numeric categories stand in a matrix as themselves, and others as their place in sorted order."""
+    levels, known = {}, {}
+    for index, values in categories.items():
+        values = values[~pd.isna(values)]
+        if values.dtype.kind in "biuf":
+            known[index] = values.astype(np.float64)
+        else:
+            levels[index], known[index] = tuple(values), np.arange(len(values), dtype=np.float64)
+    names = tuple(model.feature_names_in_) if hasattr(model, "feature_names_in_") else None
+    return Inputs(
+        model.n_features_in_, names, tuple(levels.values()), tuple(levels), known_values=known, single=single
+    )

@@ -1,0 +1,94 @@
+"""The node record that every library's trees are read into, and where a value goes at a split."""
+
+from collections.abc import Callable
+from importlib.resources import files
+from typing import Any
+from zlib import crc32
+
+import numba
+import numpy as np
+
+# The kinds of split. A number goes left if it is at most `threshold`, and a category if it is in the
+# node's set. NaN follows `missing_left`, and so does zero at a ZERO_IS_MISSING split.
+NUMBER, ZERO_IS_MISSING, CATEGORY = 0, 1, 2
+
+NODE = np.dtype(
+    [
+        ("threshold", np.float64),
+        ("value", np.float64),  # what a leaf adds to the margin, with every tree weight applied
+        ("cover", np.float64),  # the training weight that reached the node
+        ("left", np.int32),  # -1 at a leaf
+        ("right", np.int32),
+        ("feature", np.int32),
+        ("set_start", np.int32),  # the node's categories are the bits of words[set_start:][:set_words]
+        ("set_words", np.int32),
+        ("kind", np.uint8),
+        ("missing_left", np.bool_),
+    ],
+    align=True,
+)
+
+# The kernels allocate nothing, so they need no reference counts, which would cost more than their short
+# loops. There is no fast-math: NaN must compare as it should, and sums must not depend on the processor.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+# A part of a kernel, which is cached within its callers and cannot be called from Python.
+part: Callable[[Any], Any] = numba.njit(no_cpython_wrapper=True, **_OPTIONS)
+
+
+def kernel(function: Any) -> Any:
+    """Compile on first use, and cache on disk.
+
+    numba misses a change to a part in another file, so the cache's name carries a digest of them all.
+    """
+    sources = (files(__package__) / f"{name}.py" for name in ("nodes", "plan", "integral", "tables"))
+    function.__qualname__ += f"_{crc32(b''.join(source.read_bytes() for source in sources)):08x}"
+    return numba.njit(cache=True, **_OPTIONS)(function)
+
+
+@part
+def goes_left(node: Any, words: np.ndarray, x: float) -> bool:
+    if x != x or (node.kind == ZERO_IS_MISSING and x == 0):
+        return node.missing_left
+    if node.kind != CATEGORY:
+        return x <= node.threshold
+    if x < 0 or x >= 32 * node.set_words:
+        return False
+    code = int(x)
+    return (words[node.set_start + (code >> 5)] >> (code & 31)) & 1 == 1
+
+
+@kernel
+def add_leaves(
+    nodes: np.ndarray, roots: np.ndarray, words: np.ndarray, columns: np.ndarray, out: np.ndarray
+) -> None:
+    """Add to out (rows,) the leaf that each row of columns (features, rows) reaches in each tree."""
+    for tree in range(len(roots)):
+        for row in range(len(out)):
+            node = nodes[roots[tree]]
+            while node.left >= 0:
+                left = goes_left(node, words, columns[node.feature, row])
+                node = nodes[node.left if left else node.right]
+            out[row] += node.value
+
+
+def link(nodes: np.ndarray, sizes: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """Set the children from numbers within each tree (negative at a leaf), and return the roots."""
+    roots = np.cumsum(sizes) - sizes
+    shift = np.repeat(roots, sizes)
+    nodes["left"] = np.where(left < 0, -1, left + shift)
+    nodes["right"] = np.where(left < 0, -1, right + shift)
+    return roots
+
+
+def pack_sets(nodes: np.ndarray, splits: np.ndarray, sizes: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Make `splits` categorical, each with the next `sizes` of `codes` as its set, and return the words."""
+    owner = np.repeat(np.arange(len(splits)), sizes)
+    lengths = np.zeros(len(splits), np.int64)
+    np.maximum.at(lengths, owner, codes // 32 + 1)
+    starts = np.cumsum(lengths) - lengths
+    words = np.zeros(lengths.sum(), np.uint32)
+    np.bitwise_or.at(words, starts[owner] + codes // 32, np.uint32(1) << (codes % 32).astype(np.uint32))
+    nodes["kind"][splits] = CATEGORY
+    nodes["set_start"][splits] = starts
+    nodes["set_words"][splits] = lengths
+    return words
