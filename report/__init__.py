@@ -1,0 +1,23 @@
+"""Findings to one HTML page and its figures. Importing this loads neither matplotlib nor Jinja."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ..kernels.findings import AuditResult
+
+__all__ = ["Report", "render"]
+
+
+@dataclass(frozen=True)
+class Report:
+    """`html` needs no network and no script. `figures` holds its SVG files, by stage and file name."""
+
+    html: str
+    figures: dict[str, dict[str, bytes]]
+
+
+def render(result: "AuditResult") -> Report:
+    from .page import build
+
+    return Report(*build(result))

@@ -15,7 +15,11 @@ class Text:
 
 @dataclass
 class Table:
-    """The page shows the first `rows` rows, and says how many more there are."""
+    """The page shows the first `rows` rows, and says how many more there are.
+
+    The index is not shown. Numbers are rounded, a column named `verdict` is coloured, and one whose name
+    starts with `p_` or ends with `_p` holds p-values. Underscores in headings become spaces.
+    """
 
     frame: pd.DataFrame
     caption: str
@@ -33,11 +37,15 @@ class Plot:
 
 @dataclass
 class Card:
-    """One finding: its verdict, sentence and evidence, its effect in the outcome's terms, its figures."""
+    """One finding: its verdict, sentence and evidence, its effect in the outcome's terms, its figures.
+
+    The first screen repeats `effect`, so it is one short sentence. `title` replaces the features' names.
+    """
 
     finding: Finding
     effect: str = ""
     blocks: list[Text | Table | Plot] = field(default_factory=list)
+    title: str = ""
 
 
 Block = Text | Table | Plot | Card
@@ -45,8 +53,9 @@ Block = Text | Table | Plot | Card
 
 @dataclass
 class Section:
-    """`method` is a short paragraph for the end of the report."""
+    """`method` is a short paragraph for the end of the report, `headline` a sentence for the first screen."""
 
     title: str
     blocks: list[Block]
     method: str
+    headline: str = ""

@@ -1,0 +1,86 @@
+"""The whole page: the answer, each stage's section, and how the audit was done."""
+
+from base64 import b64encode
+from dataclasses import dataclass, field
+from functools import cache
+from importlib.metadata import version
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from ..kernels.findings import AuditResult, ColumnRole, StageResult
+from . import figures, summary, tables, wording
+from .blocks import Plot, Section, Table
+from .sections import section_of
+
+# How many findings the first screen tells in full.
+_ROOM_FOR_HOLDING = 6
+_ROOM_FOR_DOUBTED = 3
+
+
+@dataclass
+class _Part:
+    """A stage's section, and the files of the figures that the page has drawn from it."""
+
+    stage: StageResult
+    section: Section
+    files: dict[str, bytes] = field(default_factory=dict)
+
+    def image(self, plot: Plot) -> str:
+        stem = plot.name.removesuffix(".svg").removesuffix(".png")
+        name = f"{stem}.svg" if f"{stem}.svg" not in self.files else f"{stem}-{len(self.files) + 1}.svg"
+        self.files[name] = figures.to_svg(plot.figure)
+        # As an image, a figure can run nothing, and its ids and styles cannot clash with another's.
+        return f"data:image/svg+xml;base64,{b64encode(self.files[name]).decode()}"
+
+
+def build(result: AuditResult) -> tuple[str, dict[str, dict[str, bytes]]]:
+    """The page, and its figures by stage and file name."""
+    ran = [stage for stage in result.stages if not stage.skipped]
+    change = next((stage for stage in ran if stage.stage == "change"), None)
+    with figures.house_style():
+        parts = [_Part(s, section_of(s, result.data)) for s in ran if s.stage not in ("prepare", "change")]
+        entries = [e for p in parts for e in summary.entries_of(p.stage.stage, p.stage.findings, p.section)]
+        holding = [entry for entry in entries if entry.finding.verdict == "holds"]
+        doubted = [
+            e for e in entries if e.finding.verdict != "holds" and e.finding.details.get("looked_real")
+        ]
+        page = _templates().get_template("page.html")
+        html = page.render(
+            result=result,
+            data=result.data,
+            study=result.study,
+            leaks=[finding for finding in result.findings if finding.kind == "leakage"],
+            change=change,
+            change_tables=[Table(frame, "") for frame in change.tables.values()] if change else [],
+            answer=summary.answer(holding, doubted, len(entries)),
+            holding=summary.grouped(holding, _ROOM_FOR_HOLDING),
+            doubted=summary.grouped(doubted, _ROOM_FOR_DOUBTED),
+            parts=parts,
+            noted=[s for s in result.stages if s.skipped or (s.notes and s is not change)],
+            roles=_by_role(result.data.roles),
+            version=version("holdsup"),
+        )
+    return html, {part.stage.stage: part.files for part in parts if part.files}
+
+
+def _by_role(roles: list[ColumnRole]) -> dict[str, dict[str, list[str]]]:
+    """Names by role and then by reason, so that 300 columns take a paragraph."""
+    grouped: dict[str, dict[str, list[str]]] = {}
+    for role in sorted(roles, key=lambda role: role.role != "target"):
+        grouped.setdefault(role.role, {}).setdefault(role.reason, []).append(role.name)
+    return grouped
+
+
+@cache
+def _templates() -> Environment:
+    templates = Environment(
+        loader=FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.globals.update(wording=wording, columns_of=tables.columns_of, page_width=figures.WIDTH)
+    templates.filters["block_type"] = lambda block: type(block).__name__
+    return templates

@@ -1,0 +1,51 @@
+"""A table's cells as the page shows them."""
+
+from dataclasses import dataclass
+from numbers import Integral, Real
+
+import numpy as np
+import pandas as pd
+
+from . import wording
+from .blocks import Table
+
+_HEADINGS = {"p_value": "p-value", "p_adjusted": "adjusted p", **wording.METRICS}
+
+
+@dataclass
+class Column:
+    """`style` is number, verdict, prose or text."""
+
+    heading: str
+    style: str
+    cells: list[str]
+
+
+def columns_of(table: Table) -> list[Column]:
+    return [_column(str(name), values) for name, values in table.frame.head(table.rows).items()]
+
+
+def _column(name: str, values: pd.Series) -> Column:
+    is_p = name.startswith("p_") or name.endswith("_p")
+    known = values.dropna().tolist()
+    numeric = all(isinstance(value, Real) and not isinstance(value, bool) for value in known)
+    # A count with a gap in it arrives as floats.
+    whole = numeric and all(float(value).is_integer() for value in known)
+    cells = [_cell(value, is_p, whole) for value in values.tolist()]
+    longest = max(map(len, cells), default=0)
+    style = "verdict" if name == "verdict" else "number" if numeric else "prose" if longest > 48 else "text"
+    return Column(_HEADINGS.get(name, name.replace("_", " ")), style, cells)
+
+
+def _cell(value: object, is_p: bool = False, whole: bool = False) -> str:
+    if isinstance(value, list | tuple | np.ndarray):
+        return ", ".join(_cell(part) for part in value)
+    if pd.isna(value):
+        return wording.ABSENT
+    if isinstance(value, bool | np.bool_):
+        return "yes" if value else "no"
+    if not isinstance(value, Real):
+        return str(value)
+    if is_p:
+        return wording.p_value(float(value))
+    return wording.number(float(value), 1 if whole or isinstance(value, Integral) else 3)

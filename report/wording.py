@@ -1,0 +1,96 @@
+"""Numbers, p-values and effects as they stand in a sentence."""
+
+import math
+from collections.abc import Sequence
+
+from ..kernels.findings import DataSummary, Finding
+
+ABSENT = "–"
+METRICS = {"auc": "AUC", "r2": "R²", "c_index": "C-index", "rps": "ranked probability score"}
+# What exp(effect) is, by the kind of target. A continuous target's effects are in its own units.
+RATIOS = {"binary": "odds ratio", "ordinal": "cumulative odds ratio", "survival": "hazard ratio"}
+
+
+def number(value: float | None, digits: int = 3, *, signed: bool = False) -> str:
+    """`digits` significant digits, but every digit of a whole part: 0.0312, 1.50, 12,346, 3.1e-07."""
+    if value is None or math.isnan(value):
+        return ABSENT
+    size = abs(value)
+    if size == 0:
+        return "0"
+    if math.isinf(size):
+        text = "∞"
+    elif 1e-4 <= size < 1e12:
+        exponent = int(f"{size:.{digits - 1}e}".partition("e")[2])
+        text = f"{size:,.{max(digits - 1 - exponent, 0)}f}"
+    else:
+        text = f"{size:.1e}"
+    return ("−" if value < 0 else "+" if signed else "") + text
+
+
+def percent(share: float | None, digits: int = 2) -> str:
+    return ABSENT if share is None or math.isnan(share) else f"{number(100 * share, digits)}%"
+
+
+def p_value(p: float | None) -> str:
+    """0.031 or <0.0001. No approximation is good enough to tell smaller ones apart."""
+    if p is None or math.isnan(p):
+        return ABSENT
+    return "<0.0001" if p < 1e-4 else number(p, 2)
+
+
+def p_phrase(p: float | None) -> str:
+    """p = 0.031, or p < 0.0001."""
+    text = p_value(p)
+    return f"p < {text[1:]}" if text.startswith("<") else f"p = {text}"
+
+
+def span(interval: Sequence[float], digits: int = 3) -> str:
+    return f"{number(interval[0], digits)} to {number(interval[1], digits)}"
+
+
+def estimate(value: float | None, interval: Sequence[float] | None = None, digits: int = 3) -> str:
+    """0.812 (0.780 to 0.843)."""
+    return number(value, digits) + ("" if interval is None else f" ({span(interval, digits)})")
+
+
+def ratio(link: float) -> float:
+    """The odds or hazard ratio of a difference on the link scale."""
+    return math.inf if link > 700 else math.exp(link)
+
+
+def effect(link: float, data: DataSummary, interval: Sequence[float] | None = None) -> str:
+    """A difference on the link scale, in the outcome's terms.
+
+    "an odds ratio of 1.52 (1.21 to 1.90)", "a hazard ratio of 0.801" or "a difference of +12.3 in cnt".
+    """
+    if (name := RATIOS.get(data.target_kind)) is None:
+        within = "" if interval is None else f" ({span(interval)})"
+        return f"a difference of {number(link, signed=True)}{within} in {data.target}"
+    bounds = None if interval is None else [ratio(end) for end in interval]
+    return f"{'an' if name[0] in 'aeiou' else 'a'} {name} of {estimate(ratio(link), bounds)}"
+
+
+def scale(data: DataSummary) -> str:
+    """The link scale, short enough for an axis."""
+    return data.scale if data.target_kind in RATIOS else f"units of {data.target}"
+
+
+def count(n: int, noun: str, plural: str = "") -> str:
+    return f"{n:,} {noun if n == 1 else plural or noun + 's'}"
+
+
+def listed(names: Sequence[str], most: int = 6) -> str:
+    """a, b and c; or a, b and 12 more."""
+    parts = list(names) if len(names) <= most else [*names[:most], f"{len(names) - most:,} more"]
+    return f"{', '.join(parts[:-1])} and {parts[-1]}" if len(parts) > 1 else "".join(parts)
+
+
+def subject(finding: Finding) -> str:
+    """What a finding is about."""
+    names = finding.features
+    if not names:
+        return "The model's score" if finding.kind == "seed_stability" else "The whole table"
+    if finding.kind == "region" and len(names) > 1:
+        return f"{names[0]}, by {listed(names[1:])}"
+    return " × ".join(names) if finding.kind in ("interaction", "representation", "subset") else listed(names)
