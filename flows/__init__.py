@@ -1,0 +1,20 @@
+"""Audits from Python: `audit(frame, target="default")`, or one stage, such as `interactions(...)`.
+
+Prefect and MLflow load only when an audit runs.
+"""
+
+from .. import tasks as _tasks  # noqa: F401  (turns telemetry off)
+from .api import audit, stage_alone
+from .study import STAGES, Study
+
+seeds = stage_alone("seeds")
+bins = stage_alone("bins")
+interactions = stage_alone("interactions")
+representations = stage_alone("representations")
+attribution = stage_alone("attribution")
+regions = stage_alone("regions")
+mixture = stage_alone("mixture")
+recommend = stage_alone("recommend")
+models = stage_alone("models")
+
+__all__ = ["Study", "audit", *STAGES]  # pyright: ignore[reportUnsupportedDunderAll]

@@ -1,7 +1,74 @@
-"""An audit's ties to Prefect and MLflow."""
+"""An audit's ties to Prefect and MLflow, as its stages see them."""
 
-from typing import Any
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+from uuid import UUID
+
+from ..kernels.findings import StageResult
+from ..tasks.tracking import Tracker
+from .study import Study
+
+R = TypeVar("R")
+
+_session: ContextVar["Session | None"] = ContextVar("session", default=None)
+_work: ContextVar[Callable[[], Any]] = ContextVar("work")
 
 
-def current_session() -> Any:
-    return None
+@dataclass
+class Session:
+    study: Study
+    tracker: Tracker
+    runner: Any = None
+    flow_runs: list[UUID] = field(default_factory=list)
+
+    @contextmanager
+    def running_on(self, runner: Any) -> Iterator[None]:
+        self.runner = runner
+        token = _session.set(self)
+        try:
+            yield
+        finally:
+            _session.reset(token)
+
+    def run_stage(self, name: str, protocol: Callable[[], StageResult]) -> StageResult:
+        def tracked() -> StageResult:
+            self.flow_runs.append(flow_run().id)
+            with self.tracker.run(name, str(flow_run().id)):
+                result = protocol()
+                self.tracker.log_stage(name, result)
+            return result
+
+        return as_flow(name, self.study, tracked, flow_run_name=name, task_runner=self.runner)
+
+
+def current_session() -> Session | None:
+    return _session.get()
+
+
+def flow_run() -> Any:
+    from prefect.context import get_run_context
+
+    context: Any = get_run_context()
+    return context.flow_run
+
+
+def as_flow(name: str, study: Study, work: Callable[[], R], **options: Any) -> R:
+    """Do the work as a Prefect flow run whose one parameter is the study.
+
+    A flow and its parameters travel with every remote task, so the work and its data stay out of both.
+    """
+    from prefect import Flow
+
+    flow = Flow(_flow, name=name, validate_parameters=False, persist_result=False, retries=0, **options)
+    token = _work.set(work)
+    try:
+        return flow(study)
+    finally:
+        _work.reset(token)
+
+
+def _flow(study: Study) -> Any:
+    return _work.get()()

@@ -1,6 +1,8 @@
 """Where state lives, and the environment that keeps Prefect and MLflow private and quiet."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import platformdirs
@@ -34,6 +36,22 @@ def folder(name: str = "") -> Path:
     home().mkdir(mode=0o700, parents=True, exist_ok=True)
     (home() / name).mkdir(mode=0o700, exist_ok=True)
     return home() / name
+
+
+@contextmanager
+def migrating(database: Path) -> Iterator[None]:
+    """One process at a time sets up a SQLite file. If its creation was cut short, it begins afresh."""
+    from filelock import FileLock
+
+    unfinished = database.with_suffix(".unfinished")
+    with FileLock(database.with_suffix(".lock")):
+        if unfinished.exists():
+            for suffix in ("", "-journal", "-shm", "-wal"):
+                Path(f"{database}{suffix}").unlink(missing_ok=True)
+        if not database.exists():
+            unfinished.touch()
+        yield
+        unfinished.unlink(missing_ok=True)
 
 
 def set_environment() -> None:

@@ -6,7 +6,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 
 # Rough shares of a default audit's time.
-_COSTS = {"seeds": 2, "bins": 1, "interactions": 10, "attribution": 1, "mixture": 2, "models": 4}
+_COSTS = {"seeds": 2, "bins": 1, "interactions": 10, "attribution": 1, "mixture": 2, "models": 4, "report": 1}
 _USUAL_COST = 3
 # A stage does not know how many tasks are yet to come. Unless it says, this many are assumed.
 _TASKS_TO_COME = 25
@@ -28,7 +28,7 @@ class Meter:
         self.listeners = list(listeners)
         self.computed = 0
         self.cached = 0
-        costs = {stage: _COSTS.get(stage, _USUAL_COST) for stage in stages}
+        costs = {stage: _COSTS.get(stage, _USUAL_COST) for stage in (*stages, "report")}
         self._shares = {stage: cost / sum(costs.values()) for stage, cost in costs.items()}
         self._stage = "prepare"
         self._before = 0.0
@@ -42,6 +42,10 @@ class Meter:
         overall = min(1.0, self._before + self._within * self._shares.get(self._stage, 0.0))
         for listener in self.listeners:
             listener(Progress(self._stage, label, done, total, overall))
+
+    def finish(self) -> None:
+        self._before = 1.0
+        self.tell("finished", 1, 1)
 
     def step(self, label: str, total: int, share: float | None) -> Callable[[bool], None]:
         """Begin a step. Call the result as each task ends, with whether it was cached."""

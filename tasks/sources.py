@@ -2,6 +2,7 @@
 
 import glob
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Protocol
 
@@ -19,32 +20,36 @@ class Source(Protocol):
     password_secret: str | None
 
 
-def fetch(study: Source) -> pd.DataFrame:
+def fetch(study: Source, lenient: Sequence[str] = ()) -> pd.DataFrame:
+    """`lenient` is as for `read_table`."""
     if study.query and study.data:
         raise InputError("The study has both `data` and `query`. Keep one.")
     if study.query:
         return _from_database(study, study.query)
     if not study.data:
         raise InputError("No table was given. Name a file, or set `data` or `query` in the study.")
-    return _from_files(os.path.expanduser(study.data))
+    return _from_files(os.path.expanduser(study.data), lenient)
 
 
-def _from_files(pattern: str) -> pd.DataFrame:
+def _from_files(pattern: str, lenient: Sequence[str]) -> pd.DataFrame:
     from .tables import read_table
 
     if Path(pattern).exists() or not glob.has_magic(pattern):
-        return read_table(pattern)
+        return read_table(pattern, lenient=lenient)
     paths = sorted(glob.glob(pattern, recursive=True))
     if not paths:
         raise InputError(f"No file matches {pattern!r}. Check the folder and the pattern.")
-    frames = [read_table(path) for path in paths]
+    frames = [read_table(path, lenient=lenient) for path in paths]
     for path, frame in zip(paths, frames, strict=True):
         if odd := sorted(map(str, set(frame.columns) ^ set(frames[0].columns))):
             raise InputError(
                 f"Only one of {paths[0]} and {path} has the column {odd[0]!r}. "
                 "Give the files the same columns, or narrow the pattern."
             )
-    return pd.concat(frames, ignore_index=True)
+    table = pd.concat(frames, ignore_index=True)
+    notes = dict.fromkeys(note for frame in frames for note in frame.attrs.get("notes", []))
+    table.attrs["notes"] = [f"{len(paths):,} files match the pattern, and are read as one table.", *notes]
+    return table
 
 
 def _from_database(study: Source, query: str) -> pd.DataFrame:

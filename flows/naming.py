@@ -1,0 +1,40 @@
+"""A study's name, and the file and command that repeat it."""
+
+import os
+import shlex
+from pathlib import Path
+
+import yaml
+
+from .study import Study
+
+# Not study.yaml, which may be the user's own file in the same folder.
+RESOLVED_FILE = "resolved-study.yaml"
+
+
+def study_name(study: Study) -> str:
+    source = Path(study.data).stem if study.data else "table"
+    return (study.name or f"{source}-{study.target}")[:200]
+
+
+def resolved(study: Study) -> Study:
+    """With its name, and with paths that mean the same from any folder."""
+    paths = {name: getattr(study, name) for name in ("data", "out", "storage")}
+    if study.model and os.path.exists(study.model):
+        paths["model"] = study.model
+    absolute = {
+        name: os.path.abspath(os.path.expanduser(path))
+        for name, path in paths.items()
+        if path and "://" not in path
+    }
+    return study.model_copy(update={"name": study_name(study), **absolute})
+
+
+def study_yaml(study: Study) -> bytes:
+    return yaml.safe_dump(study.model_dump(mode="json"), sort_keys=False, allow_unicode=True).encode()
+
+
+def command(study: Study) -> str:
+    """A table that came as a DataFrame has no path, so TABLE stands for a file that holds it."""
+    table = [] if study.query else [study.data or "TABLE"]
+    return shlex.join(["holdsup", "audit", *table, "--study", str(Path(study.out, RESOLVED_FILE))])

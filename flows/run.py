@@ -1,0 +1,135 @@
+"""A whole audit: the checks, the services, the stages, then the outputs."""
+
+import sys
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+from ..kernels.errors import InputError
+from ..kernels.findings import AuditResult
+from ..tasks import cache_size, outputs, runners, store
+from ..tasks.child import unwinding_on_sigterm
+from ..tasks.fanout import in_flow
+from ..tasks.faults import Fault, naming_a_full_disk
+from ..tasks.formats import audit_files
+from ..tasks.home import home
+from ..tasks.progress import Meter, Progress, metered
+from ..tasks.servers import find_server, public
+from ..tasks.tracking import AUDIT, Tracker, all_versions
+from . import naming
+from .protocol import checked_plan, run_protocol
+from .session import Session, as_flow, flow_run
+from .study import Study
+
+if TYPE_CHECKING:
+    from .prepare import Prepared
+
+Listener = Callable[[Progress], None]
+
+
+def run_audit(prepared: "Prepared", on_progress: Listener | None = None) -> AuditResult:
+    """Run the study's stages as a Prefect flow, record them in MLflow, and write the outputs."""
+    with _checked(prepared) as (study, stages), ExitStack() as stack:
+        meter = Meter(list(stages), *filter(None, [on_progress]))
+        meter.tell("starting Prefect and MLflow")
+        server = None if in_flow() else find_server()
+        session = Session(study, Tracker(naming.study_name(study)))  # While a temporary server starts.
+        if server is not None:
+            stack.enter_context(server.connected())
+        result = as_flow(
+            "audit", study, lambda: _audit(prepared, stages, session, meter), flow_run_name=lambda: study.name
+        )
+        if server is not None and server.child is not None:
+            from ..tasks.prefect_ui import await_recording
+
+            await_recording(session.flow_runs, meter.computed + meter.cached)
+        return result
+
+
+def run_in_flow(prepared: "Prepared") -> AuditResult:
+    """As `run_audit`, for a deployment, whose own flow run is the audit's."""
+    with _checked(prepared) as (study, stages):
+        return _audit(
+            prepared, stages, Session(study, Tracker(naming.study_name(study))), Meter(list(stages))
+        )
+
+
+@contextmanager
+def _checked(prepared: "Prepared") -> Iterator[tuple[Study, dict[str, ModuleType]]]:
+    """Refuse what can be refused before a server starts, then open the storage."""
+    study = naming.resolved(prepared.study)
+    with warnings.catch_warnings(), unwinding_on_sigterm():
+        if not sys.warnoptions:
+            warnings.simplefilter("ignore")
+        outputs.check_folder(Path(study.out))
+        runners.check_runner(study.runner)
+        cache_size.cap()
+        try:
+            shared = study.storage and store.local_path(study.storage)
+        except (ImportError, ValueError) as error:
+            raise InputError(f"`storage` cannot be used: {error}") from None
+        stages = checked_plan(prepared)
+        with (
+            naming_a_full_disk(home(), Path(study.out), shared or home()),
+            store.stored_at(study.storage),
+            cache_size.in_use(store.storage()),
+        ):
+            yield study, stages
+
+
+def _audit(
+    prepared: "Prepared", stages: dict[str, ModuleType], session: Session, meter: Meter
+) -> AuditResult:
+    from ..tasks import prefect_ui
+
+    study, tracker, this = session.study, session.tracker, flow_run()
+    settings = study.model_dump(mode="json")
+    prefect_ui.mark_crashed(tracker.close_stale() or [])
+    meter.listeners.append(prefect_ui.progress_bar())
+
+    with tracker.run(AUDIT, str(this.id), f"audit {this.start_time:%Y-%m-%d %H:%M:%S}"):
+        tracker.log_start(settings, prepared.summary, list(stages))
+        if link := tracker.link():
+            prefect_ui.show_link(link)
+        with (
+            runners.task_runner(study.runner, study.workers) as runner,
+            session.running_on(runner),
+            metered(meter),
+        ):
+            results = run_protocol(prepared, stages)
+
+        meter.enter("report")
+        meter.tell("writing the report")
+        run = {
+            "mlflow_run_id": tracker.runs.get(AUDIT),
+            "prefect_flow_run_id": str(this.id),
+            "started": this.start_time.isoformat(timespec="seconds"),
+            "tasks_computed": meter.computed,
+            "tasks_cached": meter.cached,
+            "versions": all_versions(),
+        }
+        result = AuditResult(settings, prepared.summary, results, run, naming.command(study))
+        _publish(result, study, tracker)
+        prefect_ui.show_verdicts(result)
+        meter.finish()
+
+    if tracker.failure is not None:
+        raise Fault(
+            f"MLflow at {public(tracker.uri)} could not be reached or written to, so this run is not recorded "
+            f"there. The report and the findings are in {study.out}, and the computed work is cached. "
+            "Mend or unset MLFLOW_TRACKING_URI, and run the same command again."
+        ) from tracker.failure
+    return result
+
+
+def _publish(result: AuditResult, study: Study, tracker: Tracker) -> None:
+    from ..report import render
+
+    report = render(result)
+    files = {naming.RESOLVED_FILE: naming.study_yaml(study), "report.html": report.html.encode()}
+    files |= audit_files(result)
+    outputs.publish(Path(study.out), files)
+    tracker.log_audit(result, files, report.figures)

@@ -1,0 +1,143 @@
+"""Which Prefect server a run talks to: PREFECT_API_URL, else `holdsup serve`'s, else a temporary one."""
+
+import json
+import os
+import secrets
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import httpx
+from filelock import FileLock, Timeout
+
+from ..kernels.errors import InputError
+from .child import Child, free_port
+from .faults import Fault
+from .home import NO_TELEMETRY, folder, home
+
+_DRAIN_SECONDS = 30
+
+_temporary: dict[Path, "Server"] = {}
+_temporary_lock = threading.Lock()
+
+
+@dataclass
+class Server:
+    url: str
+    auth: str | None = field(default=None, repr=False)
+    child: Child | None = None
+
+    def wait(self) -> None:
+        if self.child is not None:
+            self.child.wait_until(lambda: answers(f"{self.url}/health"))
+
+    @contextmanager
+    def connected(self) -> Iterator[None]:
+        """Point Prefect here, whatever it read on import, and send what is queued before leaving."""
+        from prefect import get_client, settings
+        from prefect.events.worker import EventsWorker
+        from prefect.logging.handlers import APILogWorker
+
+        self.wait()
+        updates = {
+            settings.PREFECT_API_URL: self.url,
+            settings.PREFECT_API_AUTH_STRING: self.auth,
+            settings.PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY: False,
+        }
+        with settings.temporary_settings(updates):
+            with get_client(sync_client=True) as client:
+                try:
+                    client.hello().raise_for_status()
+                except httpx.HTTPError as error:
+                    raise Fault(
+                        f"Prefect's server at {public(self.url)} cannot be used ({type(error).__name__}). "
+                        "Check PREFECT_API_URL and PREFECT_API_AUTH_STRING, or unset them to run without it."
+                    ) from None
+            try:
+                yield
+            finally:
+                EventsWorker.drain_all(timeout=_DRAIN_SECONDS)
+                APILogWorker.drain_all(timeout=_DRAIN_SECONDS)
+
+
+def find_server() -> Server:
+    """Returns at once, so that a temporary server starts while the caller imports. It lasts the process."""
+    if url := os.environ.get("PREFECT_API_URL"):
+        return Server(url.rstrip("/"), os.environ.get("PREFECT_API_AUTH_STRING"))
+    if serving := served():
+        return Server(f"{serving['prefect']}/api", serving["auth"])
+    with _temporary_lock:
+        server = _temporary.get(home())
+        if server is None or not (server.child and server.child.running):
+            server = _temporary[home()] = start_server(free_port(), secrets.token_hex(16), temporary=True)
+        return server
+
+
+def start_server(port: int, auth: str | None, *, temporary: bool, owner: int | None = None) -> Server:
+    """The server's settings are holdsup's alone: a user's own would point it at another database."""
+    state = folder("prefect")
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")}
+    environment |= NO_TELEMETRY | {
+        "HOLDSUP_HOME": str(home()),
+        "PREFECT_HOME": str(state),
+        "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "WARNING",
+        "PREFECT_SERVER_DATABASE_MIGRATE_ON_START": "false",
+        "PREFECT_SERVER_DATABASE_TIMEOUT": "60",
+        "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": str(not temporary),
+        "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_FLUSH_INTERVAL": "1",
+        "PREFECT_SERVER_SERVICES_SCHEDULER_LOOP_SECONDS": "15",
+        "PREFECT_SERVER_UI_API_URL": "/api",
+        "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
+        "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(state / "ui"),
+        "PREFECT_UI_URL": f"http://127.0.0.1:{port}",
+    }
+    if auth:
+        environment |= {"PREFECT_SERVER_API_AUTH_STRING": auth, "PREFECT_API_AUTH_STRING": auth}
+    command = [f"{__package__}.prefect_server", str(port), "temporary" if temporary else "full"]
+    child = Child("prefect", command, environment, cwd=state, owner=owner)
+    return Server(f"http://127.0.0.1:{port}/api", auth, child)
+
+
+def serve_lock() -> FileLock:
+    """Held for as long as `holdsup serve` lives, so that a killed one leaves no stale address."""
+    return FileLock(folder() / "serve.lock")
+
+
+def served() -> dict[str, str] | None:
+    """The addresses of the `holdsup serve` that is up on this home."""
+    try:
+        with serve_lock().acquire(timeout=0):
+            return None
+    except Timeout:
+        try:
+            return json.loads((home() / "serve.json").read_text())
+        except (FileNotFoundError, json.JSONDecodeError):  # It is still starting.
+            return None
+
+
+def answers(url: str) -> bool:
+    try:
+        return httpx.get(url, timeout=5, trust_env=False, verify=False).is_success
+    except httpx.TransportError:
+        return False
+
+
+def public(url: str) -> str:
+    """A URL without its user, password and query."""
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}" if parts.scheme else url
+
+
+def read_secret(name: str) -> str:
+    from prefect.blocks.system import Secret
+
+    with find_server().connected():
+        try:
+            return str(Secret.load(name, _sync=True).get())  # pyright: ignore
+        except ValueError:
+            raise InputError(
+                "Prefect has no Secret block of the name in `password_secret`. Add it."
+            ) from None

@@ -1,0 +1,140 @@
+"""An audit as an MLflow run, with a nested run for each stage.
+
+MLflow failing never stops the work. The first failure is remembered, nothing more is sent, and the audit
+reports it once the outputs are safe.
+"""
+
+import json
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from functools import wraps
+from importlib import metadata
+from pathlib import Path
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+import pandas as pd
+
+from ..kernels.findings import AuditResult, DataSummary, StageResult
+from . import mlflow_records as records
+from . import mlflow_store
+from .digest import code_digest, versions
+from .formats import findings_table, stage_tables
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+AUDIT = "audit"
+
+
+def all_versions() -> dict[str, str]:
+    return {name: metadata.version(name) for name in ("holdsup", "prefect", "mlflow")} | versions()
+
+
+def _while_it_works(
+    method: Callable[Concatenate["Tracker", P], R],
+) -> Callable[Concatenate["Tracker", P], R | None]:
+    @wraps(method)
+    def guarded(self: "Tracker", *args: P.args, **kwargs: P.kwargs) -> R | None:
+        if self.failure is None:
+            try:
+                return method(self, *args, **kwargs)
+            except Exception as error:
+                self.failure = error
+        return None
+
+    return guarded
+
+
+class Tracker:
+    """`runs` holds MLflow's run id for the audit and for each stage that has begun."""
+
+    def __init__(self, study: str) -> None:
+        self.uri = mlflow_store.tracking_uri()
+        self.failure: Exception | None = None
+        self.runs: dict[str, str] = {}
+        self._open(study)
+
+    @_while_it_works
+    def _open(self, study: str) -> None:
+        self._client = mlflow_store.open_client(self.uri)
+        self._experiment = mlflow_store.experiment_for(self._client, study)
+
+    @contextmanager
+    def run(self, name: str, flow_run: str, title: str = "") -> Iterator[None]:
+        """The run for AUDIT, or one nested in it."""
+        self._begin(name, flow_run, title or name)
+        status = "KILLED"
+        try:
+            yield
+            status = "FINISHED"
+        except Exception:
+            status = "FAILED"
+            raise
+        finally:
+            if self.failure is None:
+                self._end(name, status)
+            elif name in self.runs:
+                with suppress(Exception):
+                    self._client.set_terminated(self.runs[name], "FAILED")
+
+    @_while_it_works
+    def _begin(self, name: str, flow_run: str, title: str) -> None:
+        tags = mlflow_store.owner_tags() | {"holdsup.stage": name, "holdsup.flow_run": flow_run}
+        if name != AUDIT:
+            tags["mlflow.parentRunId"] = self.runs[AUDIT]
+        self.runs[name] = self._client.create_run(self._experiment, tags=tags, run_name=title).info.run_id
+
+    @_while_it_works
+    def _end(self, name: str, status: str) -> None:
+        self._client.set_terminated(self.runs[name], status)
+
+    @_while_it_works
+    def link(self) -> str:
+        return f"{mlflow_store.ui_address()}/#/experiments/{self._experiment}/runs/{self.runs[AUDIT]}"
+
+    @_while_it_works
+    def close_stale(self) -> list[str]:
+        return mlflow_store.close_stale(self._client, self._experiment)
+
+    @_while_it_works
+    def last_finished(self, stages: list[str]) -> dict[str, Any] | None:
+        return mlflow_store.last_finished(self._client, self._experiment, stages)
+
+    @_while_it_works
+    def log_start(self, study: dict[str, Any], data: DataSummary, stages: list[str]) -> None:
+        tags = {f"version.{name}": version for name, version in all_versions().items()}
+        tags |= {"holdsup.stages": ",".join(stages), "holdsup.code": code_digest()[:16]}
+        tags |= {"data.digest": data.digest, "data.target_kind": data.target_kind}
+        self._client.log_batch(self.runs[AUDIT], **records.batch(study, {}, tags))
+
+    @_while_it_works
+    def log_stage(self, name: str, result: StageResult) -> None:
+        tags = records.holding_tags(result.findings) | records.verdict_tags(result.findings)
+        if result.skipped:
+            tags["skipped"] = result.skipped
+        self._client.log_batch(
+            self.runs[name], **records.batch(result.settings, records.stage_metrics(result), tags)
+        )
+        self._log_files(name, stage_tables(result), findings_table(result.findings))
+
+    @_while_it_works
+    def log_audit(
+        self, result: AuditResult, files: Mapping[str, bytes], figures: Mapping[str, Mapping[str, bytes]]
+    ) -> None:
+        for stage in figures.keys() & self.runs.keys():
+            self._log_files(stage, {f"figures/{name}": image for name, image in figures[stage].items()})
+        self._log_files(AUDIT, files, findings_table(result.findings))
+        tags = records.holding_tags(result.findings)
+        self._client.log_batch(self.runs[AUDIT], **records.batch({}, records.audit_metrics(result), tags))
+
+    def _log_files(self, name: str, files: Mapping[str, bytes], verdicts: pd.DataFrame | None = None) -> None:
+        if verdicts is not None:
+            files = {**files, "verdicts.json": records.table_json(verdicts)}
+            listed = json.dumps([{"path": "verdicts.json", "type": "table"}])
+            self._client.set_tag(self.runs[name], "mlflow.loggedArtifacts", listed)
+        with tempfile.TemporaryDirectory() as scratch:
+            for path, content in files.items():
+                Path(scratch, path).parent.mkdir(parents=True, exist_ok=True)
+                Path(scratch, path).write_bytes(content)
+            self._client.log_artifacts(self.runs[name], scratch)
