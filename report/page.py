@@ -13,9 +13,9 @@ from . import figures, summary, tables, wording
 from .blocks import Plot, Section, Table
 from .sections import section_of
 
-# How many findings the first screen tells in full.
-_ROOM_FOR_HOLDING = 6
-_ROOM_FOR_DOUBTED = 3
+# The first screen's room.
+_LINES_FOR_HOLDING = 18
+_LINES_FOR_DOUBTED = 7
 
 
 @dataclass
@@ -54,8 +54,8 @@ def build(result: AuditResult) -> tuple[str, dict[str, dict[str, bytes]]]:
             change=change,
             change_tables=[Table(frame, "") for frame in change.tables.values()] if change else [],
             answer=summary.answer(holding, doubted, len(entries)),
-            holding=summary.grouped(holding, _ROOM_FOR_HOLDING),
-            doubted=summary.grouped(doubted, _ROOM_FOR_DOUBTED),
+            holding=summary.grouped(holding, _LINES_FOR_HOLDING),
+            doubted=summary.grouped(doubted, _LINES_FOR_DOUBTED),
             parts=parts,
             noted=[s for s in result.stages if s.skipped or (s.notes and s is not change)],
             roles=_by_role(result.data.roles),

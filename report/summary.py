@@ -1,6 +1,7 @@
 """The first screen: what holds, and what looked real but is not."""
 
 from dataclasses import dataclass
+from itertools import accumulate
 
 from ..kernels.findings import Finding
 from . import wording
@@ -17,7 +18,8 @@ KINDS = {
     "exclusion": ("Can be dropped", "exclusion", "exclusions"),
     "seed_stability": ("Seeds", "check of seeds", "checks of seeds"),
 }
-_NAMES_IN_BRIEF = 6
+# About how many characters fit on a line of the page.
+_LINE = 120
 
 
 @dataclass
@@ -54,21 +56,38 @@ def entries_of(stage: str, findings: list[Finding], section: Section) -> list[En
     entries = []
     for finding in findings:
         card, anchor = cards.get(id(finding), (Card(finding), stage))
-        entries.append(Entry(finding, card.title or wording.subject(finding), card.effect, anchor))
+        effect = card.effect if finding.verdict == "holds" else ""
+        entries.append(Entry(finding, card.title or wording.subject(finding), effect, anchor))
     return entries
 
 
-def grouped(entries: list[Entry], room: int) -> list[Group]:
-    """By kind. The `room` places for a finding in full go to each kind's first, then each second, and so on."""
-    by_kind = [(kind, own) for kind in KINDS if (own := [e for e in entries if e.finding.kind == kind])]
-    places = sorted((rank, at) for at, (_, own) in enumerate(by_kind) for rank in range(len(own)))[:room]
-    groups = []
-    for at, (kind, own) in enumerate(by_kind):
-        full = sum(owner == at for _, owner in places)
-        named = own[full : full + _NAMES_IN_BRIEF]
-        stage = own[0].anchor.partition("-")[0]
-        groups.append(Group(KINDS[kind][0], stage, own[:full], named, len(own) - full - len(named)))
-    return groups
+def grouped(entries: list[Entry], lines: int) -> list[Group]:
+    """By kind, in about `lines` lines. The kinds take turns to tell a finding in full, and name the next few."""
+    by_kind = {kind: own for kind in KINDS if (own := [e for e in entries if e.finding.kind == kind])}
+    told = dict.fromkeys(by_kind, 0)
+    lines -= len(by_kind)
+    # Interactions are the main job, and have three turns to each other kind's one.
+    turns = [
+        (rank // 3 if kind == "interaction" else rank, kind, rank)
+        for kind, own in by_kind.items()
+        for rank in range(len(own))
+    ]
+    for _, kind, rank in sorted(turns, key=lambda turn: turn[0]):
+        entry = by_kind[kind][rank]
+        length = len(entry.title) + len(entry.finding.reason) + len(entry.effect)
+        # A kind that is told to its end needs no line of names.
+        cost = 1 + length // _LINE - (rank == len(by_kind[kind]) - 1)
+        if told[kind] == rank and (cost <= lines or not any(told.values())):
+            told[kind] += 1
+            lines -= cost
+    return [_group(KINDS[kind][0], own, told[kind]) for kind, own in by_kind.items()]
+
+
+def _group(heading: str, entries: list[Entry], told: int) -> Group:
+    ends = accumulate(len(entry.title) + 2 for entry in entries[told:])
+    named = entries[told : told + max(1, sum(end <= _LINE for end in ends))]
+    section = entries[0].anchor.partition("-")[0]
+    return Group(heading, section, entries[:told], named, len(entries) - told - len(named))
 
 
 def answer(holding: list[Entry], doubted: list[Entry], examined: int) -> str:

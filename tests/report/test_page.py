@@ -1,0 +1,114 @@
+import re
+import subprocess
+import sys
+from html import unescape
+
+import numpy as np
+import pandas as pd
+from reports import audit, crowded
+
+from holdsup.kernels.findings import Finding, StageResult
+from holdsup.report import figures, page, render
+from holdsup.report.blocks import Card, Plot, Section, Table
+from holdsup.report.tables import columns_of
+
+REAL = Finding("interaction", ("age", "income"), "holds", "It is real.")
+DECOY = Finding(
+    "interaction", ("age", "loan"), "unsupported", "It is an echo.", details={"looked_real": True}
+)
+DULL = Finding("interaction", ("term", "loan"), "unsupported", "It never stood out.")
+
+
+def between(html, start, end):
+    """The words from one id to another."""
+    part = html[html.index(f'id="{start}"') : html.index(f'id="{end}"') if end else None]
+    return " ".join(unescape(re.sub("<[^>]*>", "", part)).split())
+
+
+def test_importing_the_report_loads_no_heavy_library():
+    code = "import sys, holdsup.report; print({'matplotlib', 'jinja2', 'pandas'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_the_first_screen_parts_what_holds_from_what_only_looked_real():
+    html = render(audit(StageResult("pairs", [DECOY, REAL, DULL]))).html
+    holding, doubted = between(html, "holding", "doubted"), between(html, "doubted", "pairs")
+    assert "1 interaction holds. 1 finding looked real" in between(html, "answer", "holding")
+    assert [f.reason in holding for f in (REAL, DECOY, DULL)] == [True, False, False]
+    assert [f.reason in doubted for f in (REAL, DECOY, DULL)] == [False, True, False]
+
+
+def test_an_audit_in_which_nothing_holds_says_so():
+    html = render(audit(StageResult("pairs", [DULL]))).html
+    assert "Nothing was shown to hold." in html
+    assert 'id="holding"' not in html
+
+
+def test_a_crowded_first_screen_accounts_for_every_finding_of_every_kind():
+    html = render(crowded()).html
+    holding = between(html, "holding", "doubted")
+    assert "240 findings hold. 80 findings looked real" in html
+    more = sum(int(count) for count in re.findall(r"and (\d+) more", holding))
+    assert holding.count("bureau_attribute") / 2 + more == 240
+
+
+def test_a_sections_headline_effects_and_figures_reach_the_page(monkeypatch):
+    def section_of(result, data):
+        plots = [Plot("shape", figures.new(1)[0], "A shape.") for _ in range(2)]
+        return Section(
+            "Pairs", [Card(REAL, "It doubles the odds.", plots)], "By magic.", "As good as the box."
+        )
+
+    monkeypatch.setattr(page, "section_of", section_of)
+    report = render(audit(StageResult("pairs", [REAL])))
+    assert "As good as the box." in between(report.html, "answer", "holding")
+    assert "It doubles the odds." in between(report.html, "holding", "pairs")
+    assert "By magic." in between(report.html, "about", None)
+    assert list(report.figures["pairs"]) == ["shape.svg", "shape-2.svg"]
+    assert set(re.findall('href="#([^"]*)"', report.html)) <= set(re.findall('id="([^"]*)"', report.html))
+
+
+def test_leaks_and_then_changes_come_before_the_answer():
+    gone = Finding("leakage", ("paid",), "holds", "paid tells it.", details={"set_aside": ["paid"]})
+    kept = Finding("leakage", ("owed",), "holds", "owed tells it.", details={"set_aside": []})
+    change = StageResult(
+        "change", notes=["One is new."], tables={"changes": pd.DataFrame({"what": ["lost"]})}
+    )
+    html = render(audit(StageResult("prepare", [gone, kept]), StageResult("pairs", [REAL]), change)).html
+    leaks = between(html, "leakage", "change")
+    assert "paid tells it. It was set aside. owed tells it. The audit still uses owed" in leaks
+    assert "One is new. what lost" in between(html, "change", "answer")
+    assert "1 interaction holds." in html
+
+
+def test_the_report_ends_with_what_was_left_out_and_how_to_repeat_it():
+    stages = StageResult("bins", skipped="No column is cyclical."), StageResult("pairs", notes=["Rows: 9."])
+    end = between(render(audit(*stages)).html, "about", None)
+    for words in [
+        "bins Skipped. No column is cyclical.",
+        "pairs Rows: 9.",
+        "7 further rows had no target",
+        "measured in log-odds",
+        "number 2 age, income",
+        "holdsup audit loans.csv --target default",
+    ]:
+        assert words in end
+
+
+def test_a_table_words_each_column_by_what_it_holds():
+    frame = pd.DataFrame(
+        {
+            "p_value": [1e-9, 0.25, 0],
+            "rows": [1200, np.nan, 0],
+            "gain": [0.12345, 2, 0],
+            "passes": [True, False, True],
+            "interval": [(0.1, 0.2), None, None],
+        }
+    )
+    assert {column.heading: column.cells for column in columns_of(Table(frame, "", rows=2))} == {
+        "p-value": ["<0.0001", "0.25"],
+        "rows": ["1,200", "–"],
+        "gain": ["0.123", "2.00"],
+        "passes": ["yes", "no"],
+        "interval": ["0.100, 0.200", "–"],
+    }
