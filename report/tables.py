@@ -9,7 +9,7 @@ import pandas as pd
 from . import wording
 from .blocks import Table
 
-_HEADINGS = {"p_value": "p-value", "p_adjusted": "adjusted p", **wording.METRICS}
+_HEADINGS = {"p_value": "p-value", "p_adjusted": "adjusted p", "p_bh": "BH p", **wording.METRICS}
 
 
 @dataclass

@@ -1,8 +1,17 @@
 """Made-up results for the report's tests, and ways to read what it renders."""
 
+from itertools import combinations
 from xml.etree import ElementTree
 
+import numpy as np
+import pandas as pd
+
+from holdsup.kernels.features import Feature
 from holdsup.kernels.findings import AuditResult, ColumnRole, DataSummary, Finding, StageResult
+from holdsup.kernels.pairs.gain import Gain
+from holdsup.kernels.pairs.result import Ballot, Evidence, summarise
+from holdsup.kernels.pairs.shape import Shape
+from holdsup.kernels.pairs.vote import vote
 from holdsup.report.summary import KINDS
 
 AWKWARD = [
@@ -49,3 +58,68 @@ def crowded():
 
 def texts_of(svg):
     return {node.text for node in ElementTree.fromstring(svg).iter() if node.tag.endswith("}text")}
+
+
+def pairs_stage(features, holding=1, learners=("xgboost", "lightgbm", "forest")):
+    """The first feature interacts with the next `holding`. The pair after those, if any, is a decoy."""
+    rng = np.random.default_rng(0)
+    names = [feature.name for feature in features]
+    pairs = list(combinations(names, 2))[:60]
+    voted, real = pairs[: holding + 3], pairs[:holding]
+    screen = pd.DataFrame(pairs, columns=["feature_a", "feature_b"])
+    passes = screen.index < holding
+    screen = screen.assign(
+        p_value=np.where(passes, 1e-9, 0.4),
+        p_adjusted=np.where(passes, 1e-7, 1),
+        p_alone=0.4,
+        entered=np.where(passes, screen.index + 1, np.nan),
+        through="values",
+        rival_a=[names[0] if at == holding > 0 else None for at in screen.index],
+        rival_b=[names[1] if at == holding > 0 else None for at in screen.index],
+        status=np.where(passes, "passes", "absent"),
+    )
+    ballots = []
+    for learner in learners:
+        observed = np.where(np.arange(len(voted)) <= holding, 0.2, 0.03)
+        null, bootstrap = (
+            rng.gamma(16, 0.002, (100, len(voted))),
+            rng.gamma(50, observed / 50, (20, len(voted))),
+        )
+        votes = [
+            vote(size, draws, 100, 0.05, early_stop=False)
+            for size, draws in zip(observed, null.T, strict=True)
+        ]
+        ballots.append(Ballot(learner, observed, null, bootstrap, 0.5 + observed, votes))
+    strength = rng.uniform(0, 0.01, (len(names), len(names)))
+    return summarise(
+        Evidence(
+            screen,
+            pd.DataFrame(strength + strength.T, names, names),
+            voted,
+            ballots,
+            {pair: Gain(0.05, 0.03, 0.07) if pair in real else Gain(0, -0.001, 0.001) for pair in voted},
+            {pair: _shape(features[at + 1], features[0]) for at, pair in enumerate(real)},
+            0.05,
+        )
+    )
+
+
+def _shape(feature, partner):
+    x = np.r_[np.arange(len(feature.levels) or 10), feature.special, np.nan]
+    labels = [feature.label(value) for value in x]
+    eta = np.outer([np.log(2), -np.log(4)], np.arange(len(x)))
+    eta[0, 2] = np.nan
+    contrast = {"feature": feature.name, "partner": partner.name, "low": labels[0], "high": labels[1]}
+    contrast |= {"at": ["_young", "$old$"], "effects": list(eta[:, 1])}
+    return Shape(feature, partner, x, labels, contrast["at"], eta, np.full(eta.shape, 0.3), contrast)
+
+
+def awkward():
+    """Names that a page, a legend or a font could choke on, in every place that a name can reach."""
+    features = [Feature(name) for name in AWKWARD]
+    features[1] = Feature(AWKWARD[1], "category", tuple(AWKWARD))
+    features[2] = Feature(AWKWARD[2], "date", special=(999.0,))
+    leak = Finding("leakage", tuple(AWKWARD), "holds", f"{AWKWARD[0]} tells it.", details={"set_aside": []})
+    change = StageResult("change", notes=AWKWARD[:1], tables={"changes": pd.DataFrame({AWKWARD[0]: AWKWARD})})
+    stages = StageResult("prepare", [leak]), pairs_stage(features, 2), change
+    return audit(*stages, features=AWKWARD, target=AWKWARD[0])

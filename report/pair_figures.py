@@ -1,0 +1,147 @@
+"""The figures of the interactions section."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from ..kernels.findings import Finding
+from . import figures, wording
+from .figures import BLUE, INK, MUTED, ORANGE, PALETTE, VERDICT_COLOURS, label
+
+if TYPE_CHECKING:
+    from ..kernels.pairs.shape import Shape
+
+_NULL = "#9aa6b3"
+
+
+def leading_features(strength: pd.DataFrame, marked: list[Finding], most: int) -> list[str]:
+    """Those of the marked pairs, then those with the strongest pair of their own."""
+    off_diagonal = np.where(np.eye(len(strength)), 0, strength.to_numpy())
+    strongest = strength.index[np.argsort(-off_diagonal.max(axis=0), kind="stable")]
+    return list(dict.fromkeys([*(name for f in marked for name in f.features), *strongest]))[:most]
+
+
+def strength_map(strength: pd.DataFrame, names: list[str], marked: list[Finding]) -> Figure:
+    """The lower triangle, with a dot on a pair that holds and a ring on any other marked pair."""
+    cells = strength.loc[names, names].to_numpy(dtype=float, copy=True)
+    cells[np.triu_indices(len(names))] = np.nan
+    figure, axes = figures.new(1.7 + 0.2 * len(names), width=min(4.2 + 0.25 * len(names), figures.WIDTH))
+    figures.heat_map(axes, cells[1:, :-1], names[1:], names[:-1], "mean |SHAP interaction|")
+    for holds, name, face in [(True, "holds", ORANGE), (False, "looked real", "white")]:
+        pairs = [f.features for f in marked if (f.verdict == "holds") == holds and {*f.features} <= {*names}]
+        if pairs:
+            column, row = np.sort([[names.index(a), names.index(b)] for a, b in pairs]).T
+            axes.scatter(column, row - 1, s=40, c=face, edgecolors="white" if holds else INK, label=name)
+    if axes.get_legend_handles_labels()[0]:
+        figure.legend(loc="outside upper right", ncols=2, handletextpad=0.1)
+    return figure
+
+
+def shape_lines(shape: "Shape", scale: str) -> Figure:
+    """Levels, special codes and missing values are points, since nothing lies between them."""
+    figure, axes = figures.new(2.7)
+    feature = shape.feature
+    apart = np.isnan(shape.x) | np.isin(shape.x, feature.special) | feature.categorical
+    joined = shape.x[~apart]
+    step = np.ptp(joined) / 7 if len(joined) > 1 else 1.0
+    places = shape.x.astype(float)
+    places[apart] = (joined.max() + step if len(joined) else 0) + step * np.arange(apart.sum())
+    for at, (name, eta, error) in enumerate(zip(shape.line_labels, shape.eta, shape.errors, strict=True)):
+        colour, low, high = PALETTE[at % len(PALETTE)], eta - 2 * error, eta + 2 * error
+        marker = "os^Dv"[at % 5]  # so that the lines can be told apart in grey
+        axes.plot(joined, eta[~apart], color=colour, marker=marker, markersize=3, label=label(name))
+        axes.fill_between(joined, low[~apart], high[~apart], color=colour, alpha=0.14, linewidth=0)
+        beside = places[apart] + 0.08 * step * (at - (len(shape.eta) - 1) / 2)
+        axes.plot(beside, eta[apart], marker, color=colour)
+        axes.vlines(beside, low[apart], high[apart], color=colour, linewidth=1)
+    if feature.categorical:
+        figures.name_ticks(axes, shape.x_labels, most=26, room=90)
+    else:
+        ticks = _round_values(joined, 4 if feature.kind == "date" else 7)
+        texts = [feature.label(tick) for tick in ticks] + np.array(shape.x_labels)[apart].tolist()
+        axes.set_xticks([*ticks, *places[apart]], texts)
+    axes.set(xlabel=label(feature.name, 60), ylabel=label(scale, 36))
+    axes.grid(axis="y")
+    axes.legend(title=label(shape.partner.name), loc="upper left", bbox_to_anchor=(1.01, 1), alignment="left")
+    return figure
+
+
+def _round_values(x: np.ndarray, most: int) -> list[float]:
+    if len(x) <= 2:
+        return x.tolist()
+    ticks = MaxNLocator(most, integer=bool((x % 1 == 0).all()), steps=[1, 2, 5, 10]).tick_values(x[0], x[-1])
+    return [float(tick) for tick in ticks if x[0] <= tick <= x[-1]]
+
+
+def distributions(draws: dict[str, dict[str, Any]]) -> Figure:
+    """A row of histograms for each learner, and how the means of its draws settle."""
+    figure, (ridges, *running) = figures.new(max(2.3, 1 + 0.42 * len(draws)), 3, width_ratios=[2.3, 1, 1])
+    top = max(np.max([own["observed"], *own["null"], *own["bootstrap"]]) for own in draws.values()) or 1.0
+    edges = np.linspace(0, 1.02 * top, 61)
+    for row, (learner, own) in enumerate(draws.items()):
+        for name, colour, axes in zip(["null", "bootstrap"], [_NULL, BLUE], running, strict=True):
+            counts = np.histogram(own[name], edges)[0]
+            heights = 0.72 * counts / max(counts.max(), 1)
+            ridges.stairs(heights - row, edges, baseline=-row, fill=True, color=colour, alpha=0.75)
+            so_far = np.arange(1, len(own[name]) + 1)
+            line = {"color": PALETTE[(row + 2) % len(PALETTE)], "linewidth": 1.2, "label": label(learner, 16)}
+            axes.plot(so_far, np.cumsum(own[name]) / so_far, **line)
+        ridges.vlines(own["observed"], -row, 0.82 - row, color=ORANGE)
+    ridges.set_yticks(-np.arange(len(draws)), [label(learner, 16) for learner in draws], va="bottom")
+    ridges.set(xlim=(0, edges[-1]), xlabel="mean |SHAP interaction|", title="Size of the pair")
+    ridges.grid(axis="y")
+    ridges.tick_params(axis="y", length=0)
+    ridges.spines["left"].set_visible(False)
+    ridges.locator_params(axis="x", nbins=5)
+    for axes, title in zip(running, ["Null mean", "Bootstrap mean"], strict=True):
+        axes.set(title=title, xlabel="draws so far", ylim=(0, 1.1 * axes.get_ylim()[1]))
+        axes.locator_params(nbins=3)
+        axes.locator_params(axis="x", integer=True)
+    keys = [
+        Patch(color=_NULL, alpha=0.75, linewidth=0, label="additive null"),
+        Patch(color=BLUE, alpha=0.75, linewidth=0, label="bootstrap"),
+        Line2D([], [], color=ORANGE, label="observed"),
+        *running[0].get_lines(),
+    ]
+    figure.legend(handles=keys, loc="outside lower center", ncols=min(len(keys), 7), handlelength=1.2)
+    return figure
+
+
+def vote_grid(findings: list[Finding], votes: pd.DataFrame) -> Figure:
+    """A row for each pair: every learner's vote and raw p-value, then the gain and the verdict."""
+    learners = list(votes.learner.unique())
+    cast = votes.set_index(["feature_a", "feature_b", "learner"])
+    cells = cast.loc[[(*finding.features, learner) for finding in findings for learner in learners]]
+    won = cells.vote.to_numpy(dtype=bool).reshape(len(findings), len(learners))
+    height = figures.forest_height(len(findings)) + 0.2
+    figure, (grid, gains) = figures.new(height, 2, width_ratios=[min(len(learners), 6), 4])
+    names = [figures.pair_label(finding.features) for finding in findings]
+    mesh = figures.heat_map(grid, won, [""] * len(names), learners)
+    mesh.set_clim(-0.05, 1.5)
+    grid.set_yticks(range(len(names)), names)
+    for (row, column), p_value in np.ndenumerate(cells.p_value.to_numpy().reshape(won.shape)):
+        colour, text = "white" if won[row, column] else MUTED, wording.p_value(p_value)
+        grid.text(column, row, text, ha="center", va="center", size=8, color=colour, in_layout=False)
+    grid.set_title("Votes")
+    _gains(gains, findings)
+    gains.set_ylim(grid.get_ylim())
+    return figure
+
+
+def _gains(axes: Axes, findings: list[Finding]) -> None:
+    colours = [VERDICT_COLOURS[finding.verdict] for finding in findings]
+    effects = [np.nan if finding.effect is None else finding.effect for finding in findings]
+    intervals = [finding.interval or (np.nan, np.nan) for finding in findings]
+    figures.forest(axes, [f.verdict for f in findings], effects, intervals, colours=colours, reference=0)
+    axes.yaxis.tick_right()
+    for text, colour in zip(axes.get_yticklabels(), colours, strict=True):
+        text.set_color(colour)
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.locator_params(axis="x", nbins=4, steps=[1, 2, 5, 10])
+    axes.set_title("Held-out loss removed")
