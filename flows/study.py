@@ -6,8 +6,16 @@ from typing import Annotated, Literal, get_args
 from pydantic import ConfigDict, Field, field_validator
 
 from .options import Effort, Options
+from .options.attribution import AttributionOptions
+from .options.bins import BinsOptions
 from .options.interactions import InteractionsOptions
 from .options.learners import LearnerOptions
+from .options.mixture import MixtureOptions
+from .options.models import ModelsOptions
+from .options.recommend import RecommendOptions
+from .options.regions import RegionsOptions
+from .options.representations import RepresentationsOptions
+from .options.seeds import SeedsOptions
 
 StageName = Literal[
     "seeds",
@@ -98,7 +106,15 @@ class Study(Options):
     timezone: str = "UTC"
     """The schedule's time zone, such as Europe/Paris."""
 
+    seeds: SeedsOptions = Field(default_factory=SeedsOptions)
+    bins: BinsOptions = Field(default_factory=BinsOptions)
     interactions: InteractionsOptions = Field(default_factory=InteractionsOptions)
+    representations: RepresentationsOptions = Field(default_factory=RepresentationsOptions)
+    attribution: AttributionOptions = Field(default_factory=AttributionOptions)
+    regions: RegionsOptions = Field(default_factory=RegionsOptions)
+    mixture: MixtureOptions = Field(default_factory=MixtureOptions)
+    recommend: RecommendOptions = Field(default_factory=RecommendOptions)
+    models: ModelsOptions = Field(default_factory=ModelsOptions)
 
     @field_validator("database", "storage")
     @classmethod

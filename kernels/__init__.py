@@ -7,7 +7,13 @@ from importlib import import_module
 from typing import Any
 
 _HOMES = {
+    "CyclicalBinner": "cyclical.binner",
     "InputError": "errors",
+    "OrdinalDecomposition": "ordinal.decomposition",
+    "RecommendedTerms": "readable.transformer",
+    "SubsetMixtureRegressor": "mixture.estimator",
+    "find_regions": "regions.find",
+    "seed_stability": "seeds.stability",
     "interaction_strength": "explain",
     "screen_interactions": "pairs.screen",
     "shap_explanation": "explain",

@@ -5,6 +5,7 @@ or hazard. What else the likelihood needs (cut points, a baseline hazard) is pro
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
@@ -37,6 +38,8 @@ class Target(ABC):
     """What eta measures, as it would stand in a sentence."""
     metric: ClassVar[str]
     higher_is_better: ClassVar[bool] = True
+    objective: ClassVar[str | None] = None
+    """The name of the loss, logistic or squared, where boosters have it built in. Otherwise they use `boosting`."""
     y: np.ndarray
 
     def __len__(self) -> int:
@@ -68,6 +71,15 @@ class Target(ABC):
     @abstractmethod
     def working(self, eta: np.ndarray, weights: np.ndarray) -> Working: ...
 
+    def boosting(self, weights: np.ndarray) -> Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]:
+        """For one fit of a booster: from eta to the loss's first and second derivatives."""
+
+        def slopes(eta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            at = self.working(eta, weights)
+            return -at.residual, at.curvature
+
+        return slopes
+
     def dispersion(self, eta: np.ndarray, weights: np.ndarray, spent: float = 0.0) -> float:
         """What the loss is divided by to be a negative log-likelihood. `spent` is parameters per row."""
         return 1.0
@@ -85,6 +97,16 @@ class Target(ABC):
     @abstractmethod
     def score(self, eta: np.ndarray, weights: np.ndarray) -> float:
         """The headline `metric`."""
+
+    def concordance(self, eta: np.ndarray, weights: np.ndarray) -> float:
+        """The chance that of two rows with different outcomes the higher has the higher eta: the AUC."""
+        from .concordance import concordance  # numba is slow to import, and checking a table needs none
+
+        return concordance(*self._ordering(), eta, weights)
+
+    def _ordering(self) -> tuple[np.ndarray, np.ndarray]:
+        """Ranks from the highest outcome down, and whether each outcome was observed."""
+        return np.unique(-self.y, return_inverse=True)[1], np.ones(len(self))
 
     def pieces(self) -> list[tuple[np.ndarray, "Target"]]:
         """(rows, target) for each part of the outcome in which one eta is assumed to act alike."""

@@ -19,6 +19,7 @@ class Binary(Target):
     kind = "binary"
     scale = "log-odds"
     metric = "auc"
+    objective = "logistic"
 
     def take(self, rows: np.ndarray) -> Self:
         return replace(self, y=self.y[rows])

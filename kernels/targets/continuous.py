@@ -15,6 +15,7 @@ class Continuous(Target):
     kind = "continuous"
     scale = "the target's own units"
     metric = "r2"
+    objective = "squared"
 
     def take(self, rows: np.ndarray) -> Self:
         return replace(self, y=self.y[rows])

@@ -1,6 +1,8 @@
 """Ordered grades under the cumulative logit: P(y <= k) = expit(cut_k - eta)."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import count
 from typing import Self
 
 import numpy as np
@@ -61,6 +63,20 @@ class Ordinal(Target):
     def working(self, eta: np.ndarray, weights: np.ndarray) -> Working:
         grade = np.unique(self.y, return_inverse=True)[1]
         return _derivatives(_fit_cuts(grade, eta, weights), grade, eta, weights)
+
+    def boosting(self, weights: np.ndarray) -> Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]:
+        """The cut points move slowly and cost more than a tree, so they are refitted every tenth round."""
+        rounds = count()
+        low = high = np.zeros(len(self))
+
+        def slopes(eta: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            nonlocal low, high
+            if next(rounds) % 10 == 0:
+                low, high = _bounds(self.cuts(eta, weights), self.y)
+            below, above = expit(low - eta), expit(eta - high)
+            return weights * (above - below), weights * (below * (1 - below) + above * (1 - above))
+
+        return slopes
 
     def simulate(
         self, eta: np.ndarray, uniforms: np.ndarray, *, fitted: np.ndarray, weights: np.ndarray

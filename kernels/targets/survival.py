@@ -97,9 +97,10 @@ class Survival(Target):
 
     def score(self, eta: np.ndarray, weights: np.ndarray) -> float:
         """Harrell's C. A row censored at the time of an event counts as outliving it."""
-        from .concordance import concordance  # numba is slow to import, and checking a table needs none
+        return self.concordance(eta, weights)
 
-        return concordance(self._slots[1], self.event, eta, weights)
+    def _ordering(self) -> tuple[np.ndarray, np.ndarray]:
+        return self._slots[1], self.event
 
     def pieces(self) -> list[tuple[np.ndarray, Target]]:
         """Three periods of follow-up, each with a third of the events and the rows that reach it."""

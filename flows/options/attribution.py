@@ -1,0 +1,7 @@
+"""Settings of the `attribution` stage."""
+
+from . import Options
+
+
+class AttributionOptions(Options):
+    pass

@@ -1,0 +1,7 @@
+"""Settings of the `bins` stage."""
+
+from . import Options
+
+
+class BinsOptions(Options):
+    pass

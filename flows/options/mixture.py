@@ -1,0 +1,7 @@
+"""Settings of the `mixture` stage."""
+
+from . import Options
+
+
+class MixtureOptions(Options):
+    pass

@@ -1,0 +1,7 @@
+"""Settings of the `models` stage."""
+
+from . import Options
+
+
+class ModelsOptions(Options):
+    pass

@@ -1,0 +1,7 @@
+"""Settings of the `recommend` stage."""
+
+from . import Options
+
+
+class RecommendOptions(Options):
+    pass

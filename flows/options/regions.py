@@ -1,0 +1,7 @@
+"""Settings of the `regions` stage."""
+
+from . import Options
+
+
+class RegionsOptions(Options):
+    pass

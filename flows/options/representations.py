@@ -1,0 +1,7 @@
+"""Settings of the `representations` stage."""
+
+from . import Options
+
+
+class RepresentationsOptions(Options):
+    pass

@@ -1,0 +1,7 @@
+"""Settings of the `seeds` stage."""
+
+from . import Options
+
+
+class SeedsOptions(Options):
+    pass

@@ -1,0 +1,134 @@
+"""Which pairs are real? A pair holds when the conditional test and the vote agree."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from ...kernels.errors import InputError
+from ...kernels.findings import StageResult
+from ...kernels.pairs import Pair, gain, screen
+from ...kernels.pairs.result import Evidence, Names, ranking, summarise
+from ...kernels.pairs.vote import usual_draws
+from ...kernels.sample import Sample
+from ...tasks import fanout
+from ...tasks import interactions as tasks
+from ...tasks.samples import fit_learner, thinned
+from ...tasks.store import Handle, load, put
+from ..context import Context
+from ..learners import learner_of, learners_of
+from ..study import Study
+from ..voting import Election
+from . import stage
+
+NEEDS = ()
+
+_VOTING_ROWS = {"quick": 5_000, "standard": 25_000, "thorough": 100_000}
+_VOTING_FEATURES = 30
+_BOOTSTRAPS = {"quick": 10, "standard": 20, "thorough": 100}
+
+
+def check(study: Study, train: Sample) -> None:
+    surrogate, draws = study.interactions.surrogate, study.interactions.null_draws
+    for learner in [*learners_of(study), *([learner_of(surrogate)] if surrogate else [])]:
+        learner.check(train)
+    if draws and (draws + 1) * study.alpha <= 1:
+        raise InputError(
+            f"With {draws} null draws no pair can win a vote at alpha {study.alpha}. "
+            f"Set null_draws to {usual_draws(study.alpha)}, or leave it out."
+        )
+
+
+@stage
+def run(context: Context) -> StageResult:
+    study, sample = context.study, context.sample()
+    if len(sample.features) < 2:
+        return StageResult("interactions", skipped="There is only one feature, so there is no pair.")
+    tested = thinned(context.train, screen.MOST_ROWS, study.seed)
+    table = fanout.run(tasks.conditional_test, "conditional test", data=tested, alpha=study.alpha)
+    entered, passing = _pairs(table[table.entered.notna()]), _pairs(table[table.passes])
+
+    voting = thinned(context.train, _VOTING_ROWS[study.effort], study.seed)
+    model = fanout.run(fit_learner, "single fit", data=voting, learner=learners_of(study)[0], seed=study.seed)
+    strength = fanout.run(tasks.single_fit, "ranking", data=voting, model=model)
+    leading = ranking(strength).merge(table[table.entered.isna()]).head(study.interactions.leading_pairs)
+    voted = entered + _pairs(leading)
+    election = _election(study, voting, strength, voted)
+    ballots = election.hold()
+
+    gains = _gains(tested, entered, _pairs(leading), study)
+    shapes = fanout.run(
+        tasks.pair_shapes,
+        "shapes",
+        data=tested,
+        entered=_indices(sample, entered),
+        wanted=_indices(sample, passing),
+    )
+
+    result = summarise(
+        Evidence(table, strength, voted, ballots, gains, dict(zip(passing, shapes, strict=True)), study.alpha)
+    )
+    result.settings = {
+        "null_draws": election.null_draws,
+        "bootstraps": election.bootstraps,
+        "folds": tasks.FOLDS,
+    }
+    result.notes = list(_notes(sample, load(tested), load(election.data), len(table), len(voted)))
+    return result
+
+
+def _pairs(table: pd.DataFrame) -> list[Names]:
+    return list(zip(table.feature_a, table.feature_b, strict=True))
+
+
+def _indices(sample: Sample, pairs: list[Names]) -> list[Pair]:
+    return [(sample.index(a), sample.index(b)) for a, b in pairs]
+
+
+def _election(study: Study, data: Handle, strength: pd.DataFrame, voted: list[Names]) -> Election:
+    """In a wide table the learners see the voted pairs' features, and the strongest of the others."""
+    sample, options = load(data), study.interactions
+    if len(sample.features) > _VOTING_FEATURES:
+        strongest = np.argsort(-strength.to_numpy().sum(axis=0), kind="stable")[:_VOTING_FEATURES]
+        sample = sample.select(
+            sorted({*strongest.tolist(), *(j for p in _indices(sample, voted) for j in p)})
+        )
+        data = put(sample)
+    return Election(
+        data,
+        learners_of(study),
+        options.surrogate and learner_of(options.surrogate),
+        _indices(sample, voted),
+        options.null_draws or usual_draws(study.alpha) * (4 if study.effort == "thorough" else 1),
+        options.bootstraps or _BOOTSTRAPS[study.effort],
+        options.early_stop,
+        study.alpha,
+        study.seed,
+    )
+
+
+def _gains(data: Handle, entered: list[Names], others: list[Names], study: Study) -> dict[Names, gain.Gain]:
+    sample = load(data)
+    shared = {"data": data, "entered": _indices(sample, entered), "others": _indices(sample, others)}
+    calls = [shared | {"fold": fold, "seed": study.seed} for fold in range(tasks.FOLDS)]
+    rows, losses = map(
+        np.concatenate, zip(*fanout.fan_out(tasks.gain_fold, calls, "gains", share=0.08), strict=True)
+    )
+    return dict(zip(entered + others, gain.gains(sample.take(rows), losses, study.alpha), strict=True))
+
+
+def _notes(sample: Sample, tested: Sample, voting: Sample, listed: int, voted: int) -> Iterable[str]:
+    pairs = len(sample.features) * (len(sample.features) - 1) // 2
+    if len(tested) < len(sample):
+        yield f"The conditional test and the gains use a random {len(tested):,} of the {len(sample):,} rows."
+    if listed < pairs:
+        yield (
+            f"All {pairs:,} pairs were scored, and the {listed} most promising were tested in full. "
+            "The correction counts all of them."
+        )
+    if len(voting) < len(sample):
+        yield f"The learners vote on a random {len(voting):,} of the {len(sample):,} rows."
+    if len(voting.features) < len(sample.features):
+        yield f"The learners vote with the {len(voting.features)} features that matter most."
+    if voted < listed:
+        yield f"{voted} pairs were voted on: those that the outcome supports, and the single fit's largest."

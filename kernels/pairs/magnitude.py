@@ -1,0 +1,73 @@
+"""How large pairs look to a learner: on the data, under the additive null, in resamples and out of fold."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..learners import Learner, Model
+from ..null import Null
+from ..sample import Sample
+from ..seeding import seed_for
+from ..splits import Split, subsample, thin
+from . import Pair
+
+_EXPLAINED_ROWS = 2000
+_RESAMPLED_SHARE = 0.8
+
+
+def explained_rows(sample: Sample) -> Sample:
+    """The rows over which a magnitude is averaged. They are the same in every replicate."""
+    return thin(sample, _EXPLAINED_ROWS, 0)
+
+
+def magnitudes(model: Model, rows: Sample, pairs: Sequence[Pair]) -> np.ndarray:
+    """(pairs,) the mean absolute interaction value."""
+    return np.average(np.abs(model.pair_values(rows.X, pairs)), axis=0, weights=rows.weights)
+
+
+def null_magnitudes(
+    sample: Sample, learner: Learner, null: Null, pairs: Sequence[Pair], draws: Sequence[int], seed: int
+) -> np.ndarray:
+    """(draws, pairs), each from a refit to a simulated outcome. Every learner sees the same outcomes."""
+    train, rows = learner.bind(sample), explained_rows(sample)
+    outcomes = ((null.draw(sample, seed_for(seed, "null", k)), seed_for(seed, "null fit", k)) for k in draws)
+    return np.array([magnitudes(train(outcome, fit_seed), rows, pairs) for outcome, fit_seed in outcomes])
+
+
+def resampled_magnitudes(
+    sample: Sample, learner: Learner, pairs: Sequence[Pair], draws: Sequence[int], seed: int
+) -> np.ndarray:
+    """(draws, pairs), each from a refit to four fifths of the clusters.
+
+    They are drawn without replacement, since trees fit a repeated row more sharply and so inflate every pair.
+    """
+    rows, found = explained_rows(sample), []
+    for draw in draws:
+        own_seed = seed_for(seed, "resample", draw)
+        part = sample.take(subsample(sample, round(_RESAMPLED_SHARE * len(sample)), own_seed))
+        found.append(magnitudes(learner.fit(part, own_seed), rows, pairs))
+    return np.array(found)
+
+
+def bootstrap_spread(resampled: np.ndarray) -> np.ndarray:
+    """Overlapping subsamples vary less than fresh samples would. This stretches them by that factor."""
+    centre = resampled.mean(axis=0)
+    return np.maximum(centre + (resampled - centre) * np.sqrt(_RESAMPLED_SHARE / (1 - _RESAMPLED_SHARE)), 0)
+
+
+def out_of_fold(
+    sample: Sample, learner: Learner, split: Split, pairs: Sequence[Pair], seed: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """eta (rows,) and the interaction values (rows, pairs) of the fold's test rows."""
+    model, X = learner.fit(sample.take(split.train), seed), sample.X[split.test]
+    return model.predict(X), model.pair_values(X, pairs)
+
+
+def term_auc(sample: Sample, in_sample: np.ndarray, rows: np.ndarray, held_out: np.ndarray) -> np.ndarray:
+    """(pairs,) how well each held-out term alone ranks the outcome, in the direction of the full fit.
+
+    in_sample: (sample, pairs) from the full fit. held_out: (rows, pairs). Below 0.5 is a possible answer.
+    """
+    tested = sample.take(rows)
+    signs = [1 if sample.target.concordance(term, sample.weights) >= 0.5 else -1 for term in in_sample.T]
+    return np.array([tested.target.concordance(term, tested.weights) for term in (held_out * signs).T])

@@ -1,0 +1,18 @@
+"""Tasks that several stages share: smaller samples, and the black box."""
+
+from ..kernels.learners import Learner
+from ..kernels.splits import thin
+from .caching import cached
+from .store import Handle, load, put
+
+
+def thinned(data: Handle, rows: int, seed: int) -> Handle:
+    """At most `rows` rows of a stored sample."""
+    sample = load(data)
+    return data if len(sample) <= rows else put(thin(sample, rows, seed))
+
+
+@cached
+def fit_learner(data: Handle, learner: Learner, seed: int) -> Handle:
+    """Fit a learner to a sample, and store the model."""
+    return put(learner.fit(load(data), seed))
