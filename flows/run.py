@@ -8,7 +8,6 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING
 
-from ..kernels.errors import InputError
 from ..kernels.findings import AuditResult
 from ..tasks import cache_size, outputs, runners, store
 from ..tasks.child import unwinding_on_sigterm
@@ -20,6 +19,7 @@ from ..tasks.progress import Meter, Progress, metered
 from ..tasks.servers import find_server, public
 from ..tasks.tracking import AUDIT, Tracker, all_versions
 from . import naming
+from .change import with_change
 from .protocol import checked_plan, run_protocol
 from .session import Session, as_flow, flow_run
 from .study import Study
@@ -67,10 +67,8 @@ def _checked(prepared: "Prepared") -> Iterator[tuple[Study, dict[str, ModuleType
         outputs.check_folder(Path(study.out))
         runners.check_runner(study.runner)
         cache_size.cap()
-        try:
-            shared = study.storage and store.local_path(study.storage)
-        except (ImportError, ValueError) as error:
-            raise InputError(f"`storage` cannot be used: {error}") from None
+        store.check_storage(study.storage)
+        shared = study.storage and store.local_path(study.storage)
         stages = checked_plan(prepared)
         with (
             naming_a_full_disk(home(), Path(study.out), shared or home()),
@@ -112,14 +110,18 @@ def _audit(
             "versions": all_versions(),
         }
         result = AuditResult(settings, prepared.summary, results, run, naming.command(study))
+        if last := tracker.last_finished(list(stages)):
+            with_change(result, last)
         _publish(result, study, tracker)
+        if result.run.get("change", {}).get("real"):
+            prefect_ui.announce_change(naming.study_name(study), {**result.run["change"], "link": link})
         prefect_ui.show_verdicts(result)
         meter.finish()
 
     if tracker.failure is not None:
         raise Fault(
-            f"MLflow at {public(tracker.uri)} could not be reached or written to, so this run is not recorded "
-            f"there. The report and the findings are in {study.out}, and the computed work is cached. "
+            f"MLflow at {public(tracker.uri)} could not be reached or written to, so this run is not "
+            f"recorded there. The outputs are in {study.out}, and the computed work is cached. "
             "Mend or unset MLFLOW_TRACKING_URI, and run the same command again."
         ) from tracker.failure
     return result

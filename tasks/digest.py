@@ -4,6 +4,7 @@ import dataclasses
 import hashlib
 import sys
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import cache, cached_property
 from importlib import metadata
 from pathlib import Path
@@ -95,7 +96,8 @@ def versions() -> dict[str, str]:
     """Python's version, and that of each installed library that a result depends on."""
     found = {"python": f"{sys.version_info.major}.{sys.version_info.minor}"}
     for name in _LIBRARIES:
-        found |= {name: installed.version for installed in list(metadata.distributions(name=name))[:1]}
+        with suppress(metadata.PackageNotFoundError):
+            found[name] = metadata.version(name)
     return found
 
 

@@ -60,9 +60,8 @@ def show_verdicts(result: AuditResult) -> None:
 
 def verdict_summary(result: AuditResult) -> str:
     counts = Counter(finding.verdict for finding in result.findings)
-    lines = [
-        f"**{counts['holds']} hold**, {counts['inconclusive']} inconclusive, {counts['unsupported']} unsupported."
-    ]
+    others = f"{counts['inconclusive']} inconclusive, {counts['unsupported']} unsupported"
+    lines = [f"**{counts['holds']} holding**, {others}."]
     for stage in result.stages:
         if stage.stage == "change":
             lines += ["", _text(" ".join(stage.notes))]

@@ -22,6 +22,7 @@ import cloudpickle
 import fsspec
 from fsspec.implementations.local import LocalFileSystem
 
+from ..kernels.errors import InputError
 from .digest import code_digest, digest
 from .faults import Fault
 from .home import folder
@@ -55,6 +56,15 @@ def local_path(where: str) -> Path | None:
     """The folder that a storage is, unless it is remote."""
     filesystem, path = fsspec.url_to_fs(where)
     return Path(path) if isinstance(filesystem, LocalFileSystem) else None
+
+
+def check_storage(where: str | None) -> None:
+    try:
+        root = local_path(where) if where else None
+    except (ImportError, ValueError) as error:
+        raise InputError(f"`storage` cannot be used: {error}. Mend the URL or install its package.") from None
+    if root is not None and root.is_file():
+        raise InputError(f"`storage` is the file {root}. Name a folder.")
 
 
 @contextmanager

@@ -1,0 +1,79 @@
+"""The deployments: a form for the audit and for each stage, and one for each study file."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from ..flows.naming import resolved, study_name
+from ..flows.stages import available
+from ..flows.study import Study
+from ..flows.study_file import load_study
+from ..kernels.errors import InputError
+
+FORM = "holdsup"
+STUDY_TAG = "holdsup-study"
+
+
+def load_studies(paths: Sequence[Path]) -> dict[str, Study]:
+    """By deployment name. A folder stands for its YAML files. Each study gets its own output folder."""
+    files = [file for path in paths for file in (sorted(path.glob("*.y*ml")) if path.is_dir() else [path])]
+    studies: dict[str, Study] = {}
+    for file in files:
+        study = load_study(file)
+        if not (study.data or study.query):
+            raise InputError(f"The study {file} names no table. Set `data` or `query` in it.")
+        _schedule(study, file)
+        name = re.sub(r"[^\w .-]+|^\.+", "_", study_name(study))
+        if "out" not in study.model_fields_set:
+            study = study.model_copy(update={"out": f"{study.out}/{name}"})
+        study = resolved(study)
+        if name in studies or name == FORM:
+            raise InputError(f"The name {name!r} of the study {file} is taken. Give it a `name` of its own.")
+        if any(other.out == study.out for other in studies.values()):
+            raise InputError(f"The study {file} would overwrite another's outputs. Give it its own `out`.")
+        studies[name] = study
+    return studies
+
+
+def deployments(studies: dict[str, Study], **options: Any) -> list[Any]:
+    from prefect.types.entrypoint import EntrypointType
+
+    from . import flows
+
+    options |= {"entrypoint_type": EntrypointType.MODULE_PATH, "paused": False}
+    found = [getattr(flows, name).to_deployment(FORM, **options) for name in ("audit", *available())]
+    for name, study in studies.items():
+        parameters = {"study": study.model_dump(mode="json")}
+        schedules = _schedule(study, name)
+        found.append(
+            flows.audit.to_deployment(
+                name, parameters=parameters, schedules=schedules, tags=[STUDY_TAG], **options
+            )
+        )
+    return found
+
+
+def pause_others(studies: dict[str, Study], pool: str | None) -> None:
+    """A study whose file is no longer given must not go on being scheduled."""
+    from prefect import get_client
+    from prefect.client.schemas.filters import DeploymentFilter, DeploymentFilterTags
+
+    with get_client(sync_client=True) as client:
+        tagged = DeploymentFilter(tags=DeploymentFilterTags(all_=[STUDY_TAG]))
+        for deployment in client.read_deployments(deployment_filter=tagged):
+            if deployment.name not in studies and deployment.work_pool_name == pool:
+                client.pause_deployment(deployment.id)
+
+
+def _schedule(study: Study, source: object) -> list[Any]:
+    from prefect.client.schemas.schedules import CronSchedule
+    from pydantic import ValidationError
+
+    try:
+        return [CronSchedule(cron=study.schedule, timezone=study.timezone)] if study.schedule else []
+    except ValidationError as error:
+        wrong = "`timezone`" if error.errors()[0]["loc"][0] == "timezone" else "`schedule`"
+        raise InputError(
+            f"{wrong} in {source} is not valid. Write it as 0 6 * * 1, in a zone such as Europe/Paris."
+        ) from None

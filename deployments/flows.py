@@ -1,0 +1,40 @@
+"""The flows that deployments run: the audit, and each stage alone. The study is their one parameter."""
+
+from typing import Any
+
+from .. import tasks as _tasks  # noqa: F401  (turns telemetry off before Prefect loads)
+from ..flows.naming import study_name
+from ..flows.study import Study
+
+
+def _deployed(name: str) -> Any:
+    from prefect import Flow
+
+    def run(study: Study) -> None:
+        from ..flows.prepare import prepare
+        from ..flows.run import run_in_flow
+
+        run_in_flow(prepare(None, study if name == "audit" else study.model_copy(update={"only": [name]})))
+
+    # A deployment finds its flow as `holdsup.deployments.flows.<name>`.
+    run.__name__ = run.__qualname__ = name
+    alone = f"The audit with only the {name} stage, and those that it needs."
+    return Flow(
+        run,
+        name=name,
+        description="Says which findings in a table hold up." if name == "audit" else alone,
+        flow_run_name=lambda parameters: study_name(Study.model_validate(parameters["study"])),
+        persist_result=False,
+    )
+
+
+audit = _deployed("audit")
+seeds = _deployed("seeds")
+bins = _deployed("bins")
+interactions = _deployed("interactions")
+representations = _deployed("representations")
+attribution = _deployed("attribution")
+regions = _deployed("regions")
+mixture = _deployed("mixture")
+recommend = _deployed("recommend")
+models = _deployed("models")

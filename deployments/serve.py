@@ -1,0 +1,116 @@
+"""Prefect's server, MLflow's server and the deployments, on loopback and on the command line's state."""
+
+import json
+import os
+import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import Timeout
+
+from ..flows.study import Study
+from ..kernels.errors import InputError
+from ..tasks import mlflow_store
+from ..tasks.child import Child, free_port, unwinding_on_sigterm
+from ..tasks.home import folder, home, migrating
+from ..tasks.servers import answers, find_server, public, serve_lock, start_server
+from .catalog import load_studies
+from .worker import READY
+
+
+@dataclass(frozen=True)
+class Serving:
+    prefect: str
+    mlflow: str
+    studies: dict[str, Study]
+
+
+def serve(
+    paths: Sequence[Path],
+    prefect_port: int,
+    mlflow_port: int,
+    limit: int,
+    on_ready: Callable[[Serving], None],
+) -> None:
+    """Runs until interrupted. A server that the environment already names is used, and not started."""
+    studies = load_studies(paths)
+    with unwinding_on_sigterm(), ExitStack() as stack:
+        children: list[Child] = []
+
+        def own(child: Child | None) -> None:
+            if child is not None:
+                children.append(child)
+                stack.callback(child.stop)
+
+        addresses, ready = folder() / "serve.json", folder() / "serve.ready"
+        try:
+            stack.enter_context(serve_lock().acquire(timeout=1))
+        except Timeout:
+            raise InputError(f"holdsup serve is already running on {home()}. Stop that one first.") from None
+        addresses.unlink(missing_ok=True)
+        ready.unlink(missing_ok=True)
+
+        has_prefect, has_mlflow = (
+            "PREFECT_API_URL" in os.environ,
+            mlflow_store.tracking_uri().startswith("http"),
+        )
+        prefect_port = 0 if has_prefect else _claim(prefect_port, "--prefect-port")
+        mlflow_port = 0 if has_mlflow else _claim(mlflow_port, "--mlflow-port", taken=prefect_port)
+        auth = os.environ.get("PREFECT_SERVER_API_AUTH_STRING")
+        server = find_server() if has_prefect else start_server(prefect_port, auth, temporary=False)
+        own(server.child)
+        mlflow = mlflow_store.ui_address() if has_mlflow else _start_mlflow(mlflow_port, own)
+        with server.connected():
+            pass
+
+        environment = os.environ | {
+            "PREFECT_API_URL": server.url,
+            READY: str(ready),
+            "HOLDSUP_HOME": str(home()),
+        }
+        environment |= {"PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "WARNING"}
+        environment |= {"PREFECT_API_AUTH_STRING": server.auth} if server.auth else {}
+        worker = Child(
+            "worker", [f"{__package__}.worker", "--limit", str(limit), "--", *map(str, paths)], environment
+        )
+        own(worker)
+        prefect = server.url.removesuffix("/api")
+        stack.callback(addresses.unlink, missing_ok=True)
+        addresses.touch(mode=0o600)
+        addresses.write_text(json.dumps({"prefect": prefect, "auth": server.auth, "mlflow": mlflow}))
+        worker.wait_until(ready.exists)
+        ready.unlink()
+
+        on_ready(Serving(public(prefect), mlflow, studies))
+        while True:
+            for child in children:
+                child.check()
+            time.sleep(0.5)
+
+
+def _claim(port: int, flag: str, taken: int = -1) -> int:
+    try:
+        if port != taken:
+            return free_port(port)
+    except OSError:
+        pass
+    raise InputError(f"Port {port} is taken. Choose another with {flag}, or 0 for any that is free.")
+
+
+def _start_mlflow(port: int, own: Callable[[Child], None]) -> str:
+    uri, address = mlflow_store.tracking_uri(), f"http://127.0.0.1:{port}"
+    command = ["mlflow", "server", "--host", "127.0.0.1", "--port", str(port), "--workers", "1"]
+    command += ["--no-serve-artifacts", "--default-artifact-root", folder("artifacts").as_uri()]
+    environment = os.environ | {
+        # Not an argument, since other users can read those and a database's URL may hold a password.
+        "MLFLOW_BACKEND_STORE_URI": uri,
+        "MLFLOW_LOGGING_LEVEL": "WARNING",
+        "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+    }
+    with migrating(folder() / "mlflow.db") if uri == mlflow_store.local_uri() else nullcontext():
+        child = Child("mlflow", command, environment, cwd=home())
+        own(child)
+        child.wait_until(lambda: answers(f"{address}/health"))
+    return address

@@ -1,0 +1,67 @@
+"""Registers the deployments at PREFECT_API_URL and carries out their runs.
+
+python -m holdsup.deployments.worker [--pool NAME] [--limit N] [STUDY ...]
+
+With a pool it becomes that work pool's process worker. Without, it serves the deployments itself.
+"""
+
+import asyncio
+import os
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..kernels.errors import InputError
+from .catalog import deployments, load_studies, pause_others
+
+READY = "HOLDSUP_READY_FILE"
+
+
+def main(
+    paths: Annotated[list[Path] | None, typer.Argument()] = None, pool: str | None = None, limit: int = 1
+) -> None:
+    try:
+        studies = load_studies(paths or [])
+    except InputError as error:
+        print(error, file=sys.stderr)
+        sys.exit(2)
+    pause_others(studies, pool)
+    if pool is None:
+        _serve(deployments(studies), limit)
+    else:
+        _work(
+            deployments(studies, work_pool_name=pool, job_variables={"working_dir": os.getcwd()}), pool, limit
+        )
+
+
+def _serve(found: list, limit: int) -> None:
+    from prefect.runner import Runner
+
+    runner = Runner(name="holdsup", limit=limit, query_seconds=3)
+    for deployment in found:
+        runner.add_deployment(deployment)
+    if ready := os.environ.get(READY):
+        Path(ready).touch()
+    asyncio.run(runner.start())
+
+
+def _work(found: list, pool: str, limit: int) -> None:
+    from prefect import get_client
+    from prefect.client.schemas.actions import WorkPoolCreate
+    from prefect.exceptions import ObjectAlreadyExists
+    from prefect.workers.process import ProcessWorker
+
+    template = ProcessWorker.get_default_base_job_template()
+    with get_client(sync_client=True) as client, suppress(ObjectAlreadyExists):
+        client.create_work_pool(WorkPoolCreate(name=pool, type="process", base_job_template=template))
+    for deployment in found:
+        deployment.apply()
+    start = ["worker", "start", "--pool", pool, "--limit", str(limit), "--with-healthcheck"]
+    os.execv(sys.executable, [sys.executable, "-P", "-m", "prefect", *start])
+
+
+if __name__ == "__main__":
+    typer.run(main)
