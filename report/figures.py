@@ -32,6 +32,7 @@ DIVERGING = LinearSegmentedColormap.from_list("sign", [BLUE, "#9dbfde", "#f7f7f5
 WIDTH = 8.0
 """Inches across the page."""
 
+_TICKS = {"color": "#9aa3ad", "labelcolor": INK, "labelsize": 8.5, "major.size": 2.5, "major.width": 0.6}
 _STYLE = {
     "font.size": 9,
     "font.sans-serif": ["Arial", "Liberation Sans", "DejaVu Sans"],
@@ -56,9 +57,8 @@ _STYLE = {
     "legend.fontsize": 8.5,
     "svg.fonttype": "none",
     "svg.hashsalt": "holdsup",
-    **{f"{axis}tick.{key}": value for axis in "xy" for key, value in
-       {"color": "#9aa3ad", "labelcolor": INK, "labelsize": 8.5, "major.size": 2.5, "major.width": 0.6}.items()},
-}  # fmt: skip
+    **{f"{axis}tick.{key}": value for axis in "xy" for key, value in _TICKS.items()},
+}
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
@@ -125,9 +125,9 @@ def heat_map(
     signed: bool = False,
     annotate: bool = False,
 ) -> QuadMesh:
-    """Cell (i, j) is centred on x = j, y = i, with row 0 on top. NaN is blank. `legend` titles a colour bar."""
+    """Cell (i, j) is centred on x = j, y = i, with row 0 on top. NaN is blank. `legend` titles the key."""
     cells = np.ma.masked_invalid(np.asarray(values, dtype=float))
-    top = float(np.abs(cells).filled(0).max(initial=0)) or 1.0
+    top = float(np.abs(cells.compressed()).max(initial=0)) or 1.0
     mesh = axes.pcolormesh(
         np.arange(len(columns) + 1) - 0.5,
         np.arange(len(rows) + 1) - 0.5,
@@ -146,7 +146,7 @@ def heat_map(
     axes.spines[:].set_visible(False)
     for i, j in np.argwhere(~np.ma.getmaskarray(cells)) if annotate else ():
         colour = "white" if abs(cells[i, j]) > 0.6 * top else INK
-        text = wording.number(cells[i, j], 2)
+        text = wording.number(float(cells[i, j]), 2)
         axes.text(j, i, text, ha="center", va="center", size=7.5, color=colour, in_layout=False)
     if legend:
         bar = axes.figure.colorbar(mesh, ax=axes, label=legend, ticks=MaxNLocator(4), shrink=0.85, pad=0.03)

@@ -3,6 +3,7 @@
 from base64 import b64encode
 from dataclasses import dataclass, field
 from functools import cache
+from hashlib import sha256
 from importlib.metadata import version
 from pathlib import Path
 
@@ -16,6 +17,9 @@ from .sections import section_of
 # The first screen's room.
 _LINES_FOR_HOLDING = 18
 _LINES_FOR_DOUBTED = 7
+# Chromium will not follow a link within the page inside MLflow's sandboxed frame, so a click also scrolls.
+# The page is whole without this, and its content policy lets nothing else run.
+_ON_CLICK = "document.getElementById(event.target.closest('a')?.hash.slice(1))?.scrollIntoView()"
 
 
 @dataclass
@@ -52,7 +56,7 @@ def build(result: AuditResult) -> tuple[str, dict[str, dict[str, bytes]]]:
             study=result.study,
             leaks=[finding for finding in result.findings if finding.kind == "leakage"],
             change=change,
-            change_tables=[Table(frame, "") for frame in change.tables.values()] if change else [],
+            change_tables=[Table(frame, "", rows=8) for frame in change.tables.values()] if change else [],
             answer=summary.answer(holding, doubted, len(entries)),
             holding=summary.grouped(holding, _LINES_FOR_HOLDING),
             doubted=summary.grouped(doubted, _LINES_FOR_DOUBTED),
@@ -60,6 +64,8 @@ def build(result: AuditResult) -> tuple[str, dict[str, dict[str, bytes]]]:
             noted=[s for s in result.stages if s.skipped or (s.notes and s is not change)],
             roles=_by_role(result.data.roles),
             version=version("holdsup"),
+            on_click=_ON_CLICK,
+            on_click_hash=b64encode(sha256(_ON_CLICK.encode()).digest()).decode(),
         )
     return html, {part.stage.stage: part.files for part in parts if part.files}
 

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from ..kernels.findings import Finding
 from . import figures, wording
@@ -17,7 +17,9 @@ from .figures import BLUE, INK, MUTED, ORANGE, PALETTE, VERDICT_COLOURS, label
 if TYPE_CHECKING:
     from ..kernels.pairs.shape import Shape
 
-_NULL = "#9aa6b3"
+_NULL = "#aab6c3"
+# The null stands on a learner's line and the bootstrap hangs from it, so that neither hides the other.
+_DRAWS = [("null", _NULL, 0.48), ("bootstrap", BLUE, -0.32)]
 
 
 def leading_features(strength: pd.DataFrame, marked: list[Finding], most: int) -> list[str]:
@@ -45,7 +47,7 @@ def strength_map(strength: pd.DataFrame, names: list[str], marked: list[Finding]
 
 def shape_lines(shape: "Shape", scale: str) -> Figure:
     """Levels, special codes and missing values are points, since nothing lies between them."""
-    figure, axes = figures.new(2.7)
+    figure, axes = figures.new(3.3 if shape.feature.categorical else 2.7)
     feature = shape.feature
     apart = np.isnan(shape.x) | np.isin(shape.x, feature.special) | feature.categorical
     joined = shape.x[~apart]
@@ -85,15 +87,15 @@ def distributions(draws: dict[str, dict[str, Any]]) -> Figure:
     top = max(np.max([own["observed"], *own["null"], *own["bootstrap"]]) for own in draws.values()) or 1.0
     edges = np.linspace(0, 1.02 * top, 61)
     for row, (learner, own) in enumerate(draws.items()):
-        for name, colour, axes in zip(["null", "bootstrap"], [_NULL, BLUE], running, strict=True):
+        for (name, colour, reach), axes in zip(_DRAWS, running, strict=True):
             counts = np.histogram(own[name], edges)[0]
-            heights = 0.72 * counts / max(counts.max(), 1)
-            ridges.stairs(heights - row, edges, baseline=-row, fill=True, color=colour, alpha=0.75)
+            heights = reach * counts / max(counts.max(), 1)
+            ridges.stairs(heights - row, edges, baseline=-row, fill=True, color=colour)
             so_far = np.arange(1, len(own[name]) + 1)
             line = {"color": PALETTE[(row + 2) % len(PALETTE)], "linewidth": 1.2, "label": label(learner, 16)}
             axes.plot(so_far, np.cumsum(own[name]) / so_far, **line)
-        ridges.vlines(own["observed"], -row, 0.82 - row, color=ORANGE)
-    ridges.set_yticks(-np.arange(len(draws)), [label(learner, 16) for learner in draws], va="bottom")
+        ridges.vlines(own["observed"], -0.38 - row, 0.48 - row, color=ORANGE)
+    ridges.set_yticks(-np.arange(len(draws)), [label(learner, 16) for learner in draws])
     ridges.set(xlim=(0, edges[-1]), xlabel="mean |SHAP interaction|", title="Size of the pair")
     ridges.grid(axis="y")
     ridges.tick_params(axis="y", length=0)
@@ -104,8 +106,8 @@ def distributions(draws: dict[str, dict[str, Any]]) -> Figure:
         axes.locator_params(nbins=3)
         axes.locator_params(axis="x", integer=True)
     keys = [
-        Patch(color=_NULL, alpha=0.75, linewidth=0, label="additive null"),
-        Patch(color=BLUE, alpha=0.75, linewidth=0, label="bootstrap"),
+        Patch(color=_NULL, linewidth=0, label="additive null"),
+        Patch(color=BLUE, linewidth=0, label="bootstrap"),
         Line2D([], [], color=ORANGE, label="observed"),
         *running[0].get_lines(),
     ]
@@ -142,6 +144,6 @@ def _gains(axes: Axes, findings: list[Finding]) -> None:
     axes.yaxis.tick_right()
     for text, colour in zip(axes.get_yticklabels(), colours, strict=True):
         text.set_color(colour)
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%".replace("-", "−"))
     axes.locator_params(axis="x", nbins=4, steps=[1, 2, 5, 10])
     axes.set_title("Held-out loss removed")

@@ -62,7 +62,7 @@ def entries_of(stage: str, findings: list[Finding], section: Section) -> list[En
 
 
 def grouped(entries: list[Entry], lines: int) -> list[Group]:
-    """By kind, in about `lines` lines. The kinds take turns to tell a finding in full, and name the next few."""
+    """By kind, in about `lines` lines. Kinds take turns to tell a finding in full, and name a few more."""
     by_kind = {kind: own for kind in KINDS if (own := [e for e in entries if e.finding.kind == kind])}
     told = dict.fromkeys(by_kind, 0)
     lines -= len(by_kind)

@@ -1,5 +1,6 @@
 """A table's cells as the page shows them."""
 
+import re
 from dataclasses import dataclass
 from numbers import Integral, Real
 
@@ -10,6 +11,7 @@ from . import wording
 from .blocks import Table
 
 _HEADINGS = {"p_value": "p-value", "p_adjusted": "adjusted p", "p_bh": "BH p", **wording.METRICS}
+_WORDED_NUMBER = re.compile(r"([\d.,%<+−–() ]|to|of){1,32}")
 
 
 @dataclass
@@ -33,7 +35,8 @@ def _column(name: str, values: pd.Series) -> Column:
     whole = numeric and all(float(value).is_integer() for value in known)
     cells = [_cell(value, is_p, whole) for value in values.tolist()]
     longest = max(map(len, cells), default=0)
-    style = "verdict" if name == "verdict" else "number" if numeric else "prose" if longest > 48 else "text"
+    aligned = numeric or all(_WORDED_NUMBER.fullmatch(cell) for cell in cells)
+    style = "verdict" if name == "verdict" else "number" if aligned else "prose" if longest > 48 else "text"
     return Column(_HEADINGS.get(name, name.replace("_", " ")), style, cells)
 
 

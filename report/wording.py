@@ -36,7 +36,9 @@ def p_value(p: float | None) -> str:
     """0.031 or <0.0001. No approximation is good enough to tell smaller ones apart."""
     if p is None or math.isnan(p):
         return ABSENT
-    return "<0.0001" if p < 1e-4 else number(p, 2)
+    # 0.0495 is under a usual level, which 0.050 would hide.
+    near_a_level = number(p, 2) in ("0.010", "0.050", "0.10") and p not in (0.01, 0.05, 0.1)
+    return "<0.0001" if p < 1e-4 else number(p, 3 if near_a_level else 2)
 
 
 def p_phrase(p: float | None) -> str:

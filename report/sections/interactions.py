@@ -11,7 +11,7 @@ from ..blocks import Block, Card, Plot, Section, Table, Text
 _MAPPED_FEATURES = 18
 # Every pair that holds has its shape. Only the first few have their distributions as well.
 _HOLDING_IN_FULL = 4
-_DOUBTED_IN_FULL = 1
+_DOUBTED_IN_FULL = 2
 _DOUBTED_CARDS = 5
 _GRID_ROWS = 36
 
@@ -68,15 +68,18 @@ def _effect(finding: Finding, data: DataSummary) -> str:
             does = f"changes {data.target}"
         sentences.append(
             f"Taking {contrast['feature']} from {contrast['low']} to {contrast['high']} {does} {sizes[0]} "
-            f"where {contrast['partner']} is {here}, but {sizes[1]} where it is {there}."
+            f"where {contrast['partner']} is {here}, and {sizes[1]} where it is {there}."
         )
-    if finding.effect is not None:
-        sentences.append(f"Held-out loss removed: {wording.percent(finding.effect)} ({_span(finding)}).")
+    if finding.effect == 0:
+        sentences.append("The pair removes none of the held-out loss.")
+    elif finding.effect is not None:
+        ends = " to ".join(map(wording.percent, finding.interval or ()))
+        sentences.append(f"The pair removes {wording.percent(finding.effect)} ({ends}) of the held-out loss.")
     return " ".join(sentences)
 
 
-def _span(finding: Finding) -> str | None:
-    return finding.interval and " to ".join(map(wording.percent, finding.interval))
+def _aligned(share: float) -> str:
+    return f"{share:z.2%}".replace("-", "−")
 
 
 def _heat_map(result: StageResult, marked: list[Finding]) -> Plot:
@@ -114,7 +117,7 @@ def _evidence(result: StageResult, finding: Finding, name: str) -> list[Plot | T
         Plot(
             f"{name}_draws",
             pair_figures.distributions(draws),
-            "The pair's size, against refits to outcomes with no interaction (the null) and to resampled rows "
+            "The pair's size, against refits to outcomes with no interaction (the null) and to resamples "
             "(the bootstrap, which is descriptive). A running mean that has levelled off had enough draws.",
         ),
         Table(
@@ -147,8 +150,8 @@ def _table(result: StageResult) -> Table:
             "p_value": f.p_value,
             "p_adjusted": f.p_adjusted,
             "votes": f"{f.details['votes']} of {f.details['learners']}" if "votes" in f.details else None,
-            "gain": None if f.effect is None else wording.percent(f.effect),
-            "interval": _span(f),
+            "gain": None if f.effect is None else _aligned(f.effect),
+            "interval": f.interval and " to ".join(map(_aligned, f.interval)),
             "term AUC": f.details.get("term_auc"),
             "nearest rival": rival_of.get(f.features),
         }

@@ -45,6 +45,10 @@ def test_an_effect_is_told_in_the_outcomes_terms(kind, text):
     assert wording.effect(math.log(2), data, (0, math.log(4))) == text
 
 
+def test_rounding_does_not_hide_which_side_of_a_usual_level_a_p_value_is_on():
+    assert [wording.p_value(p) for p in (5 / 101, 0.05, 0.0503)] == ["0.0495", "0.050", "0.0503"]
+
+
 def test_an_unbounded_effect_does_not_overflow():
     assert wording.effect(1.0, summary(["a"]), (-1e4, 1e4)) == "an odds ratio of 2.72 (0 to ∞)"
 

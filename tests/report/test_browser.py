@@ -1,0 +1,84 @@
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+from reports import AWKWARD, awkward, crowded
+
+from holdsup.report import render
+
+pytestmark = pytest.mark.service
+
+LOADED = "images => images.every(image => image.complete && image.naturalWidth > 0)"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def page(browser):
+    with browser.new_page(viewport={"width": 1280, "height": 900}, offline=True) as page:
+        yield page
+
+
+@pytest.fixture(scope="module")
+def report():
+    return render(awkward())
+
+
+def test_the_file_opens_offline_with_its_figures_and_names_stay_text(page, report, tmp_path):
+    file = tmp_path / "report.html"
+    file.write_text(report.html, encoding="utf-8")
+    requests, complaints = [], []
+    page.on("request", lambda request: requests.append(request.url))
+    page.on("console", lambda message: complaints.append(message.text))
+    page.goto(file.as_uri())
+    assert [url for url in requests if not url.startswith("data:")] == [file.as_uri()]
+    assert not complaints
+    assert page.locator("script").count() == 0
+    assert page.locator("img").count() == len(report.figures["interactions"])
+    assert page.locator("img").evaluate_all(LOADED)
+    expect(page.locator("h1")).to_contain_text(AWKWARD[0])
+
+
+def test_it_needs_no_script(browser, report):
+    with browser.new_page(java_script_enabled=False) as page:
+        page.set_content(report.html)
+        page.get_by_role("link", name="How this audit was done").click()
+        expect(page.locator("#about > h2")).to_be_in_viewport()
+
+
+def test_it_renders_and_its_links_work_in_a_frame_like_mlflows(page, report):
+    page.set_content('<iframe sandbox="allow-scripts" width="900" height="600"></iframe>')
+    show = "(frame, html) => { frame.src = URL.createObjectURL(new Blob([html], {type: 'text/html'})) }"
+    page.locator("iframe").evaluate(show, report.html)
+    frame = page.frame_locator("iframe")
+    frame.get_by_role("link", name="How this audit was done").click()
+    expect(frame.locator("#about > h2")).to_be_in_viewport()
+    assert frame.locator("img").evaluate_all(LOADED)
+
+
+@pytest.mark.parametrize("width", [390, 1280])
+def test_a_very_long_name_does_not_widen_the_page(page, report, width):
+    page.set_viewport_size({"width": width, "height": 900})
+    page.set_content(report.html)
+    assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_no_table_is_cut_off_on_paper(page, report):
+    page.set_viewport_size({"width": 680, "height": 1000})  # A4 within its margins
+    page.emulate_media(media="print")
+    page.set_content(report.html)
+    assert (
+        max(page.locator("table").evaluate_all("all => all.map(t => t.getBoundingClientRect().right)")) <= 680
+    )
+
+
+def test_with_hundreds_of_findings_both_lists_start_on_the_first_screen(page):
+    page.set_content(render(crowded()).html)
+    expect(page.locator("#holding")).to_be_in_viewport(ratio=1)
+    expect(page.locator("#doubted .entry").first).to_be_in_viewport(ratio=1)
