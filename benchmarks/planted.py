@@ -74,7 +74,7 @@ SCENARIOS = {
     "corner": Scenario(pair="corner", strength=2.5, noise=0.3),
     "xor": Scenario(pair="xor", strength=0.8),
     "number x category": Scenario(pair="by level", strength=0.7),
-    "twins": Scenario(pair="product", strength=0.6, correlation=0.99),
+    "twins": Scenario(pair="product", strength=0.6, correlation=0.3, twist="twins"),
     "bike features": Scenario(real="hour.csv", pair="product", strength=0.6, kinds=("continuous", "ordinal")),
     "credit features": Scenario(
         real="UCI_Credit_Card.csv", pair="product", strength=0.6, kinds=("binary", "survival")
@@ -82,17 +82,8 @@ SCENARIOS = {
 }
 
 _REAL_COLUMNS = {
-    "hour.csv": ["atemp", "temp", "mnth", "hr", "weathersit", "hum", "windspeed", "workingday"],
-    "UCI_Credit_Card.csv": [
-        "BILL_AMT2",
-        "BILL_AMT1",
-        "PAY_0",
-        "PAY_2",
-        "PAY_AMT1",
-        "LIMIT_BAL",
-        "AGE",
-        "SEX",
-    ],
+    "hour.csv": ["atemp", "hr", "temp", "mnth", "weathersit", "hum", "windspeed", "workingday"],
+    "UCI_Credit_Card.csv": ["PAY_2", "PAY_0", "BILL_AMT1", "BILL_AMT2", "AGE", "LIMIT_BAL", "PAY_3", "SEX"],
 }
 _MAINS: dict[str, Callable[..., np.ndarray]] = {
     "linear": lambda a, c, e, f: 0.6 * a - 0.5 * c + 0.4 * e + 0.3 * f,
@@ -121,6 +112,8 @@ def plant(scenario: Scenario, kind: str, seed: int, data: Path | None = None) ->
         time = np.arange(rows)
         latent = 0.9 * _drifting(_correlated(rng, rows, scenario.correlation)) + 0.44 * latent
         shared = _drifting(rng.standard_normal((rows, 1)))[:, 0]
+    if twist == "twins":
+        latent[:, 0] = 0.99 * latent[:, 1] + 0.141 * rng.standard_normal(rows)
     if twist == "weights":
         weights = rng.lognormal(0.4 * latent[:, 0], 0.7)
     frame = pd.DataFrame(latent, columns=NAMES)

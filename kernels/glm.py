@@ -78,7 +78,8 @@ class Fit:
     def project(self, columns: np.ndarray) -> np.ndarray:
         """What is left of (rows, any) columns once the design is regressed out of them."""
         shared = self.design.T @ self.anchor.weigh(columns)
-        return columns - self.design @ cho_solve((self.factor, True), shared, check_finite=False)
+        # Transposed, so that the product lies column by column in memory as its operands do.
+        return columns - (cho_solve((self.factor, True), shared, check_finite=False).T @ self.design.T).T
 
     def covariance(self) -> np.ndarray:
         """(k, k) the posterior covariance of the coefficients, for independent rows."""

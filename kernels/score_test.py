@@ -118,7 +118,13 @@ class _Piece:
         axes = np.eye(width)
         if width > _EXACT_LEVERAGE:
             axes = np.random.default_rng(0).choice([-1.0, 1.0], (width, _SKETCH)) / np.sqrt(_SKETCH)
-        return self.fit.design @ solve_triangular(self.fit.factor, axes, lower=True, trans="T")
+        return self._centred(self.fit.design @ solve_triangular(self.fit.factor, axes, lower=True, trans="T"))
+
+    def _centred(self, columns: np.ndarray) -> np.ndarray:
+        """Where cut points or a baseline hazard take the intercept's place, a column's level is arbitrary."""
+        curvature = self.fit.working.curvature
+        columns -= curvature @ columns / curvature.sum()
+        return columns
 
     @cached_property
     def _leverage(self) -> np.ndarray:
@@ -144,10 +150,7 @@ class _Piece:
         return curvature * (growth * (total @ self.fit.working.residual) / mass)[clusters]
 
     def project(self, columns: np.ndarray) -> np.ndarray:
-        left = np.asfortranarray(self.fit.project(columns))
-        curvature = self.fit.working.curvature
-        left -= curvature @ left / curvature.sum()
-        return left
+        return self._centred(self.fit.project(columns))
 
     def terms(self, left: np.ndarray) -> np.ndarray:
         terms = self.fit.working.centre(left) + self._lost[:, None] * left

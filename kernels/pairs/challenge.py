@@ -14,6 +14,7 @@ from .tester import PairTester
 ALIKE = 0.25
 _RIVALS_SCANNED = 12
 _RIVALS_FITTED = 3
+_DIRECTED_SHARE = 0.8
 
 
 class Challenge(NamedTuple):
@@ -42,7 +43,7 @@ def beside_the_rest(tester: PairTester, reduced: Fit, pair: Pair, others: Sequen
     shape = np.linalg.lstsq(weighed.T @ columns, weighed.T @ reduced.part(*alike), rcond=1e-6)[0]
     (scores,) = against.scores([columns @ shape[:, None]])
     directed = scores.test().p_value / 2 if scores.score[0] > 0 else 1.0
-    return min(2 * overall, 2 * directed, 1.0)
+    return min(overall / (1 - _DIRECTED_SHARE), directed / _DIRECTED_SHARE, 1.0)
 
 
 def against_rivals(tester: PairTester, reduced: Fit, pair: Pair, others: Sequence[Pair]) -> Challenge:
