@@ -3,21 +3,16 @@
 Tree models go through the exact kernel. Columns come back in the order in which X has them.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from pandas.api import types
 
 from .errors import InputError
-from .features import as_frame
 from .trees import Forest, own_margin, read_model, reader_of
+from .trees.others import explain_other
 
-_BACKGROUND_ROWS = 100
-_EXACT_FEATURES = 8  # up to here every subset is tried; beyond, orders of the features are sampled
-_ORDERS = 10
 _CHECKED_ROWS = 16384  # at once
 
 
@@ -54,7 +49,7 @@ def shap_explanation(model: Any, X: Any) -> Any:
 
 def _values(model: Any, X: Any) -> tuple[np.ndarray, float, list[str]]:
     if not isinstance(model, Forest) and reader_of(model) is None:
-        return *_by_masking(model, X), _names(X, None)
+        return *explain_other(model, X), _names(X, None)
     job = _TreeJob.of(model, X)
     values = job.forest.shap_values(job.matrix)
     job.check(values.sum(axis=1))
@@ -87,11 +82,10 @@ class _TreeJob:
         positions = inputs.positions(X)
         frame = X.iloc[:, positions]
         matrix = inputs.encode(frame)
-        if not inputs.levels:
+        if all(pd.api.types.is_numeric_dtype(dtype) for dtype in frame.dtypes) and not inputs.levels:
             return _TreeJob(model, forest, matrix, matrix, positions)
         # The library codes the categories itself, so that the check covers our coding too.
-        text = [name for name, dtype in frame.dtypes.items() if not types.is_numeric_dtype(dtype)]
-        return _TreeJob(model, forest, matrix, frame.astype(dict.fromkeys(text, "category")), positions)
+        return _TreeJob(model, forest, matrix, inputs.typed(frame), positions)
 
     def as_given(self, values: np.ndarray, *axes: int) -> np.ndarray:
         if (np.diff(self.positions) < 0).any():
@@ -108,65 +102,10 @@ class _TreeJob:
             own = forest.predict(self.matrix) if self.model is forest else own_margin(self.model, self.rows)
         except (TypeError, ValueError) as error:
             raise InputError(f"This {name} cannot predict on X: {error}") from error
-        # XGBoost adds its trees in single precision, so its error grows with their number.
-        size = max(np.abs(own).max(), abs(forest.offset), np.abs(sums).max())
         gap = np.abs(sums + forest.expected_value - own)
-        wrong = ~(gap <= 1e-6 * size * (1 + np.sqrt(len(forest.roots))))
+        wrong = ~(gap <= forest.tolerance)
         if wrong.any():
             raise InputError(
                 f"This {name} was not read exactly: in {wrong.sum()} of {len(own)} rows its SHAP values miss "
                 f"its prediction, by up to {gap.max():.3g}. Check that X is coded as in training."
             )
-
-
-def _margin_function(model: Any) -> Callable[[Any], Any]:
-    """The margin where the model has one; else the second class's probability, or the prediction."""
-    if len(getattr(model, "classes_", ())) > 2:
-        raise InputError(f"This {type(model).__name__} is multiclass. Fit one model a class.")
-    if type(model).__module__.startswith("catboost"):
-        return lambda rows: model.predict(rows, prediction_type="RawFormulaVal")
-    if hasattr(model, "decision_function"):
-        return model.decision_function
-    if hasattr(model, "predict_proba"):
-        return lambda rows: model.predict_proba(rows)[:, -1]
-    if hasattr(model, "predict"):
-        return model.predict
-    if callable(model):
-        return model
-    raise InputError(f"A {type(model).__name__} cannot predict. Pass a fitted model or a function.")
-
-
-def _by_masking(model: Any, X: Any) -> tuple[np.ndarray, float]:
-    """Values and their base from the shap package, with unknown features drawn from a sample of X."""
-    import shap
-
-    predict, frame = _margin_function(model), as_frame(X)
-    n, p = frame.shape
-    if not n:
-        raise InputError("X has no rows to explain.")
-    trained = [str(name) for name in getattr(model, "feature_names_in_", frame.columns)]
-    order = trained if sorted(trained) == sorted(frame.columns) else frame.columns
-
-    # shap masks numbers only, and takes close numbers for equal. So it is given, for each cell, the first
-    # row with that cell's value, and the model gets the cells back in their own types.
-    def margin(sources: np.ndarray) -> np.ndarray:
-        picked = sources.astype(np.int64).T
-        rows = pd.DataFrame({name: frame[name].array.take(picked[i]) for i, name in enumerate(frame.columns)})
-        try:
-            out = np.asarray(predict(rows[order] if isinstance(X, pd.DataFrame) else rows.to_numpy()), float)
-        except (TypeError, ValueError) as error:
-            raise InputError(f"This {type(model).__name__} cannot predict on X: {error}") from error
-        if out.size != len(rows):
-            raise InputError(f"This {type(model).__name__} has several outputs. Fit one model an output.")
-        return out.reshape(-1)
-
-    sources = np.repeat(np.arange(n, dtype=float)[:, None], p, axis=1)
-    background = sources[np.random.default_rng(0).permutation(n)[:_BACKGROUND_ROWS]]
-    masker = shap.maskers.Independent(background, max_samples=_BACKGROUND_ROWS)
-    if p <= _EXACT_FEATURES:
-        found = shap.explainers.Exact(margin, masker)(sources, silent=True)
-    else:
-        found = shap.explainers.Permutation(margin, masker, seed=0)(
-            sources, max_evals=_ORDERS * (2 * p + 1), silent=True
-        )
-    return found.values, float(found.base_values[0])

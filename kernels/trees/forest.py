@@ -11,6 +11,7 @@ from .nodes import add_leaves
 from .shapley import BLOCK, add_shapley, leave_main_effects
 
 _STRENGTH_CELLS = 2**24  # the interaction values that `strength` holds at once: 128 MB
+_MOST_VALUES = 2**30
 _NO_PAIRS = np.empty((0, 0), np.int32)
 
 
@@ -26,6 +27,7 @@ class Forest:
     words: np.ndarray  # uint32: the sets of the categorical splits
     offset: float
     inputs: Inputs
+    precision: float = 1e-12  # the relative error of each tree's term in the library's own sum
     expected_value: float = field(init=False)  # the margin when no feature is known
     depth: int = field(init=False)
 
@@ -52,6 +54,13 @@ class Forest:
     def n_features(self) -> int:
         return self.inputs.count
 
+    @property
+    def tolerance(self) -> float:
+        """How far rounding alone can take the library's own prediction from ours."""
+        leaves = np.where(self.nodes["left"] < 0, np.abs(self.nodes["value"]), 0)
+        largest_sum = abs(self.offset) + np.maximum.reduceat(leaves, self.roots).sum()
+        return self.precision * (len(self.roots) + 8) * float(largest_sum)
+
     def predict(self, X: np.ndarray) -> np.ndarray:
         """(rows,): the margin. For scikit-learn's forest classifiers it is the second class's probability."""
         X = self.inputs.check(X)
@@ -69,6 +78,12 @@ class Forest:
     def shap_interactions(self, X: np.ndarray) -> np.ndarray:
         """(rows, features, features): half of a pair on each side, and main effects on the diagonal."""
         X, p = self.inputs.check(X), self.n_features
+        if len(X) * p * p > _MOST_VALUES:
+            raise InputError(
+                f"The interaction values of {len(X):,} rows and {p} columns need {len(X) * p * p / 2**27:,.0f} GB, "
+                f"and the limit is {_MOST_VALUES // 2**27} GB. Pass fewer rows at a time, or take their means "
+                "with interaction_strength."
+            )
         i, j = self.pairs().T
         diagonal = np.arange(p) * (p + 1)
         out = self._shapley(X, diagonal, self._pair_slots(i, j, i * p + j), p * p)

@@ -9,15 +9,16 @@ import pandas as pd
 from ..errors import InputError
 from .forest import Forest
 from .inputs import Inputs
-from .nodes import CATEGORY, NODE, link
+from .nodes import CATEGORY, NODE, link, pack_sets
 
 FAMILIES = {"BaseDecisionTree", "BaseForest", "BaseGradientBoosting", "BaseHistGradientBoosting"}
+_HASHED = 2
 
 
 def margin(model: Any, X: np.ndarray | pd.DataFrame) -> np.ndarray:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "X (has|does not have valid) feature names")
-        if hasattr(model, "_raw_predict") and hasattr(model, "_predictors"):
+        if hasattr(model, "_predictors"):
             return model._raw_predict(X)[:, 0]
         if hasattr(model, "decision_function"):
             return model.decision_function(X)
@@ -52,8 +53,6 @@ def read(model: Any) -> Forest:
 
 def _read_trees(model: Any, estimators: Any, scale: float, offset: float) -> Forest:
     trees = [estimator.tree_ for estimator in estimators]
-    if getattr(model, "is_categorical_", None) is not None:
-        raise InputError(f"The categorical splits of a {type(model).__name__} cannot be read.")
 
     def field(name: str) -> np.ndarray:
         return np.concatenate([getattr(tree, name) for tree in trees])
@@ -66,7 +65,31 @@ def _read_trees(model: Any, estimators: Any, scale: float, offset: float) -> For
     nodes["missing_left"] = field("missing_go_to_left")
     nodes["cover"] = field("weighted_n_node_samples")
     nodes["value"] = field("value")[:, 0, -1] * scale  # a classifier's nodes hold each class's share
-    return Forest(nodes, roots, np.empty(0, np.uint32), offset, _inputs(model, {}, single=True))
+    if getattr(model, "is_categorical_", None) is None:
+        return Forest(nodes, roots, np.empty(0, np.uint32), offset, _inputs(model, {}, single=True))
+
+    # From 1.10 a split's set is stored as bits, or for a random split as the seed of a hash of the codes.
+    columns = np.flatnonzero(model.is_categorical_).tolist()
+    categories = dict(zip(columns, model._categorical_encoder.categories_, strict=True))
+    kinds, stored = field("split_kind"), field("_left_cat_bitset")
+    splits = np.flatnonzero(kinds > 0)
+    sets = []
+    for split in splits:
+        codes = np.arange(len(categories[nodes["feature"][split]]), dtype=np.uint32)
+        if kinds[split] == _HASHED:
+            sets.append(np.flatnonzero(_lowbias32(stored[split, 0] ^ codes) & 1))
+        else:
+            sets.append(np.flatnonzero(stored[split, :, None] >> np.arange(32) & 1))
+    members = np.concatenate([np.empty(0, np.int64), *sets])
+    words = pack_sets(nodes, splits, np.array([len(codes) for codes in sets], np.int64), members)
+    return Forest(nodes, roots, words, offset, _inputs(model, categories, single=True))
+
+
+def _lowbias32(x: np.ndarray) -> np.ndarray:
+    """Chris Wellons's 32-bit mixing function."""
+    for shift, factor in ((16, 0x7FEB352D), (15, 0x846CA68B), (16, 1)):
+        x = (x ^ x >> shift) * np.uint32(factor)
+    return x
 
 
 def _read_histogram(model: Any) -> Forest:

@@ -98,12 +98,12 @@ def read(model: Any) -> Forest:
         tuple(learner["feature_names"]) or None,
         tuple(levels.values()),
         tuple(levels),
-        refuses_new_levels=True,
+        strict_levels=True,
         single=True,
         missing=missing,
     )
     base_score = np.float32(json.loads(settings["base_score"])).item()
-    return Forest(nodes, roots, words, float(_LINKS[objective](base_score)), inputs)
+    return Forest(nodes, roots, words, float(_LINKS[objective](base_score)), inputs, precision=2.0**-23)
 
 
 def _parse(raw: bytes) -> tuple[dict[str, Any], dict[str, Any]]:

@@ -1,5 +1,6 @@
 """How a model turns a table into the numbers that its splits compare."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
@@ -21,7 +22,8 @@ class Inputs:
     # which columns they were: with `level_columns` None they go to the frame's categorical columns in turn.
     levels: tuple[tuple[Any, ...], ...] = ()
     level_columns: tuple[int, ...] | None = ()
-    refuses_new_levels: bool = False
+    # XGBoost refuses a new category, and takes a category column's own codes if it has stored no levels.
+    strict_levels: bool = False
     # scikit-learn numbers a column's sorted values itself, and any other value is missing.
     known_values: dict[int, np.ndarray] = field(default_factory=dict)
     single: bool = False  # values are rounded to single precision
@@ -75,34 +77,43 @@ class Inputs:
 
     def encode(self, frame: pd.DataFrame) -> np.ndarray:
         """A frame in the model's order of columns as a float matrix, with categories coded as in training."""
-        coded = self.level_columns
-        if coded is None:
-            coded = [i for i, dtype in enumerate(frame.dtypes) if not types.is_numeric_dtype(dtype)]
-            if len(coded) != len(self.levels):
-                raise InputError(
-                    f"The model was trained on {len(self.levels)} category columns, but X has {len(coded)}. "
-                    "Give the columns the types that they had in training."
-                )
-        levels = dict(zip(coded, self.levels, strict=True))
+        levels = dict(zip(self._coded(frame), self.levels, strict=True))
         X = np.empty(frame.shape, order="F")
         for index, (name, column) in enumerate(frame.items()):
             if index in levels:
                 X[:, index] = self._recode(column, levels[index])
                 continue
+            if self.strict_levels and isinstance(column.dtype, pd.CategoricalDtype):
+                column = column.cat.codes.where(column.notna())
             try:
                 X[:, index] = column.to_numpy(dtype=np.float64, na_value=np.nan)
             except (TypeError, ValueError) as error:
                 raise InputError(f"The model takes column {str(name)!r} as numbers: {error}") from error
         return X
 
+    def typed(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """The frame as the model's own library takes it, with its category columns of that type."""
+        return frame.astype({frame.columns[index]: "category" for index in self._coded(frame)})
+
+    def _coded(self, frame: pd.DataFrame) -> Sequence[int]:
+        if self.level_columns is not None:
+            return self.level_columns
+        coded = [index for index, dtype in enumerate(frame.dtypes) if not types.is_numeric_dtype(dtype)]
+        if len(coded) != len(self.levels):
+            raise InputError(
+                f"The model was trained on {len(self.levels)} category columns, but X has {len(coded)}. "
+                "Give the columns the types that they had in training."
+            )
+        return coded
+
     def _recode(self, column: pd.Series, levels: tuple[Any, ...]) -> np.ndarray:
         column = column.astype("category")
         given, codes = column.cat.categories, column.cat.codes.to_numpy()
-        if self.refuses_new_levels and _cut_by_characters(given) == levels:
+        if self.strict_levels and _cut_by_characters(given) == levels:
             return np.where(codes < 0, np.nan, codes)
         recoded = np.append(_codes(levels, given), np.nan)[codes]
         new = np.isnan(recoded) & (codes >= 0)
-        if self.refuses_new_levels and new.any():
+        if self.strict_levels and new.any():
             raise InputError(
                 f"The model has no category {given[codes[new][0]]!r} in column {str(column.name)!r}. "
                 "Give the column the categories that it had in training."
@@ -122,4 +133,5 @@ def _cut_by_characters(levels: pd.Index) -> tuple[str, ...]:
 
 
 def split_text(text: bytes, offsets: np.ndarray) -> tuple[str, ...]:
+    """The names that stand end to end in `text`. A name cut inside a character matches no real one."""
     return tuple(text[a:b].decode(errors="surrogateescape") for a, b in pairwise(offsets))

@@ -86,7 +86,7 @@ def _cut(
             # k thresholds cut a number into k + 1 cells, while each set may halve every cell.
             seen = counts[step.feature]
             cells_then = cells * (2.0 if nodes[step.node].kind == CATEGORY else (seen + 2) / (seen + 1))
-            if members[position] > first and cells_then > rows / 4:
+            if members[position] > first and cells_then > rows / 12:
                 break
             own_targets = step.last_target - step.first_target
             cost = 3 + 1.5 * points + 1.5 * own_targets * ((points + 3) // 4)

@@ -26,9 +26,9 @@ class Tables(NamedTuple):
     def empty(slots: int, rows: int) -> "Tables":
         one_run = min(slots, BITS * (BITS + 1) // 2) * (rows + PAD)
         return Tables(
-            np.empty(one_run + min(slots * 4096, 2**20)),
-            np.empty((2**14, 3), np.int64),
-            np.empty((min(max(slots, 16), 256), rows), np.uint16),
+            np.empty(one_run + min(slots * 4096, 2**23)),
+            np.empty((2**16, 3), np.int64),
+            np.empty((min(max(slots, 16), 1024), rows), np.uint16),
             np.full(slots, -1, np.int64),
             np.empty(slots, np.int64),
             np.zeros(3, np.int64),
@@ -100,12 +100,16 @@ def flush(tables: Tables, out: np.ndarray, offsets: np.ndarray, start: int, coun
             c = terms[b, 2] if b >= 0 else -1
             d = terms[c, 2] if c >= 0 else -1
             table_a, codes_a = values[terms[a, 0] :], codes[terms[a, 1]]
-            if d < 0:
+            if b < 0:
                 for r in range(count):
                     into[r] += table_a[codes_a[r]]
-                a = b
-                continue
+                break
             table_b, codes_b = values[terms[b, 0] :], codes[terms[b, 1]]
+            if d < 0:
+                for r in range(count):
+                    into[r] += table_a[codes_a[r]] + table_b[codes_b[r]]
+                a = c
+                continue
             table_c, codes_c = values[terms[c, 0] :], codes[terms[c, 1]]
             table_d, codes_d = values[terms[d, 0] :], codes[terms[d, 1]]
             for r in range(count):
