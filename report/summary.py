@@ -19,7 +19,7 @@ KINDS = {
     "seed_stability": ("Seeds", "check of seeds", "checks of seeds"),
 }
 # About how many characters fit on a line of the page.
-_LINE = 120
+_LINE = 112
 
 
 @dataclass
@@ -29,6 +29,7 @@ class Entry:
     finding: Finding
     title: str
     effect: str
+    reason: str
     anchor: str
 
 
@@ -54,10 +55,15 @@ def entries_of(stage: str, findings: list[Finding], section: Section) -> list[En
         if isinstance(block, Card)
     }
     entries = []
+    last_reason: dict[str, str] = {}
     for finding in findings:
         card, anchor = cards.get(id(finding), (Card(finding), stage))
         effect = card.effect if finding.verdict == "holds" else ""
-        entries.append(Entry(finding, card.title or wording.subject(finding), effect, anchor))
+        repeated = effect and last_reason.get(finding.kind) == finding.reason
+        if finding.verdict == "holds":
+            last_reason[finding.kind] = finding.reason
+        reason = "It holds for the same reason." if repeated else finding.reason
+        entries.append(Entry(finding, card.title or wording.subject(finding), effect, reason, anchor))
     return entries
 
 
@@ -74,7 +80,7 @@ def grouped(entries: list[Entry], lines: int) -> list[Group]:
     ]
     for _, kind, rank in sorted(turns, key=lambda turn: turn[0]):
         entry = by_kind[kind][rank]
-        length = len(entry.title) + len(entry.finding.reason) + len(entry.effect)
+        length = len(entry.title) + len(entry.reason) + len(entry.effect)
         # A kind that is told to its end needs no line of names.
         cost = 1 + length // _LINE - (rank == len(by_kind[kind]) - 1)
         if told[kind] == rank and (cost <= lines or not any(told.values())):

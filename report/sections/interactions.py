@@ -67,8 +67,8 @@ def _effect(finding: Finding, data: DataSummary) -> str:
             sizes = [f"by {wording.number(size, signed=True)}" for size in (first, second)]
             does = f"changes {data.target}"
         sentences.append(
-            f"Taking {contrast['feature']} from {contrast['low']} to {contrast['high']} {does} {sizes[0]} "
-            f"where {contrast['partner']} is {here}, and {sizes[1]} where it is {there}."
+            f"At its clearest, taking {contrast['feature']} from {contrast['low']} to {contrast['high']} "
+            f"{does} {sizes[0]} where {contrast['partner']} is {here}, and {sizes[1]} where it is {there}."
         )
     if finding.effect == 0:
         sentences.append("The pair removes none of the held-out loss.")

@@ -34,7 +34,7 @@ def plot(blocks, name):
 )
 def test_a_pairs_effect_is_told_in_the_outcomes_terms(kind, words):
     (card,) = [block for block in blocks_of(pairs_stage(numbers(2)), kind) if isinstance(block, Card)]
-    assert f"Taking x1 from 0 to 1 {words}" in card.effect
+    assert f"taking x1 from 0 to 1 {words}" in card.effect
     assert "removes 5.0% (3.0% to 7.0%)" in card.effect
 
 
@@ -72,6 +72,13 @@ def test_the_vote_grid_fills_the_cells_of_the_votes_that_were_won():
         )
     )
     assert filled == {"x0 × x1": [1, 1, 1], "x0 × x2": [1, 0, 1], "x0 × x3": [0, 0, 0], "x1 × x2": [0, 0, 0]}
+
+
+def test_the_first_screen_gives_a_reason_that_repeats_only_once():
+    stage = pairs_stage(numbers(3), holding=2)
+    html = render(audit(stage)).html
+    first_screen = html[: html.index('id="interactions"')]
+    assert first_screen.count(stage.findings[0].reason) == first_screen.count("for the same reason") == 1
 
 
 def test_one_pair_and_one_learner_with_nothing_holding_still_render():
