@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from ..kernels.errors import InputError
 from . import audit, flags, terminal
 
 if TYPE_CHECKING:
@@ -43,9 +44,12 @@ def command(
     data, settings = _credit() if table == "credit" else _health()
     study = flags.study_from(given | settings)
     # The table is saved, so that the command in the report reproduces the audit.
-    path = Path(study.out) / f"demo-{table}.csv"
-    path.parent.mkdir(parents=True, exist_ok=True)
-    data.to_csv(path, index=False)
+    path = Path(study.out).expanduser() / f"demo-{table}.csv"
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        data.to_csv(path, index=False)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror}. Name another folder with --out.") from None
     result = audit.run(prepare(path, study))
     ran = {stage.stage for stage in result.stages if not stage.skipped}
     if table == "credit" and (rows := beside_truth(result.findings, ran)):

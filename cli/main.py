@@ -10,13 +10,15 @@ from pydantic import ValidationError
 from ..flows.study_file import explain
 from ..kernels.errors import InputError
 from ..tasks.faults import Fault
-from . import audit, demo, init
+from . import audit, cache, demo, init, serve
 from .terminal import complain
 
 COMMANDS = {
     "audit": audit.command,
     "demo": demo.command,
     "init": init.command,
+    "serve": serve.command,
+    "cache": cache.command,
 }
 
 # A rich traceback can show local variables, which hold rows of the user's table.

@@ -82,7 +82,7 @@ def time_left(elapsed: float, overall: float) -> str:
 
 @contextmanager
 def progress() -> Iterator[Callable[[Progress], None]]:
-    """A listener that draws a bar on a terminal, and elsewhere writes a line now and then. Both use stderr."""
+    """A listener that draws a bar on a terminal, and elsewhere writes a line now and then, to stderr."""
     console = _console(stderr=True)
     columns = [
         SpinnerColumn("line"),

@@ -2,7 +2,6 @@
 
 import hashlib
 from dataclasses import dataclass, replace
-from glob import has_magic
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +23,7 @@ from ..tasks.tables.targets import build_target
 from .study import Study
 
 _SINGLE = ("target", "event", "group", "time", "weight")
+_BY_TIME = "the latest rows are kept back, and no fold trains on the future"
 Roles = dict[str, ColumnRole]
 
 
@@ -39,7 +39,7 @@ class Prepared:
 
 
 def prepare(data: Source | None, study: Study) -> Prepared:
-    """Reads `data`, or else the study's own, gives each column a role and keeps a quarter of the rows back."""
+    """Reads `data`, or else the study's own table, gives each column a role and keeps rows back."""
     if isinstance(data, str | Path):
         study = study.model_copy(update={"data": str(data), "query": None})
     table = _read(data, study)
@@ -85,12 +85,7 @@ def _read(data: Source | None, study: Study) -> pd.DataFrame:
     labels = [study.target] if (study.order or study.positive) and not study.event else []
     group = [study.group] if study.group and study.group != study.time else []
     lenient = [*study.drop, *study.categorical, *group, *labels, *([study.event] if study.event else [])]
-    if isinstance(data, pd.DataFrame):
-        return read_table(data, lenient=lenient)
-    one_file = (
-        study.data and not study.query and not (has_magic(study.data) and not Path(study.data).exists())
-    )
-    return read_table(str(study.data) if one_file else fetch(study), lenient=lenient)
+    return read_table(data if isinstance(data, pd.DataFrame) else fetch(study, lenient), lenient=lenient)
 
 
 def _resolve(study: Study, columns: list[str]) -> Study:
@@ -120,13 +115,15 @@ def _assign(table: pd.DataFrame, study: Study, given: Roles) -> tuple[list[Featu
     asked = {*study.keep, *study.categorical, *study.cyclical, *study.special}
     design = {
         study.weight: ("weight", "sampling weights"),
-        study.time: ("time", "the latest rows are kept back, and no fold trains on the future"),
+        study.time: ("time", _BY_TIME),
         study.group: ("group", "rows with one value stay on one side of every split"),
     }
     if study.group and study.group == study.time:
-        design[study.group] = ("group and time", design[study.time][1])
+        design[study.time] = ("group and time", _BY_TIME)
+    elif study.group and study.time:
+        design[study.time] = ("time", "groups are split in the order of their first time")
     features, spare = [], []
-    for name in (name for name in table.columns if name not in given):
+    for name in (str(name) for name in table.columns if name not in given):
         column = table[name]
         if name in design and name not in study.keep:
             given[name] = ColumnRole(name, *design[name])
@@ -158,10 +155,15 @@ def _assign(table: pd.DataFrame, study: Study, given: Roles) -> tuple[list[Featu
 def _groups(table: pd.DataFrame, study: Study, spare: list[pd.Series], given: Roles) -> np.ndarray | None:
     if study.group:
         return rows.groups(table[study.group])
-    # With a time, only an identifier is reason enough to depart from a split that is strictly by time.
+    # Where there is a time, it already stands for any date.
     column = roles.repeated_identifier([c for c in spare if not study.time or roles.named_as_identifier(c)])
     if column is None:
         return None
+    if study.time and table[study.time].groupby(column, observed=True).nunique().max() > 1:
+        raise InputError(
+            f"{column.name!r} looks like an identifier whose rows a split by time would part. Name it in "
+            "--group to keep them together, or in --drop to split by time alone."
+        )
     reason = f"its {column.nunique():,} values repeat, so their rows stay together (--drop ignores it)"
     given[str(column.name)] = ColumnRole(str(column.name), "group", reason)
     return roles.group_codes(column)
@@ -175,8 +177,8 @@ def _check_horizon(sample: Sample, study: Study) -> None:
     first, last = sample.target.y[sample.target.event > 0].min(), sample.target.y.max()
     if not first <= study.horizon <= last:
         raise InputError(
-            f"--horizon {study.horizon:g} is not between the first event ({first:g}) and the end of follow-up "
-            f"({last:g}). Give it in the units of {study.target!r}."
+            f"--horizon {study.horizon:g} is not between the first event ({first:g}) and the end of "
+            f"follow-up ({last:g}). Give it in the units of {study.target!r}."
         )
 
 
@@ -185,7 +187,9 @@ def _without_leaks(sample: Sample, study: Study, given: Roles) -> tuple[Sample, 
     for leak in find_leaks(sample, study.seed):
         aside = [name for name in leak.features if name not in study.keep]
         for name in aside:
-            given[name] = ColumnRole(name, roles.ASIDE, f"leakage: {leak.reason} --keep uses it anyway")
+            given[name] = ColumnRole(
+                name, roles.ASIDE, f"leakage: {leak.reason[:-1]} (--keep uses it anyway)"
+            )
         findings.append(replace(leak, details=leak.details | {"set_aside": aside}))
     left = [j for j, name in enumerate(sample.names) if given[name].role != roles.ASIDE]
     if not left:

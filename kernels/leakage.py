@@ -41,7 +41,9 @@ def find_leaks(sample: Sample, seed: int = 0) -> list[Finding]:
         for columns, how, share in _leaks(thin(view, _MOST_ROWS, seed), free):
             names = tuple(sample.names[j] for j in columns)
             subject = names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"
-            reason = f"{subject} {how.format(outcome=outcome, share=f'{share:.1%}')}."
+            reason = (
+                f"{subject} {how.format(outcome=outcome, share='all' if share == 1 else f'{share:.1%} of')}."
+            )
             findings.append(Finding("leakage", names, "holds", reason, details={"share": share}))
     return findings
 
@@ -66,8 +68,8 @@ def _leaks(sample: Sample, free: list[int]) -> Iterator[Leak]:
             numbers = [j for j in numbers if y.min() > 0 and not (sample.X[:, j] <= 0).any()]
         while numbers and (identity := _identity(scale(sample.X[:, numbers]), scale(y))):
             columns = [numbers[at] for at in identity[0]]
-            verb = "gives" if len(columns) == 1 else f"give, as a weighted {how},"
-            yield columns, verb + " {outcome} exactly in {share} of rows", identity[1]
+            verb = "gives {outcome}" if len(columns) == 1 else f"give {{outcome}} as a weighted {how},"
+            yield columns, verb + " exactly in {share} rows", identity[1]
             numbers = [j for j in numbers if j not in columns]
 
 
@@ -91,28 +93,43 @@ def _follows(x: np.ndarray, y: np.ndarray) -> tuple[str, float] | None:
     in_order = max(np.mean(steps[moves] > 0), np.mean(steps[moves] < 0))
     if in_order < 0.99 or np.mean(gaps[moves] == 0) > 0.01:
         return None
-    # A cause with a few values and little noise also orders y, but leaves gaps in it. Cutting y leaves none.
-    within = gaps[~moves & (gaps > 0)]
-    if len(within) and np.median(gaps[moves]) > 10 * within.mean():
+    if _leaves_gaps(gaps[gaps > 0], moves[gaps > 0], tied=np.mean(gaps == 0) > 0.8):
         return None
-    return "is a function of {outcome}: it keeps the same order in {share} of its steps", float(in_order)
+    return "is a function of {outcome}: it keeps the same order in {share} its steps", float(in_order)
+
+
+def _leaves_gaps(gaps: np.ndarray, moves: np.ndarray, *, tied: bool) -> bool:
+    """A cause with few values and little noise also orders y, but y thins out between its levels.
+
+    `gaps` lie between neighbouring values of y, and `moves` marks those across which x changes.
+    """
+    # Noise that keeps hundreds of values in order is no more than rounding.
+    if moves.all() or moves.sum() >= 300:
+        return False
+    usual = gaps[~moves].mean()
+    if moves.sum() >= 5:
+        return bool(moves.mean() > 0.2 and not tied) or bool(np.median(gaps[moves]) > 2 * usual)
+    # With few steps to judge by, the gaps round each one count too.
+    window = np.ones(1 if tied else min(11, len(gaps)))
+    near = np.convolve(gaps, window, "same") / np.convolve(np.ones(len(gaps)), window, "same")
+    return bool(np.median(near[moves]) > 1.3 * usual)
 
 
 def _separates(x: np.ndarray, y: np.ndarray) -> tuple[str, float] | None:
     """Do thresholds on x tell the classes apart with next to no error?"""
     _, value = np.unique(np.nan_to_num(x, nan=np.inf), return_inverse=True)
     missing = np.isnan(x)
-    errors = guessing = 0.0
+    errors, guessing = 0.0, len(y) - np.unique(y, return_counts=True)[1].max()
     for cut in np.unique(y)[:-1]:
         high = y > cut
         highs, lows = (np.r_[0, np.cumsum(np.bincount(value, side & ~missing))] for side in (high, ~high))
         wrong = highs + lows[-1] - lows
         errors += min(wrong.min(), (~missing).sum() - wrong.max())
         errors += min((high & missing).sum(), (~high & missing).sum())
-        guessing += min(high.sum(), (~high).sum())
-    if guessing < 15 or errors > 0.03 * guessing:
+    # An upper bound on the errors is what counts, since a small sample can flatter a predictor.
+    if guessing < 20 or (errors and errors + 2 * errors**0.5 + 2 > 0.06 * guessing):
         return None
-    return "alone tells {outcome} in {share} of rows", float(1 - errors / len(y))
+    return "alone gives {outcome} in {share} rows", float(1 - errors / len(y))
 
 
 def _marks(x: np.ndarray, y: np.ndarray) -> tuple[str, float] | None:
@@ -125,7 +142,7 @@ def _marks(x: np.ndarray, y: np.ndarray) -> tuple[str, float] | None:
     hits, false_alarms = (marked & event).sum(), (marked & ~event).sum()
     if hits < max(_FEWEST_ROWS, event.sum() / 2) or false_alarms > 0.005 * min(hits, (~event).sum()):
         return None
-    return "has one value in rows without the event, and another in {share} of those with it", float(
+    return "has one value in rows without the event, and another in {share} those with it", float(
         hits / event.sum()
     )
 
@@ -137,6 +154,8 @@ def _identity(X: np.ndarray, y: np.ndarray) -> tuple[list[int], float] | None:
     means = np.nansum(X, axis=0) / np.maximum((~missing).sum(axis=0), 1)
     left, residual = np.where(missing, 0, X - means), y - y.mean()
     floor = 1e-12 * (left**2).sum(axis=0) + 1e-300
+    # Last year's grade equals this year's in most rows, and is no leak.
+    enough = _NEARLY_ALL if len(np.unique(y)) > 20 else 1
     chosen: list[int] = []
     # Columns that merely correlate with y can come first, so the search goes on beyond the most terms.
     for _ in range(min(2 * _MOST_TERMS, X.shape[1])):
@@ -145,9 +164,9 @@ def _identity(X: np.ndarray, y: np.ndarray) -> tuple[list[int], float] | None:
         if gains.max() <= 0:
             break
         chosen.append(best := int(gains.argmax()))
-        if _exact_share(X[:, chosen], y) >= _NEARLY_ALL:
+        if _exact_share(X[:, chosen], y) >= enough:
             for j in list(chosen):
-                if _exact_share(X[:, [k for k in chosen if k != j]], y) >= _NEARLY_ALL:
+                if _exact_share(X[:, [k for k in chosen if k != j]], y) >= enough:
                     chosen.remove(j)
             small = 0 < len(chosen) <= _MOST_TERMS
             return (sorted(chosen), _exact_share(X[:, chosen], y)) if small else None

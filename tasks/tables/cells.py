@@ -62,7 +62,9 @@ class Cells:
         if self._native is not None and types.is_float_dtype(self._native):
             return self._finite(self._native)
         self._refuse_strays(self._numbers.readable, "number")
-        return self._finite(self._spread(self._numbers.values(table_mark, self.delimiter)))
+        # Real floats among a spreadsheet's text were spelt here with a point, whatever the table's mark.
+        mark = table_mark if isinstance(self.raw.dtype, pd.StringDtype) else None
+        return self._finite(self._spread(self._numbers.values(mark, self.delimiter)))
 
     def dates(self) -> pd.Series:
         if self._native is not None and types.is_datetime64_dtype(self._native):
@@ -105,7 +107,7 @@ class Cells:
         if kind != "string" or (values := plain_numbers(raw)) is None:
             return None
         head = raw.dropna().head(200)
-        thousands = self.delimiter not in {",", None} and head.str.fullmatch(r"-?\d{1,3}(\.\d{3})?").all()
+        thousands = self.delimiter != "," and head.str.fullmatch(r"-?\d{1,3}(\.\d{3})?").all()
         doubtful = (thousands and not WrittenNumbers(head).marks()) or head.str.match(r"0\d\d|\d{16}").any()
         return None if doubtful else values
 
@@ -163,8 +165,8 @@ class Cells:
             raise bad_cell(
                 self._filled,
                 ~readable,
-                f"is not a {kind}{others}, though the column holds {kind}s. Mend or empty such cells, or name "
-                "the column in --categorical or --drop.",
+                f"is not a {kind}{others}, though the column holds {kind}s. Mend or empty such cells, "
+                "or name the column in --categorical or --drop.",
             )
 
     def _spread(self, parsed: pd.Series) -> pd.Series:
@@ -187,9 +189,7 @@ def on_circle(column: pd.Series, period: int, special: tuple[float, ...] = ()) -
             raise bad_cell(column, unread, f"is no position in a cycle of {period}. Write it as a number.")
         column = positions
     if not types.is_float_dtype(column):
-        raise bad_cell(
-            column, column.notna(), "is a date. For --cyclical, add a column of its hour or month."
-        )
+        raise bad_cell(column, column.notna(), "is a date. Give --cyclical a column of its hour or month.")
     values = column.mask(column.isin(special))
     outside = (values < 0) | (values > period) | ((values == period) & (values.min() == 0))
     if outside.any():

@@ -69,7 +69,7 @@ def _numbered(frame: pd.DataFrame) -> pd.DataFrame:
 def _named(frame: pd.DataFrame, header: list[Any]) -> pd.DataFrame:
     names = [tidy(name) for name in header] + [""] * (frame.shape[1] - len(header))
     # A separator at the end of each line leaves a column with no name and no cells.
-    used = [j for j in range(frame.shape[1]) if names[j] or (frame.iloc[:, j].fillna("") != "").any()]
+    used = [j for j in range(frame.shape[1]) if names[j] or any(map(tidy, frame.iloc[:, j].dropna()))]
     names = [names[j] or f"column {j + 1}" for j in used]
     if twice := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(f"Two columns are named {twice[0]!r}. Rename one.")
@@ -84,7 +84,7 @@ def _parquet(path: Path) -> RawTable:
 
 def _workbook(path: Path) -> RawTable:
     with python_calamine.CalamineWorkbook.from_path(path) as book:
-        sheets = [book.get_sheet_by_name(name) for name in book.sheet_names]
+        sheets = [book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names]
     sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
     check_size(sheet.height, sheet.width)
     rows = sheet.to_python(skip_empty_area=False)
@@ -94,15 +94,17 @@ def _workbook(path: Path) -> RawTable:
     index = pd.RangeIndex(top + 2, len(rows) + 1, name="row")
     cells = pd.DataFrame(rows[top + 1 :], index=index, columns=range(len(rows[top])), dtype=object)
     header = [int(name) if isinstance(name, float) and name.is_integer() else name for name in rows[top]]
-    return RawTable(_named(cells.mask(cells == ""), header), notes=notes)
+    return RawTable(_named(cells.mask(cells == "").apply(pd.Series.infer_objects), header), notes=notes)
 
 
 def _text(path: Path) -> RawTable:
-    decoded = charset_normalizer.from_path(path, cp_isolation=_ENCODINGS, threshold=1.0).best()
+    readings = charset_normalizer.from_path(path, cp_isolation=_ENCODINGS, threshold=1.0)
+    # Bytes are not valid UTF-8 by accident, however odd its letters look to the detector.
+    decoded = next((r for r in readings if r.encoding == "utf_8" and r.multi_byte_usage), readings.best())
     if decoded is None:
         raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV in UTF-8.")
     data = str(decoded).encode()
-    del decoded
+    del decoded, readings
     head = io.StringIO(data[:2_000_000].decode(errors="ignore"), newline="")
     lines = list(islice(head, _HEAD_ROWS))
     # The later lines are past any title, and a long sample only makes the sniffer slow.
@@ -186,7 +188,7 @@ def _find_header(rows: list[list[Any]], path: Path) -> tuple[int, list[str]]:
     if not any(filled):
         raise InputError(f"{path} is empty. Pass a table with a header and rows.")
     sizes = sorted(len(cells) for cells in filled if cells)
-    usual = sizes[len(sizes) * 3 // 4]
+    usual = sizes[(len(sizes) - 1) * 3 // 4]
     # Data frames are often saved with no name over their first column.
     top = next(i for i, cells in enumerate(filled) if cells and len(cells | {0}) >= 0.75 * usual)
     if all(re.fullmatch(r"[-+\d.,e ]*\d", str(rows[top][j])) for j in filled[top]) and not any(

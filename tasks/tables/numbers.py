@@ -8,11 +8,11 @@ import pyarrow as pa
 
 from .names import bad_cell
 
-_CURRENCY = "[$€£¥₹]"
+_CURRENCY = r"[$€£¥₹]|\b(?:USD|EUR|GBP|CHF|JPY|CAD|AUD)\b"
 _UNIT = r" [A-Za-zµ°][A-Za-zµ°/²]{0,11}$"
 # With no separator of thousands, or with one in the western or the Indian manner.
-_WITH_POINT = r"[-+]?(?:(?:\d+|[1-9]\d{0,2}(?:,\d\d)*(?:[, '’]\d{3})+)(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
-_WITH_COMMA = r"[-+]?(?:(?:\d+|[1-9]\d{0,2}(?:[. '’]\d{3})+)(?:,\d+)?|,\d+)(?:[eE][-+]?\d+)?"
+_WITH_POINT = r"[-+]?(?:(?:\d+|[1-9]\d{0,2}(?:,\d\d)*(?:[, ']\d{3})+)(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
+_WITH_COMMA = r"[-+]?(?:(?:\d+|[1-9]\d{0,2}(?:[. ']\d{3})+)(?:,\d+)?|,\d+)(?:[eE][-+]?\d+)?"
 
 
 def plain_numbers(text: pd.Series) -> pd.Series | None:
@@ -32,13 +32,15 @@ class WrittenNumbers:
 
     def __init__(self, text: pd.Series) -> None:
         self.text = text
-        bare = text.str.replace("[−–]", "-", regex=True)
-        for pattern in (_CURRENCY, _UNIT):
-            # Only the first sign or unit is removed, so that a column that mixes two is not read as one.
-            if len(marked := bare[bare.str.contains(r"\d") & bare.str.contains(pattern)]):
-                mark = re.findall(pattern, marked.iloc[0])[0]
-                if pattern == _CURRENCY or marked.str.endswith(mark).sum() > 0.8 * len(bare):
-                    bare = bare.str.replace(f" ?{re.escape(mark.strip())} ?", "", regex=True)
+        bare = text.str.replace("[−–]", "-", regex=True).str.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
+        # Only the first sign or unit is removed, so that a column that mixes two is not read as one.
+        if len(priced := bare[bare.str.contains(_CURRENCY)]):
+            sign = re.findall(_CURRENCY, priced.iloc[0])[0]
+            bare = bare.str.replace(f" ?{re.escape(sign)} ?", "", n=1, regex=True)
+        if len(measured := bare[bare.str.contains(rf"\d{_UNIT}")]):
+            unit = re.escape(re.findall(_UNIT, measured.iloc[0])[0].strip().removesuffix("s"))
+            if bare.str.contains(f" {unit}s?$").mean() > 0.8:
+                bare = bare.str.replace(f" {unit}s?$", "", regex=True)
         self.percent = bare.str.endswith("%")
         if self.percent.any():
             bare = bare.str.rstrip("% ")
@@ -56,7 +58,7 @@ class WrittenNumbers:
     def values(self, table_mark: str | None, delimiter: str | None) -> pd.Series:
         """`table_mark` is the decimal mark that the table's other columns prove."""
         mark = self._mark(table_mark, delimiter)
-        digits = self.bare.str.replace("[, '’]" if mark == "." else "[. '’]", "", regex=True)
+        digits = self.bare.str.replace("[, ']" if mark == "." else "[. ']", "", regex=True)
         digits = digits.str.replace(",", ".")
         values = digits.astype("float64[pyarrow]").astype(float)
         if not self.percent.any():

@@ -71,10 +71,10 @@ def _as_feature(cells: Cells, feature: Feature, mark: str | None) -> pd.Series:
 def _rows(source: Source) -> RawTable:
     """The raw table, without its empty rows or a last row of totals."""
     raw = load(source)
-    if isinstance(source, pd.DataFrame):
-        raw.notes += source.attrs.get("notes", [])
-    else:
+    if isinstance(source, str | Path):
         raw.cells = _without_filler(raw.cells, raw.notes)
+    else:
+        raw.notes += source.attrs.get("notes", [])
     if raw.cells.empty:
         raise InputError("The table has no rows. Pass one with a header and rows below it.")
     if raw.cells.index.has_duplicates:

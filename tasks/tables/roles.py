@@ -14,13 +14,11 @@ from .limits import FEWEST_GROUPS, MOST_LEVELS
 
 ASIDE = "set aside"
 _ENTITY = re.compile(
-    r"(patient|subject|person|participant|customer|cust|client|borrower|obligor|member|account|user|household|"
-    r"family|firm|company|hospital|clinic|site|cent(er|re)|school|cluster) ?(id|no|nr|nbr|num|number|code|key)?"
-    r"|(pat|subj|usubj|p|hh)id|mrn|id"
+    r"(patient|subject|person|participant|customer|cust|client|borrower|obligor|member|account|user|household"
+    r"|family|firm|company|hospital|clinic|site|cent(er|re)|school|cluster)"
+    r" ?(id|no|nr|nbr|num|number|code|key)?|(pat|subj|usubj|p|hh)id|mrn|id"
 )
-_IDENTIFIER = re.compile(
-    r"(.* )?(id|uuid|guid|key)|id .*|(row|record|case|loan) ?(id|no|number|names?)|index"
-)
+_IDENTIFIER = re.compile(r"(.* )?(id|uuid|guid|key)|id .*|(row|record|case|loan) ?(id|no|number|names?)")
 # Fewer values than this in a column named like `product_id` are more likely codes than identifiers.
 _FEWEST_IDENTIFIERS = 50
 
@@ -61,6 +59,8 @@ def unsuitable(column: pd.Series) -> str | None:
         steps = np.diff(column.to_numpy())
         if np.ptp(column) == distinct - 1 or ((steps > 0).all() and np.mean(steps == 1) > 0.9):
             return "a row number"
+    if distinct >= _FEWEST_IDENTIFIERS and not _is_text(column) and _counts_runs(column, distinct):
+        return "an identifier"
     fewest = FEWEST_GROUPS if _ENTITY.fullmatch(_words(column)) else _FEWEST_IDENTIFIERS
     if distinct >= fewest and named_as_identifier(column):
         return "an identifier"
@@ -73,6 +73,16 @@ def unsuitable(column: pd.Series) -> str | None:
             else f"{distinct:,} levels, over the limit of {MOST_LEVELS}"
         )
     return None
+
+
+def _counts_runs(column: pd.Series, distinct: int) -> bool:
+    """1, 1, 1, 2, 2, 2 and so on: the subjects of a panel, whatever the column is called."""
+    first = column.iloc[0]
+    return (
+        first in (0, 1)
+        and np.array_equal(column, first + np.arange(len(column)) * distinct // len(column))
+        and len(column) % distinct == 0
+    )
 
 
 def as_feature(column: pd.Series, *, categorical: bool, period: int | None, special: list[float]) -> Feature:
@@ -135,8 +145,8 @@ def repeated_identifier(aside: list[pd.Series]) -> pd.Series | None:
     for other in named:
         if (coarsest.groupby(other, observed=True).nunique() > 1).mean() > 0.05:
             raise InputError(
-                f"Both {coarsest.name!r} and {other.name!r} look like identifiers that repeat, so rows are not "
-                "independent. Name the one that ties rows together most with --group."
+                f"Both {coarsest.name!r} and {other.name!r} look like identifiers that repeat, so rows "
+                "are not independent. Name the one that ties rows together most with --group."
             )
     return coarsest
 

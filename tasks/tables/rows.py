@@ -80,6 +80,6 @@ def check_split(train: Sample, holdout: Sample) -> None:
             informative = len(target) - np.unique(target.y, return_counts=True)[1].max()
         if informative < fewest:
             raise InputError(
-                f"Of the {len(sample):,} rows {side}, only {informative} have the event or differ from the rest "
-                "in the target. Pass more rows, or check --group and --time."
+                f"Of the {len(sample):,} rows {side}, only {informative} have the event or differ "
+                "from the rest in the target. Pass more rows, or check --group and --time."
             )

@@ -49,8 +49,8 @@ def build_target(
     if not types.is_float_dtype(column):
         labels = _labelled(column)[1]
         raise InputError(
-            f"The target {name!r} has {distinct:,} labels in no order: {_listed(labels)}. Give them from lowest "
-            "to highest with --order, or name the one that is the event with --positive."
+            f"The target {name!r} has {distinct:,} labels in no order: {_listed(labels)}. Give them "
+            "from lowest to highest with --order, or name the one that is the event with --positive."
         )
     return BuiltTarget(Continuous(column.to_numpy()), [ColumnRole(name, "target", "continuous")])
 
