@@ -12,7 +12,7 @@ _MAPPED_FEATURES = 18
 # Every pair that holds has its shape. Only the first few have their distributions as well.
 _HOLDING_IN_FULL = 4
 _DOUBTED_IN_FULL = 2
-_DOUBTED_CARDS = 5
+_DOUBTED_CARDS = 24
 _GRID_ROWS = 36
 
 _METHOD = (
