@@ -1,0 +1,83 @@
+"""Is the model's score luck? Refit on one split with many seeds, and set the spread against a limit."""
+
+import numpy as np
+import pandas as pd
+
+from ...kernels.findings import StageResult
+from ...kernels.learners import Learner, labels
+from ...kernels.sample import Sample
+from ...kernels.seeds.result import summarise
+from ...kernels.seeds.stability import seeds_from
+from ...kernels.splits import holdout
+from ...tasks import fanout
+from ...tasks import seeds as tasks
+from ...tasks.samples import fit_learner, thinned
+from ...tasks.store import Handle, load, put
+from ..context import Context
+from ..learners import learner_of, learners_of
+from ..study import Study
+from . import stage
+
+NEEDS = ()
+
+_ROWS = {"quick": 5_000, "standard": 25_000, "thorough": 100_000}
+_SEEDS = {"quick": 30, "standard": 60, "thorough": 200}
+_BATCH = 15
+
+
+def check(study: Study, train: Sample) -> None:
+    for learner in _configurations(study):
+        learner.check(train)
+
+
+@stage
+def run(context: Context) -> StageResult:
+    study, rows = context.study, len(context.sample())
+    sample = load(thinned(context.train, _ROWS[study.effort], study.seed))
+    units = sample.groups if sample.groups is not None else sample.time
+    if units is not None and len(np.unique(units)) < 4:
+        return StageResult(
+            "seeds", skipped="There are too few groups or times to keep some back for scoring."
+        )
+    fitted, scored = (sample.take(part) for part in holdout(sample, study.seed))
+    if not (fitted.target.effective_size() and _can_score(scored)):
+        return StageResult(
+            "seeds", skipped="The outcome varies too little to score a model on part of the rows."
+        )
+    train, test = put(fitted), put(scored)
+
+    learners, seeds = (
+        _configurations(study),
+        seeds_from(study.seed, study.seeds.n_seeds or _SEEDS[study.effort]),
+    )
+    scores = _scores(train, test, learners, seeds)
+    calls = [{"data": train, "learner": learner, "seed": seeds[0]} for learner in learners]
+    models = fanout.fan_out(fit_learner, calls, "single fits")
+    errors = fanout.run(tasks.sampling_errors, "sampling error", test=test, models=models, seed=study.seed)
+
+    result = summarise(scores, errors, sample.target, study.seeds.sigma_max, study.alpha)
+    result.settings = {"n_seeds": len(seeds), "fitted_rows": len(fitted), "scored_rows": len(scored)}
+    if len(sample) < rows:
+        result.notes.append(
+            f"The seeds are fitted and scored on a random {len(sample):,} of the {rows:,} rows."
+        )
+    return result
+
+
+def _configurations(study: Study) -> list[Learner]:
+    return [learners_of(study)[0], *map(learner_of, study.seeds.rivals)]
+
+
+def _can_score(sample: Sample) -> bool:
+    return bool(np.isfinite(sample.target.concordance(np.zeros(len(sample)), sample.weights)))
+
+
+def _scores(train: Handle, test: Handle, learners: list[Learner], seeds: list[int]) -> pd.DataFrame:
+    """Seeds x configurations."""
+    calls = [
+        {"train": train, "test": test, "learner": learner, "seeds": seeds[start : start + _BATCH]}
+        for learner in learners
+        for start in range(0, len(seeds), _BATCH)
+    ]
+    scores = np.concatenate(fanout.fan_out(tasks.seed_batch, calls, "seeds", share=0.9))
+    return pd.DataFrame(scores.reshape(len(learners), -1).T, pd.Index(seeds, name="seed"), labels(learners))

@@ -1,0 +1,77 @@
+"""The verdict on one cyclical feature.
+
+details of a finding: `period`, `split_points` (bin j starts at the j-th, in the encoded values of Sample.X,
+and the last wraps), `bins`, `ranges`, `iv`, `p_steps` (the test of 1, 2, ... bins), `turns` and
+`looked_real`. Its effect is the gap on the link scale between the `highest` and the `lowest` arc. A finding
+that does not hold has one bin.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from ..findings import Finding, Verdict
+from ..sample import Sample
+from .binning import Binning, Support, describe, support, usual_draws
+from .circle import Circle, Rules
+
+# The usual rule: at least two bins, 0.02 of IV for each, and a feature is of use from an IV of 0.02.
+_USUAL_PENALTY = _USEFUL_IV = 0.02
+
+
+def examine(sample: Sample, j: int, rules: Rules, alpha: float, seed: int) -> tuple[Finding, Binning]:
+    """Every cyclical feature of the sample gets an equal part of alpha, for its bins and their number."""
+    count = sum(feature.period is not None for feature in sample.features)
+    circle, level = Circle(sample, j, rules), alpha / count
+    found = support(circle, level, usual_draws(level), seed)
+    # A penalty may ask for fewer bins than the data supports, and never for more.
+    partition = circle.penalised(rules.penalty, 1, found.bins) if rules.penalty else circle.best(found.bins)
+    assert partition is not None
+    binning = describe(circle, partition)
+    verdict, reason = _verdict(binning, found, level)
+    details: dict[str, Any] = {
+        "period": circle.period,
+        "split_points": binning.split_points.tolist(),
+        "bins": binning.n_bins,
+        "ranges": binning.table.range[: binning.n_bins].tolist(),
+        "iv": binning.iv if circle.binary else None,
+        "p_steps": [test.p_value for test in found.tests],
+        "turns": found.turns,
+    }
+    effect = None
+    if verdict == "holds":
+        arcs = binning.table.iloc[: binning.n_bins]
+        levels = -arcs.woe if circle.binary else arcs.effect
+        effect = float(np.ptp(levels))
+        details |= {"highest": arcs.range[levels.idxmax()], "lowest": arcs.range[levels.idxmin()]}
+    elif circle.binary and (usual := circle.penalised(_USUAL_PENALTY, 2, rules.max_bins)):
+        gained = usual.objective - partition.objective
+        details["looked_real"] = bool(gained >= _USEFUL_IV)
+    if verdict == "inconclusive" and found.tests:
+        details["looked_real"] = True
+    p = found.tests[0].p_value if found.tests else None
+    adjusted = None if p is None else min(1.0, p * count)
+    names = (circle.feature.name,)
+    return Finding("cyclical_bins", names, verdict, reason, effect, None, p, adjusted, details), binning
+
+
+def _verdict(binning: Binning, found: Support, level: float) -> tuple[Verdict, str]:
+    if binning.n_bins > 1:
+        ranges = binning.table.range[: binning.n_bins].tolist()
+        return "holds", f"The data supports {len(ranges)} bins: {', '.join(ranges[:-1])} and {ranges[-1]}."
+    if not found.tests:
+        return "inconclusive", "No two bins would each have enough rows and events, so it keeps one bin."
+    if found.bins > 1:
+        return "inconclusive", "The outcome varies round the cycle, but by less than the penalty for a bin."
+    if found.tests[0].p_independent > level:
+        return "unsupported", "No part of the cycle differs from the rest by more than chance: one bin."
+    if found.turns:
+        seen = "once or less" if found.turns == 1 else f"only {found.turns} times"
+        return (
+            "inconclusive",
+            f"The data goes round the cycle {seen}, so its pattern could be drift over time.",
+        )
+    return (
+        "inconclusive",
+        "Part of the cycle differs, but by no more than rows that move together could give.",
+    )
