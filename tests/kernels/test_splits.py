@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from holdsup.kernels.errors import InputError
+from holdsup.kernels.sample import Sample
+from holdsup.kernels.splits import folds, holdout, subsample
+
+
+def sample_of(rows, **structure):
+    return Sample.of(np.arange(rows)[:, None], np.arange(rows) % 10 == 0, **structure)
+
+
+@settings(derandomize=True, max_examples=40, deadline=None)
+@given(st.lists(st.integers(1, 60), min_size=5, max_size=20), st.integers(0, 99))
+def test_folds_keep_groups_whole_and_test_each_row_once(sizes, seed):
+    groups = np.repeat(np.arange(len(sizes)), sizes)
+    splits = folds(sample_of(len(groups), groups=groups), 5, seed)
+    assert sorted(np.concatenate([split.test for split in splits])) == list(range(len(groups)))
+    for train, test in splits:
+        assert len(test)
+        assert not set(groups[train]) & set(groups[test])
+
+
+def test_no_split_trains_on_the_future():
+    time = np.random.default_rng(0).integers(0, 40, 500)
+    sample = sample_of(500, time=time)
+    for train, test in [holdout(sample, 0), *folds(sample, 5, 0)]:
+        assert time[train].max() < time[test].min()
+    assert len(holdout(sample, 0).test) == pytest.approx(125, abs=15)
+
+
+def test_rare_events_are_shared_evenly_between_folds():
+    sample = sample_of(500)
+    assert [sample.target.y[test].sum() for _, test in folds(sample, 5, 3)] == [10] * 5
+
+
+def test_a_subsample_takes_whole_groups_and_no_row_twice():
+    groups = np.arange(600) // 6
+    rows = subsample(sample_of(600, groups=groups), 300, 0)
+    assert len(set(rows)) == 300
+    assert set(np.bincount(groups[rows])) == {0, 6}
+
+
+def test_too_few_groups_are_refused():
+    with pytest.raises(InputError, match="only 3 groups"):
+        folds(sample_of(30, groups=np.arange(30) % 3), 5, 0)
