@@ -66,6 +66,7 @@ def prepare(data: Source | None, study: Study) -> Prepared:
     sample = _with_copies_grouped(sample, {name for leak in leakage for name in leak.features}, notes)
     train, test = (sample.take(part) for part in holdout(sample, study.seed))
     rows.check_split(train, test)
+    notes += _overlap_notes(sample, train, test)
     summary = DataSummary(
         rows=len(sample),
         digest=_digest(sample),
@@ -215,6 +216,16 @@ def _with_copies_grouped(sample: Sample, leaks: set[str], notes: list[str]) -> S
         "give. Each stays with its copies in every split and test."
     )
     return replace(sample, groups=groups)
+
+
+def _overlap_notes(sample: Sample, train: Sample, test: Sample) -> list[str]:
+    if late := len(sample) - len(train) - len(test):
+        return [f"{late:,} rows are unused: their groups train, and they are later than the holdout's start."]
+    if train.time is not None and test.time is not None and train.time.max() > test.time.min():
+        return [
+            "The groups live through the same period, so splits are by group alone. Tests allow for both."
+        ]
+    return []
 
 
 def _digest(sample: Sample) -> str:

@@ -113,14 +113,19 @@ class Fit:
         )._solve()
 
     def likeliest_prior(self, columns: np.ndarray) -> float:
-        """The prior for a new block that maximises the marginal likelihood, given what is in the model."""
+        """The prior for a new block that maximises the marginal likelihood, given what is in the model.
+
+        The block keeps half a degree of freedom, so that its gain is measured and not zero by decree.
+        """
         left = self.project(columns)
         unit = self.sample.target.unit(self.sample.weights)
         sizes, axes = np.linalg.eigh(columns.T @ self.anchor.weigh(left) * unit**2 / self.dispersion)
         scores = axes.T @ (left.T @ self.working.residual) * unit / self.dispersion
         priors = np.geomspace(1e-4, 10, 51)[:, None]
         spread = 1 + priors**2 * np.maximum(sizes, 0)
-        return float(priors[((scores * priors) ** 2 / spread - np.log(spread)).sum(axis=1).argmax(), 0])
+        likelihood = ((scores * priors) ** 2 / spread - np.log(spread)).sum(axis=1)
+        likelihood[(1 - 1 / spread).sum(axis=1) < 0.5] = -np.inf
+        return float(priors[likelihood.argmax(), 0])
 
     def tuned(self, rounds: int = 5) -> Self:
         """Refitted with each block's prior moved towards its likeliest (Fellner-Schall steps)."""

@@ -16,7 +16,7 @@ class Split(NamedTuple):
 def holdout(sample: Sample, seed: int, parts: int = 4) -> Split:
     """Keeps back one part in `parts`: the latest one, where rows have a time."""
     last = _parts(sample, parts, seed) == parts - 1
-    return Split(np.flatnonzero(~last), np.flatnonzero(last))
+    return _without_the_future(sample, ~last, last)
 
 
 def folds(sample: Sample, count: int, seed: int) -> list[Split]:
@@ -25,7 +25,7 @@ def folds(sample: Sample, count: int, seed: int) -> list[Split]:
         part = _parts(sample, count, seed)
         return [Split(np.flatnonzero(part != k), np.flatnonzero(part == k)) for k in range(count)]
     part = _parts(sample, count + 1, seed)
-    return [Split(np.flatnonzero(part < k), np.flatnonzero(part == k)) for k in range(1, count + 1)]
+    return [_without_the_future(sample, part < k, part == k) for k in range(1, count + 1)]
 
 
 def subsample(sample: Sample, rows: int, seed: int) -> np.ndarray:
@@ -44,6 +44,17 @@ def thin(sample: Sample, rows: int, seed: int) -> Sample:
     if rows >= len(sample):
         return sample
     return sample.take(np.sort(np.random.default_rng(seed).choice(len(sample), rows, replace=False)))
+
+
+def _without_the_future(sample: Sample, train: np.ndarray, test: np.ndarray) -> Split:
+    """A whole group can outlast the start of the test rows, and then its later rows are left out.
+
+    Where that is most rows, all groups live through the same period, and the split is by group alone.
+    """
+    if sample.time is not None:
+        past = train & (sample.time <= sample.time[test].min())
+        train = past if 2 * past.sum() >= train.sum() else train
+    return Split(np.flatnonzero(train), np.flatnonzero(test))
 
 
 def _parts(sample: Sample, count: int, seed: int) -> np.ndarray:

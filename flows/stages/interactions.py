@@ -13,10 +13,10 @@ from ...kernels.pairs.vote import usual_draws
 from ...kernels.sample import Sample
 from ...tasks import fanout
 from ...tasks import interactions as tasks
-from ...tasks.samples import fit_learner, thinned
+from ...tasks.samples import thinned
 from ...tasks.store import Handle, load, put
 from ..context import Context
-from ..learners import learner_of, learners_of
+from ..learners import black_box, black_box_notes, check_learners, learner_of, learners_of
 from ..study import Study
 from ..voting import Election
 from . import stage
@@ -30,8 +30,9 @@ _BOOTSTRAPS = {"quick": 10, "standard": 20, "thorough": 100}
 
 def check(study: Study, train: Sample) -> None:
     surrogate, draws = study.interactions.surrogate, study.interactions.null_draws
-    for learner in [*learners_of(study), *([learner_of(surrogate)] if surrogate else [])]:
-        learner.check(train)
+    check_learners(study, train)
+    if surrogate:
+        learner_of(surrogate).check(train)
     if draws and (draws + 1) * study.alpha <= 1:
         raise InputError(
             f"With {draws} null draws no pair can win a vote at alpha {study.alpha}. "
@@ -49,8 +50,7 @@ def run(context: Context) -> StageResult:
     entered, passing = _pairs(table[table.entered.notna()]), _pairs(table[table.passes])
 
     voting = thinned(context.train, _VOTING_ROWS[study.effort], study.seed)
-    model = fanout.run(fit_learner, "single fit", data=voting, learner=learners_of(study)[0], seed=study.seed)
-    strength = fanout.run(tasks.single_fit, "ranking", data=voting, model=model)
+    strength = fanout.run(tasks.single_fit, "ranking", data=voting, model=black_box(context, voting))
     leading = ranking(strength).merge(table[table.entered.isna()]).head(study.interactions.leading_pairs)
     voted = entered + _pairs(leading)
     election = _election(study, voting, strength, voted)
@@ -74,6 +74,7 @@ def run(context: Context) -> StageResult:
         "folds": tasks.FOLDS,
     }
     result.notes = list(_notes(sample, load(tested), load(election.data), len(table), len(voted)))
+    result.notes += black_box_notes(study)
     return result
 
 

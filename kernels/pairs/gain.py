@@ -22,7 +22,7 @@ class Gain(NamedTuple):
 def fold_losses(sample: Sample, split: Split, entered: Sequence[Pair], others: Sequence[Pair]) -> np.ndarray:
     """(test rows, 1 + pairs): the additive model's loss, then what each pair takes off it.
 
-    The `entered` pairs are added in turn, so that their gains add up. Each other pair is added to all of them.
+    The `entered` pairs are added in turn, so their gains add up. Each other pair is added to all of them.
     """
     test = sample.take(split.test)
     columns = {}

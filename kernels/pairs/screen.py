@@ -141,7 +141,9 @@ class _Search:
 
     def table(self) -> pd.DataFrame:
         showings = [self._weakest_showing(pair) for pair in self.entered]
-        challenged = holm([showing.p_value for showing in showings]) / _CHALLENGE_SHARE
+        # The earlier a pair entered, the more it matters, and the more of the share it gets.
+        weights = 1 / np.arange(1, len(showings) + 1)
+        challenged = holm([showing.p_value for showing in showings], weights=weights) / _CHALLENGE_SHARE
         rows = []
         for place, (pair, test) in enumerate(self.entered.items()):
             p_challenge, rival = showings[place]

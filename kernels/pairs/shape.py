@@ -18,7 +18,7 @@ _FEWEST_ROWS = 5
 
 @dataclass(frozen=True)
 class Shape:
-    """eta over `feature`, one line for each of a few values of `partner`, with other features at their average.
+    """eta over `feature`, a line for each of a few values of `partner`, the rest at their average.
 
     x:      (points,) encoded values, and `x_labels` the same in the user's terms.
     eta:    (lines, points), NaN where hardly any row is near.
@@ -55,7 +55,8 @@ def _shape(model: TermModel, pair: Pair) -> Shape:
 
     along, across = sorted(pair, key=suits_the_axis, reverse=True)
     feature, partner = sample.features[along], sample.features[across]
-    x, point = _grid(feature, sample.X[:, along], _POINTS, np.linspace(0.02, 0.98, _POINTS))
+    points = int(np.clip(len(sample) // 60, 4, _POINTS))
+    x, point = _grid(feature, sample.X[:, along], _POINTS, np.linspace(0.02, 0.98, points))
     at, line = _grid(partner, sample.X[:, across], _LINES, np.array([0.1, 0.5, 0.9]))
     X = np.zeros((len(at) * len(x), sample.X.shape[1]))
     X[:, along], X[:, across] = np.tile(x, len(at)), np.repeat(at, len(x))
@@ -67,7 +68,9 @@ def _shape(model: TermModel, pair: Pair) -> Shape:
     errors = np.sqrt(np.maximum(variances, 0)).reshape(eta.shape)
     rows = np.zeros((len(at) + 1, len(x) + 1))
     np.add.at(rows, (line, point), 1)
-    eta[rows[:-1, :-1] < (_FEWEST_ROWS if len(x) < _POINTS / 2 else 1)] = np.nan
+    eta[rows[:-1, :-1] < _FEWEST_ROWS] = np.nan
+    drawn = ~np.isnan(eta).all(axis=1)
+    at, eta, errors = at[drawn], eta[drawn], errors[drawn]
     x_labels, line_labels = [feature.label(v) for v in x], [partner.label(v) for v in at]
     contrast = _contrast(eta, errors, x_labels, line_labels)
     named = contrast and {"feature": feature.name, "partner": partner.name} | contrast

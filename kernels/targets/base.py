@@ -39,7 +39,7 @@ class Target(ABC):
     metric: ClassVar[str]
     higher_is_better: ClassVar[bool] = True
     objective: ClassVar[str | None] = None
-    """The name of the loss, logistic or squared, where boosters have it built in. Otherwise they use `boosting`."""
+    """The name of the loss, logistic or squared, where boosters have it. Otherwise they use `boosting`."""
     y: np.ndarray
 
     def __len__(self) -> int:

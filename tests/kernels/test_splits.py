@@ -31,6 +31,22 @@ def test_no_split_trains_on_the_future():
     assert len(holdout(sample, 0).test) == pytest.approx(125, abs=15)
 
 
+def test_groups_that_outlast_the_start_of_the_holdout_lose_their_later_rows():
+    groups = np.arange(500) // 5
+    time = groups + 3 * (np.arange(500) % 5)
+    train, test = holdout(sample_of(500, groups=groups, time=time), 0)
+    assert time[train].max() <= time[test].min()
+    assert not set(groups[train]) & set(groups[test])
+    assert len(train) > 330
+
+
+def test_groups_that_share_one_period_are_split_by_group():
+    groups = np.arange(500) // 5
+    train, test = holdout(sample_of(500, groups=groups, time=np.arange(500) % 5), 0)
+    assert (len(train), len(test)) == (375, 125)
+    assert not set(groups[train]) & set(groups[test])
+
+
 def test_rare_events_are_shared_evenly_between_folds():
     sample = sample_of(500)
     assert [sample.target.y[test].sum() for _, test in folds(sample, 5, 3)] == [10] * 5
