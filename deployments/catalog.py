@@ -42,7 +42,12 @@ def deployments(studies: dict[str, Study], **options: Any) -> list[Any]:
     from . import flows
 
     options |= {"entrypoint_type": EntrypointType.MODULE_PATH, "paused": False}
-    found = [getattr(flows, name).to_deployment(FORM, **options) for name in ("audit", *available())]
+    # The form shows a box for `data` only if it has a value, and the schema lacks the usual learners.
+    blank = {"study": Study(target="", data="").model_dump(mode="json", include={"data", "learners"})}
+    found = [
+        getattr(flows, name).to_deployment(FORM, parameters=blank, **options)
+        for name in ("audit", *available())
+    ]
     for name, study in studies.items():
         parameters = {"study": study.model_dump(mode="json")}
         schedules = _schedule(study, name)

@@ -3,7 +3,6 @@
 from typing import Any
 
 from .. import tasks as _tasks  # noqa: F401  (turns telemetry off before Prefect loads)
-from ..flows.naming import study_name
 from ..flows.study import Study
 
 
@@ -23,7 +22,6 @@ def _deployed(name: str) -> Any:
         run,
         name=name,
         description="Says which findings in a table hold up." if name == "audit" else alone,
-        flow_run_name=lambda parameters: study_name(Study.model_validate(parameters["study"])),
         persist_result=False,
     )
 

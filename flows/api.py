@@ -26,6 +26,7 @@ def audit(
     """Audit a DataFrame, a file, or the table that the study names. Keywords override the study's fields."""
     from .prepare import prepare
     from .run import run_audit
+    from .study_file import explain
 
     if isinstance(data, Study):
         data, study = None, data
@@ -40,7 +41,7 @@ def audit(
     try:
         study = Study.model_validate(given | settings)
     except ValidationError as error:
-        raise InputError(str(error)) from None
+        raise InputError(explain(error)) from None
     return run_audit(prepare(data, study), on_progress)
 
 

@@ -3,7 +3,8 @@
 import sys
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING
@@ -12,11 +13,11 @@ from ..kernels.findings import AuditResult
 from ..tasks import cache_size, outputs, runners, store
 from ..tasks.child import unwinding_on_sigterm
 from ..tasks.fanout import in_flow
-from ..tasks.faults import Fault, naming_a_full_disk
+from ..tasks.faults import naming_a_full_disk
 from ..tasks.formats import audit_files
 from ..tasks.home import home
 from ..tasks.progress import Meter, Progress, metered
-from ..tasks.servers import find_server, public
+from ..tasks.servers import find_server
 from ..tasks.tracking import AUDIT, Tracker, all_versions
 from . import naming
 from .change import with_change
@@ -32,21 +33,15 @@ Listener = Callable[[Progress], None]
 
 def run_audit(prepared: "Prepared", on_progress: Listener | None = None) -> AuditResult:
     """Run the study's stages as a Prefect flow, record them in MLflow, and write the outputs."""
-    with _checked(prepared) as (study, stages), ExitStack() as stack:
+    with _checked(prepared) as (study, stages):
         meter = Meter(list(stages), *filter(None, [on_progress]))
         meter.tell("starting Prefect and MLflow")
         server = None if in_flow() else find_server()
-        session = Session(study, Tracker(naming.study_name(study)))  # While a temporary server starts.
-        if server is not None:
-            stack.enter_context(server.connected())
-        result = as_flow(
-            "audit", study, lambda: _audit(prepared, stages, session, meter), flow_run_name=lambda: study.name
-        )
-        if server is not None and server.child is not None:
-            from ..tasks.prefect_ui import await_recording
-
-            await_recording(session.flow_runs, meter.computed + meter.cached)
-        return result
+        name = naming.study_name(study)
+        session = Session(study, Tracker(name))  # MLflow loads while a temporary server starts.
+        with server.connected() if server else nullcontext():
+            work = partial(_audit, prepared, stages, session, meter)
+            return as_flow("audit", study, work, flow_run_name=lambda: name)
 
 
 def run_in_flow(prepared: "Prepared") -> AuditResult:
@@ -98,6 +93,7 @@ def _audit(
             metered(meter),
         ):
             results = run_protocol(prepared, stages)
+            prefect_ui.await_recording(session.flow_runs, meter.task_runs)
 
         meter.enter("report")
         meter.tell("writing the report")
@@ -118,12 +114,7 @@ def _audit(
         prefect_ui.show_verdicts(result)
         meter.finish()
 
-    if tracker.failure is not None:
-        raise Fault(
-            f"MLflow at {public(tracker.uri)} could not be reached or written to, so this run is not "
-            f"recorded there. The outputs are in {study.out}, and the computed work is cached. "
-            "Mend or unset MLFLOW_TRACKING_URI, and run the same command again."
-        ) from tracker.failure
+    tracker.raise_if_failed(study.out)
     return result
 
 

@@ -18,7 +18,6 @@ from .findings import Finding
 
 Claim = tuple[str, tuple[str, ...]]
 
-_INTERVAL_WIDTH = 2 * float(ndtri(0.975))
 _SMALLEST_P = 1e-300
 # Every candidate of these kinds is examined, so one that an audit does not list fell short in it. The
 # other kinds search, and may pass over a candidate for an equally good one.
@@ -61,7 +60,7 @@ def compare(before: Snapshot, after: Snapshot, alpha: float) -> list[Change]:
             continue
         adjusted = None
         if len(was) == len(now) == 1:
-            adjusted = _between(was[0], now[0], after.rows / before.rows, len(claims))
+            adjusted = _between(was[0], now[0], after.rows / before.rows, alpha, len(claims))
         elif len(was) + len(now) == 1 and kind in _EXHAUSTIVE and shared.issuperset(features):
             growth = before.rows / after.rows if was else after.rows / before.rows
             adjusted = _against_the_bar((was or now)[0], growth, alpha, len(claims))
@@ -87,9 +86,9 @@ def _by_claim(snapshot: Snapshot) -> dict[Claim, list[Finding]]:
     return found
 
 
-def _between(was: Finding, now: Finding, growth: float, count: int) -> float | None:
+def _between(was: Finding, now: Finding, growth: float, alpha: float, count: int) -> float | None:
     """The evidence must have moved, after adjustment, and the effect must bear that out."""
-    effect = _effects_differ(was, now)
+    effect = _effects_differ(was, now, alpha)
     if was.p_value is None or now.p_value is None or max(was.p_value, now.p_value) <= _SMALLEST_P:
         return None if effect is None else min(1.0, effect * count)
     evidence = _evidence_differs(was.p_value, now.p_value, growth)
@@ -109,10 +108,12 @@ def _against_the_bar(listed: Finding, growth: float, alpha: float, count: int) -
     return min(1.0, 2 * float(ndtr(-excess)) * count)
 
 
-def _effects_differ(was: Finding, now: Finding) -> float | None:
+def _effects_differ(was: Finding, now: Finding, alpha: float) -> float | None:
+    """An interval covers 95% or 1 - alpha. Taking the lower of the two never understates the noise."""
     if was.effect is None or now.effect is None or was.interval is None or now.interval is None:
         return None
-    error = hypot(*((high - low) / _INTERVAL_WIDTH for low, high in (was.interval, now.interval)))
+    width = 2 * _z(max(alpha, 0.05) / 2)
+    error = hypot(*((high - low) / width for low, high in (was.interval, now.interval)))
     return 2 * float(ndtr(-abs(now.effect - was.effect) / error)) if error > 0 else None
 
 

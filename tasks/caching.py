@@ -59,7 +59,8 @@ def cached(fn: Callable[P, R]) -> Cached[P, R]:
 
 
 class Outcome:
-    def __init__(self, value: Any, *, cached: bool) -> None:
+    def __init__(self, key: str, value: Any, *, cached: bool) -> None:
+        self.key = key
         self.value = value
         self.cached = cached
 
@@ -84,7 +85,7 @@ class Call:
             with store.stored_at(self.storage), one_thread():
                 value = fn(**self.arguments)
             store.write(place, value)
-        return Outcome(value, cached=found)
+        return Outcome(key, value, cached=found)
 
 
 def _run_as_task(call: Call) -> Any:

@@ -26,7 +26,7 @@ def fan_out(
     results: dict[int, R] = {}
     for index, outcome in _submitted(work) if in_flow() else enumerate(call.run() for call in work):
         results[index] = outcome.value
-        advance(outcome.cached)
+        advance(outcome.key, outcome.cached)
     return [results[index] for index in range(len(work))]
 
 

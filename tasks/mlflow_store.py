@@ -5,7 +5,7 @@ import json
 import os
 import socket
 import tempfile
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -95,13 +95,15 @@ def close_stale(client: Any, experiment: str) -> list[str]:
 
 def last_finished(client: Any, experiment: str, stages: list[str]) -> dict[str, Any] | None:
     """Its findings.json. A run with all these stages is preferred, so that a partial one hides no change."""
+    from mlflow.exceptions import MlflowException
+
     wanted = "attributes.status = 'FINISHED' and tags.`holdsup.stage` = 'audit'"
     runs = client.search_runs([experiment], wanted, order_by=["attributes.end_time DESC"], max_results=100)
     for run in sorted(
         runs, key=lambda run: not set(stages) <= set(run.data.tags["holdsup.stages"].split(","))
     ):
-        if any(file.path == "findings.json" for file in client.list_artifacts(run.info.run_id)):
-            with tempfile.TemporaryDirectory() as scratch:
-                path = client.download_artifacts(run.info.run_id, "findings.json", scratch)
-                return json.loads(Path(path).read_bytes())
+        # A run whose file is lost or damaged must not fail every run after it.
+        with tempfile.TemporaryDirectory() as scratch, suppress(MlflowException, OSError, ValueError):
+            path = client.download_artifacts(run.info.run_id, "findings.json", scratch)
+            return json.loads(Path(path).read_bytes())
     return None

@@ -101,7 +101,7 @@ def mark_crashed(flow_runs: Iterable[str]) -> None:
 
 
 def await_recording(flow_runs: list[UUID], tasks: int) -> None:
-    """The server records task states after the fact. Stopped too soon, it would leave them Running."""
+    """Task states are sent and recorded late. A worker or server stopped too soon leaves them Running."""
     if not tasks:
         return
     wanted = {

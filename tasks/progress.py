@@ -24,15 +24,25 @@ class Progress:
 
 
 class Meter:
+    """`computed` and `cached` count distinct tasks, and `task_runs` also those that the audit repeats."""
+
     def __init__(self, stages: Sequence[str] = (), *listeners: Callable[[Progress], None]) -> None:
         self.listeners = list(listeners)
-        self.computed = 0
-        self.cached = 0
+        self.task_runs = 0
+        self._was_cached: dict[str, bool] = {}
         costs = {stage: _COSTS.get(stage, _USUAL_COST) for stage in (*stages, "report")}
         self._shares = {stage: cost / sum(costs.values()) for stage, cost in costs.items()}
         self._stage = "prepare"
         self._before = 0.0
         self._within = 0.0
+
+    @property
+    def cached(self) -> int:
+        return sum(self._was_cached.values())
+
+    @property
+    def computed(self) -> int:
+        return len(self._was_cached) - self.cached
 
     def enter(self, stage: str) -> None:
         self._before += self._shares.get(self._stage, 0.0)
@@ -47,17 +57,17 @@ class Meter:
         self._before = 1.0
         self.tell("finished", 1, 1)
 
-    def step(self, label: str, total: int, share: float | None) -> Callable[[bool], None]:
-        """Begin a step. Call the result as each task ends, with whether it was cached."""
+    def step(self, label: str, total: int, share: float | None) -> Callable[[str, bool], None]:
+        """Begin a step. Call the result as each task ends, with its key and whether it was cached."""
         left = 1 - self._within
         span = left * total / (total + _TASKS_TO_COME) if share is None else min(share, left)
         done = 0
 
-        def advance(cached: bool) -> None:
+        def advance(key: str, cached: bool) -> None:
             nonlocal done
             done += 1
-            self.cached += cached
-            self.computed += not cached
+            self.task_runs += 1
+            self._was_cached[key] = cached and self._was_cached.get(key, True)
             self._within += span / total
             self.tell(label, done, total)
 

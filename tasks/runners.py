@@ -1,5 +1,6 @@
 """Where tasks run: on threads, on a Dask cluster of the audit's own, or on a scheduler's workers."""
 
+import asyncio
 import logging
 import os
 from collections.abc import Iterator
@@ -106,7 +107,12 @@ def _check_workers(address: str, options: dict[str, Any]) -> None:
             )
 
 
-def _inspect(probe: store.Handle) -> tuple[str, bool]:
+async def _inspect(probe: store.Handle) -> tuple[str, bool]:
+    """Runs on each worker."""
+    from prefect.events.worker import EventsWorker
+
+    # It would go on sending task states to the last audit's server.
+    await asyncio.to_thread(EventsWorker.drain_all, timeout=0)
     try:
         return code_digest(), store.read(probe)[0]
     except (ImportError, OSError):

@@ -12,6 +12,7 @@ from functools import wraps
 from importlib import metadata
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
+from urllib.parse import urlsplit
 
 import pandas as pd
 
@@ -19,12 +20,16 @@ from ..kernels.findings import AuditResult, DataSummary, StageResult
 from . import mlflow_records as records
 from . import mlflow_store
 from .digest import code_digest, versions
+from .faults import Fault, disk_is_full
 from .formats import findings_table, stage_tables
+from .servers import public
 
 P = ParamSpec("P")
 R = TypeVar("R")
 
 AUDIT = "audit"
+# Without it the UI opens in its view for language models.
+_VIEW = "?workflowType=machine_learning"
 
 
 def all_versions() -> dict[str, str]:
@@ -89,9 +94,22 @@ class Tracker:
     def _end(self, name: str, status: str) -> None:
         self._client.set_terminated(self.runs[name], status)
 
+    def raise_if_failed(self, out: str) -> None:
+        if self.failure is None:
+            return
+        said = " ".join(str(self.failure).split())
+        if password := urlsplit(self.uri).password:
+            said = said.replace(password, "***")
+        cause = "the disk is full" if disk_is_full(self.failure) else said[:200]
+        raise Fault(
+            f"MLflow at {public(self.uri)} could not be reached or written to, so this run is not recorded "
+            f"there. The outputs are in {out}, and the computed work is cached: once MLflow is back, or "
+            f"MLFLOW_TRACKING_URI is mended, the same command records it. The cause: {cause}"
+        )
+
     @_while_it_works
     def link(self) -> str:
-        return f"{mlflow_store.ui_address()}/#/experiments/{self._experiment}/runs/{self.runs[AUDIT]}"
+        return f"{mlflow_store.ui_address()}/#/experiments/{self._experiment}/runs/{self.runs[AUDIT]}{_VIEW}"
 
     @_while_it_works
     def close_stale(self) -> list[str]:

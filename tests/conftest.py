@@ -17,6 +17,7 @@ if WORKER is None:
     os.environ["TEST_SESSION_PID"] = str(os.getpid())
 SCRATCH = Path(os.environ["TEST_SCRATCH"])
 SERVER_FILE = SCRATCH / "server.json"
+AUTH = "tests:tests"
 os.environ["HOLDSUP_HOME"] = str(SCRATCH / "home")
 
 import holdsup.tasks  # noqa: E402, F401  (turns telemetry off, and must see the scratch home)
@@ -33,10 +34,10 @@ def shared_server():
     with FileLock(SCRATCH / "server.lock"):
         if not SERVER_FILE.exists():
             owner = int(os.environ["TEST_SESSION_PID"])
-            server = start_server(free_port(), "tests", temporary=True, owner=owner)
+            server = start_server(free_port(), AUTH, temporary=True, owner=owner)
             server.wait()
             SERVER_FILE.write_text(json.dumps({"url": server.url, "pid": server.child.process.pid}))
-    return Server(json.loads(SERVER_FILE.read_text())["url"], "tests")
+    return Server(json.loads(SERVER_FILE.read_text())["url"], AUTH)
 
 
 @pytest.fixture

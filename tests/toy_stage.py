@@ -6,9 +6,11 @@ from types import ModuleType
 
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 
 from holdsup.flows.stages import stage
 from holdsup.kernels.findings import Finding, StageResult
+from holdsup.report.blocks import Plot, Section
 from holdsup.tasks.caching import cached
 from holdsup.tasks.fanout import fan_out
 from holdsup.tasks.store import load
@@ -35,7 +37,7 @@ def means(context):
         for name, mean in zip(names, found, strict=True)
     ]
     return StageResult(
-        "attribution",
+        "seeds",
         findings,
         tables={"means": pd.DataFrame([found], columns=names)},
         metrics={"largest": max(found), "undefined": float("nan")},
@@ -57,3 +59,12 @@ def install(monkeypatch, protocol=means, name="seeds", **members):
     run.__module__ = module.__name__
     vars(module).update({"NEEDS": (), "run": stage(run), **members})
     monkeypatch.setitem(sys.modules, module.__name__, module)
+
+    page = ModuleType(f"holdsup.report.sections.{name}")
+    page.__spec__, page.section = ModuleSpec(page.__name__, None), _section
+    monkeypatch.setitem(sys.modules, page.__name__, page)
+
+
+def _section(result, data):
+    figure = Figure(figsize=(1, 1))
+    return Section("Toy", [Plot("blank", figure, "Nothing.")], "It takes means.")

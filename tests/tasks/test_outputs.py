@@ -1,0 +1,72 @@
+import csv
+import io
+import json
+import os
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from holdsup.kernels.errors import InputError
+from holdsup.tasks.formats import csv_bytes, json_bytes
+from holdsup.tasks.outputs import check_folder, publish
+
+FIRST = {"report.html": b"1", "bins/a.csv": b"1", "bins/b.csv": b"1", "model/m.json": b"1"}
+
+
+def contents(out):
+    return {path.relative_to(out).as_posix(): path.read_bytes() for path in out.rglob("*") if path.is_file()}
+
+
+def test_json_is_strict_and_keeps_every_digit():
+    value = {
+        "p": np.float64(3.3e-311),
+        "third": 1 / 3,
+        "odd": np.array([np.nan, np.inf]),
+        np.int64(2): np.True_,
+    }
+    assert json.loads(json_bytes(value)) == {"p": 3.3e-311, "third": 1 / 3, "odd": [None, None], "2": True}
+
+
+def test_no_cell_header_or_row_label_starts_a_formula_and_numbers_stay_numbers():
+    texts = ["=1+1", "+A1", "-A1", "@SUM(A1)", "\t=1", " =1"]
+    frame = pd.DataFrame({"=head": pd.Categorical(texts), "n": -1 / 3, "level": "-2"}, index=texts)
+    header, *rows = csv.reader(io.StringIO(csv_bytes(frame).decode()))
+    assert header == ["index", "'=head", "n", "level"]
+    assert rows == [[f"'{text}", f"'{text}", repr(-1 / 3), "-2"] for text in texts]
+
+
+def test_a_later_run_removes_only_its_own_unedited_files(tmp_path):
+    publish(tmp_path, FIRST)
+    (tmp_path / "notes.txt").write_bytes(b"mine")
+    (tmp_path / "bins/b.csv").write_bytes(b"edited")
+    publish(tmp_path, {"report.html": b"2"})
+    found = contents(tmp_path)
+    del found[".holdsup-files.json"]
+    assert found == {"report.html": b"2", "notes.txt": b"mine", "bins/b.csv": b"edited"}
+    assert not (tmp_path / "model").exists()
+
+
+@pytest.mark.parametrize("call", ["fsync", "replace"])
+@pytest.mark.parametrize("failing", range(3))
+def test_a_failure_at_any_step_leaves_the_earlier_run_as_it_was(tmp_path, monkeypatch, call, failing):
+    publish(tmp_path, FIRST)
+    before, real, count = contents(tmp_path), getattr(os, call), iter(range(99))
+
+    def breaking(*arguments):
+        if next(count) == failing:
+            raise KeyboardInterrupt
+        return real(*arguments)
+
+    monkeypatch.setattr(os, call, breaking)
+    with pytest.raises(KeyboardInterrupt):
+        publish(tmp_path, {"new.csv": b"2", "report.html": b"2"})
+    assert contents(tmp_path) == before
+
+
+def test_nothing_is_written_outside_the_folder_or_below_a_file(tmp_path):
+    with pytest.raises(ValueError, match="no path below"):
+        publish(tmp_path / "out", {"../escaped": b""})
+    (tmp_path / "file").touch()
+    with pytest.raises(InputError, match="is a file"):
+        check_folder(tmp_path / "file" / "out")
