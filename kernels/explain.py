@@ -22,7 +22,7 @@ def shap_values(model: Any, X: Any) -> np.ndarray:
 
 
 def shap_interactions(model: Any, X: Any) -> np.ndarray:
-    """(rows, features, features) of a tree model: half of a pair on each side, main effects on the diagonal."""
+    """(rows, features, features) of a tree model: half a pair on each side, main effects on the diagonal."""
     job = _TreeJob.of(model, X)
     values = job.forest.shap_interactions(job.matrix)
     job.check(values.sum(axis=(1, 2)))

@@ -80,9 +80,9 @@ class Forest:
         X, p = self.inputs.check(X), self.n_features
         if len(X) * p * p > _MOST_VALUES:
             raise InputError(
-                f"The interaction values of {len(X):,} rows and {p} columns need {len(X) * p * p / 2**27:,.0f} GB, "
-                f"and the limit is {_MOST_VALUES // 2**27} GB. Pass fewer rows at a time, or take their means "
-                "with interaction_strength."
+                f"The interaction values of {len(X):,} rows and {p} columns need "
+                f"{len(X) * p * p / 2**27:,.1f} GB, and the limit is {_MOST_VALUES // 2**27} GB. "
+                "Pass fewer rows at a time, or take their means with interaction_strength."
             )
         i, j = self.pairs().T
         diagonal = np.arange(p) * (p + 1)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .nodes import goes_left, part
+from .nodes import Records, goes_left, part
 from .plan import Plan
 
 CHUNK = 128
@@ -76,7 +76,7 @@ def _spread(
 
 @part
 def integrate(
-    nodes: np.ndarray,
+    nodes: Records,
     words: np.ndarray,
     columns: np.ndarray,
     rows: np.ndarray,

@@ -27,12 +27,14 @@ NODE = np.dtype(
     ],
     align=True,
 )
+# A record or an array of them. numba reads fields as attributes, which NumPy's types cannot express.
+Records = Any
 
 # The kernels allocate nothing, so they need no reference counts, which would cost more than their short
 # loops. There is no fast-math: NaN must compare as it should, and sums must not depend on the processor.
-_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 # A part of a kernel, which is cached within its callers and cannot be called from Python.
-part: Callable[[Any], Any] = numba.njit(no_cpython_wrapper=True, **_OPTIONS)
+part: Callable[[Any], Any] = numba.njit(**(_OPTIONS | {"no_cpython_wrapper": True}))
 
 
 def kernel(function: Any) -> Any:
@@ -40,13 +42,15 @@ def kernel(function: Any) -> Any:
 
     numba misses a change to a part in another file, so the cache's name carries a digest of them all.
     """
-    sources = (files(__package__) / f"{name}.py" for name in ("nodes", "plan", "integral", "tables"))
+    sources = (
+        files(__name__.rpartition(".")[0]) / f"{name}.py" for name in ("nodes", "plan", "integral", "tables")
+    )
     function.__qualname__ += f"_{crc32(b''.join(source.read_bytes() for source in sources)):08x}"
     return numba.njit(cache=True, **_OPTIONS)(function)
 
 
 @part
-def goes_left(node: Any, words: np.ndarray, x: float) -> bool:
+def goes_left(node: Records, words: np.ndarray, x: Any) -> bool:
     if x != x or (node.kind == ZERO_IS_MISSING and x == 0):
         return node.missing_left
     if node.kind != CATEGORY:
@@ -59,7 +63,7 @@ def goes_left(node: Any, words: np.ndarray, x: float) -> bool:
 
 @kernel
 def add_leaves(
-    nodes: np.ndarray, roots: np.ndarray, words: np.ndarray, columns: np.ndarray, out: np.ndarray
+    nodes: Records, roots: np.ndarray, words: np.ndarray, columns: np.ndarray, out: np.ndarray
 ) -> None:
     """Add to out (rows,) the leaf that each row of columns (features, rows) reaches in each tree."""
     for tree in range(len(roots)):

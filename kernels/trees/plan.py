@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .nodes import part
+from .nodes import Records, part
 
 # One split. The splits of a tree stand in preorder, so a subtree is a run of them.
 STEP = np.dtype(
@@ -31,7 +31,7 @@ STEP = np.dtype(
 class Plan(NamedTuple):
     """Room for the plan of one tree at a time."""
 
-    steps: np.ndarray  # (splits,) STEP
+    steps: Records  # (splits,) STEP
     targets: np.ndarray  # (any, 2): an output's slot, and the level of the other feature's split or -1
     pending: np.ndarray  # (depth + 1, 3): node, parent, side
     met: np.ndarray  # (features,) False between uses
@@ -80,8 +80,8 @@ def _look_up(plan: Plan, index: int, value_slots: np.ndarray, pair_slots: np.nda
 
 @part
 def plan_tree(
-    plan: Plan, nodes: np.ndarray, root: int, value_slots: np.ndarray, pair_slots: np.ndarray
-) -> tuple[int, int]:
+    plan: Plan, nodes: Records, root: int, value_slots: np.ndarray, pair_slots: np.ndarray
+) -> tuple[np.int64, int]:
     """Plan a tree that has a split. Returns the number of steps, and of points that integrate it exactly."""
     steps, pending = plan.steps, plan.pending
     pending[0, 0], pending[0, 1], pending[0, 2] = root, -1, 0

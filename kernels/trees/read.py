@@ -29,8 +29,8 @@ def _reader(model: Any) -> ModuleType:
     reader = reader_of(model)
     if reader is None:
         raise InputError(
-            f"A {type(model).__name__} cannot be read as trees. Pass a model from XGBoost or LightGBM, or one "
-            "of scikit-learn's decision trees, random forests, extra trees or gradient boosters."
+            f"A {type(model).__name__} cannot be read as trees. Pass a model from XGBoost or LightGBM, "
+            "or one of scikit-learn's decision trees, random forests, extra trees or gradient boosters."
         )
     return reader
 

@@ -3,15 +3,15 @@
 import numpy as np
 
 from .integral import CHUNK, Path, integrate
-from .nodes import CATEGORY, kernel, part
+from .nodes import CATEGORY, Records, kernel, part
 from .plan import Plan, plan_tree
-from .tables import BITS, Tables, flush, mark, number_patterns, open_table
+from .tables import BITS, Tables, answer, flush, number_patterns, open_table
 
-BLOCK = 16384  # rows that share tables; a pattern's code must fit 16 bits
+BLOCK = 50_000  # rows that share tables; a pattern's code must fit 16 bits
 
 
 def add_shapley(
-    nodes: np.ndarray,
+    nodes: Records,
     roots: np.ndarray,
     words: np.ndarray,
     depth: int,
@@ -44,7 +44,7 @@ def add_shapley(
 
 
 @part
-def _list_run(steps: np.ndarray, first: int, end: int, members: np.ndarray) -> int:
+def _list_run(steps: Records, first: int, end: int, members: np.ndarray) -> int:
     """List the ancestors of step `first`, then the live steps from it up to `end`. Returns how many."""
     count, index = steps[first].level, steps[first].parent
     while index >= 0:
@@ -59,8 +59,8 @@ def _list_run(steps: np.ndarray, first: int, end: int, members: np.ndarray) -> i
 
 @part
 def _cut(
-    nodes: np.ndarray,
-    steps: np.ndarray,
+    nodes: Records,
+    steps: Records,
     points: int,
     rows: int,
     slots: int,
@@ -68,7 +68,7 @@ def _cut(
     ends: np.ndarray,
     counts: np.ndarray,
 ) -> bool:
-    """Cut the steps into runs with few patterns, setting ends[first]. Returns whether tables would pay.
+    """Cut the steps into the cheapest runs, setting ends[first]. Returns whether tables would pay.
 
     The costs are rough cycles a row. They choose between two exact methods, so they only affect speed.
     """
@@ -77,47 +77,47 @@ def _cut(
         if not steps[first].live:
             first += 1
             continue
-        size = _list_run(steps, first, first + 1, members)
-        if size > BITS:
+        if steps[first].level >= BITS:
             return False
-        cells, work, targets, features, end, position = 1.0, 0.0, 0, 0, first, 0
+        size = _list_run(steps, first, first + 1, members)
+        cells, work, own_work, targets, features, position = 1.0, 0.0, 0.0, 0, 0, 0
+        best, best_cost, best_work = np.inf, 0.0, 0.0
         while position < size:
             step = steps[members[position]]
             # k thresholds cut a number into k + 1 cells, while each set may halve every cell.
             seen = counts[step.feature]
-            cells_then = cells * (2.0 if nodes[step.node].kind == CATEGORY else (seen + 2) / (seen + 1))
-            if members[position] > first and cells_then > rows / 12:
-                break
-            own_targets = step.last_target - step.first_target
-            cost = 3 + 1.5 * points + 1.5 * own_targets * ((points + 3) // 4)
-            cells, work, targets, features = (
-                cells_then,
-                work + cost,
-                targets + own_targets,
-                features + (seen == 0),
-            )
+            cells *= 2.0 if nodes[step.node].kind == CATEGORY else (seen + 2) / (seen + 1)
             counts[step.feature] += 1
+            features += seen == 0
+            targets += step.last_target - step.first_target
+            step_work = 3 + 1.5 * points + 1.5 * (step.last_target - step.first_target) * ((points + 3) // 4)
+            work += step_work
             position += 1
-            if position == size:
-                by_rows += cost
-                end = members[position - 1] + 1
-                while end < len(steps) and not steps[end].live:
-                    end += 1
-                if end < len(steps) and size < BITS:
-                    members[size] = end
-                    size += 1
+            if position < size:
+                continue
+            own_work += step_work
+            end = members[position - 1] + 1
+            while end < len(steps) and not steps[end].live:
+                end += 1
+            most = min(slots, features * (features + 1) // 2)
+            cost = 3 + 0.6 * min(targets, most) + work * min(1.0, (cells + 32) / rows)
+            # The next run repeats its ancestors' tables, so a cut is cheaper high in the tree.
+            above = steps[end].level if end < len(steps) else 0
+            rate = (cost + 0.6 * min(above * (above + 1) // 2, most)) / own_work
+            if rate < best:
+                best, best_cost, best_work, ends[first] = rate, cost, own_work, end
+            if end < len(steps) and size < BITS:
+                members[size] = end
+                size += 1
         for position in range(size):
             counts[steps[members[position]].feature] = 0
-        looks = min(targets, min(slots, features * (features + 1) // 2))
-        by_tables += 2 + 0.5 * size + looks + work * min(1.0, (cells / 2 + 32) / rows)
-        ends[first] = end
-        first = end
+        by_rows, by_tables, first = by_rows + best_work, by_tables + best_cost, ends[first]
     return by_tables < by_rows
 
 
 @kernel
 def _add_block(
-    nodes: np.ndarray,
+    nodes: Records,
     roots: np.ndarray,
     words: np.ndarray,
     columns: np.ndarray,
@@ -156,7 +156,12 @@ def _add_block(
                     patterns[r] = 0
                 for position in range(len(run)):
                     step = steps[run[position]]
-                    mark(nodes[step.node], words, columns[step.feature][start : start + count], patterns)
+                    answers = tables.answers[step.level]
+                    # An earlier run has left the ancestors' answers at their levels.
+                    if run[position] >= first:
+                        answer(nodes[step.node], words, columns[step.feature][start : start + count], answers)
+                    for r in range(count):
+                        patterns[r] = 2 * patterns[r] + answers[r]
                 rows = tables.examples[: number_patterns(tables, patterns, start, spare)]
                 for position in range(len(run)):
                     step = steps[run[position]]

@@ -1,10 +1,10 @@
 """Rows that answer a run of splits alike get the same values: integrate once a pattern, then look up."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from .nodes import NUMBER, goes_left, part
+from .nodes import NUMBER, Records, goes_left, part
 
 BITS = 16  # the most splits in one pattern
 PAD = 16  # tables are whole vectors long, so that no loop over them has a scalar tail
@@ -21,6 +21,7 @@ class Tables(NamedTuple):
     used: np.ndarray  # (3,): how many values, terms and rows of codes are taken
     numbers: np.ndarray  # (2 ** BITS,): one more than a pattern's code; zero between uses
     examples: np.ndarray  # a row with each pattern
+    answers: np.ndarray  # (BITS, rows): to the newest split at each level
 
     @staticmethod
     def empty(slots: int, rows: int) -> "Tables":
@@ -28,28 +29,29 @@ class Tables(NamedTuple):
         return Tables(
             np.empty(one_run + min(slots * 4096, 2**23)),
             np.empty((2**16, 3), np.int64),
-            np.empty((min(max(slots, 16), 1024), rows), np.uint16),
+            np.empty((min(max(slots, 16), 256), rows), np.uint16),
             np.full(slots, -1, np.int64),
             np.empty(slots, np.int64),
             np.zeros(3, np.int64),
             np.zeros(2**BITS, np.uint16),
             np.empty(rows + PAD, np.uint32),
+            np.empty((BITS, rows), np.uint16),
         )
 
 
 @part
-def mark(node: Any, words: np.ndarray, column: np.ndarray, patterns: np.ndarray) -> None:
-    """Shift one more answer into each row's pattern."""
+def answer(node: Records, words: np.ndarray, column: np.ndarray, answers: np.ndarray) -> None:
+    """Set one bit a row that tells the two sides of the split apart."""
     threshold = node.threshold
     if node.kind != NUMBER:
         for r in range(len(column)):
-            patterns[r] = 2 * patterns[r] + goes_left(node, words, column[r])
+            answers[r] = goes_left(node, words, column[r])
     elif node.missing_left:
         for r in range(len(column)):
-            patterns[r] = 2 * patterns[r] + (column[r] > threshold)
+            answers[r] = column[r] > threshold
     else:
         for r in range(len(column)):
-            patterns[r] = 2 * patterns[r] + (column[r] <= threshold)
+            answers[r] = column[r] <= threshold
 
 
 @part
