@@ -39,7 +39,7 @@ class Tested(NamedTuple):
 
 @dataclass(frozen=True)
 class Scores:
-    """score: (k,). model and each of sandwiches: its (k, k) variance. size: (k,) variance before projection."""
+    """score: (k,). model, sandwiches: its (k, k) variances. size: (k,) its variance before projection."""
 
     score: np.ndarray
     model: np.ndarray

@@ -1,0 +1,40 @@
+import re
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+
+
+def examples(page):
+    return re.findall(r"^```python\n(.*?)^```", page.read_text(encoding="utf-8"), flags=re.M | re.S)
+
+
+def name(page):
+    return page.relative_to(ROOT).as_posix()
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=name)
+def test_a_pages_examples_run_in_order(page, tmp_path, monkeypatch, request):
+    code = "\n".join(examples(page))
+    if "holdsup.flows" in code:
+        request.getfixturevalue("prefect_server")
+    monkeypatch.chdir(tmp_path)
+    exec(compile(code, name(page), "exec"), {"__name__": "example"})
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name)
+def test_a_pages_links_lead_to_files(page):
+    links = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def test_every_test_that_the_docs_name_exists():
+    named = {
+        m for page in PAGES for m in re.findall(r"(tests/\S+?\.py)::(\w+)", page.read_text(encoding="utf-8"))
+    }
+    assert named
+    assert [
+        (path, test) for path, test in named if f"def {test}(" not in (ROOT / path).read_text("utf-8")
+    ] == []
