@@ -1,7 +1,6 @@
 """A random forest: unboosted trees, each on its own rows, with features drawn at every split.
 
-It regresses the score residuals of the constant model. That is the outcome itself for a binary or
-continuous target, and gives log-rank-like splits for survival. LightGBM grows the trees, on binned rows.
+It regresses the score residuals of the constant model. LightGBM grows the trees, on binned rows.
 """
 
 from typing import Any
@@ -11,7 +10,7 @@ from ..targets import Target
 from ..trees import Forest
 from . import Trainer
 from .lightgbm import binned, grow, laid_over, unknown
-from .scaling import rescaled
+from .scaling import newton_step, rescaled
 
 __all__ = ["DEFAULTS", "bind", "unknown"]
 
@@ -28,14 +27,11 @@ DEFAULTS = {
 
 
 def bind(sample: Sample, params: dict[str, Any]) -> Trainer:
-    settings = laid_over(DEFAULTS, params) | {"boosting": "rf", "objective": "regression"}
+    settings = laid_over(DEFAULTS, params, sample) | {"boosting": "rf", "objective": "regression"}
     rows, weights = binned(sample, settings), sample.weights
 
     def train(target: Target, seed: int) -> Forest:
-        start, unit = target.start(weights), target.unit(weights)
-        at = target.working(start + 0 * weights, weights)
-        # One Newton step from the constant, which puts predictions near the link scale.
-        labels = at.residual / weights / max(at.curvature.mean(), 1e-9) / unit
-        return rescaled(grow(rows, labels, settings, seed), start, unit)
+        labels, shift, scale = newton_step(target, weights)
+        return rescaled(grow(rows, labels, settings, seed), shift, scale)
 
     return train

@@ -5,11 +5,13 @@ from typing import Any
 import lightgbm
 import numpy as np
 
+from ..errors import InputError
 from ..sample import Sample
 from ..targets import Target
 from ..trees import Forest, read_model
 from . import Trainer
 from .scaling import rescaled, standard_labels
+from .settings import by_position, check_loss, in_standard_units, refuse_early_stopping
 
 DEFAULTS = {
     "num_iterations": 100,
@@ -20,7 +22,28 @@ DEFAULTS = {
     "lambda_l2": 1.0,
     "max_bin": 63,
 }
-_FIXED = {"num_threads": 1, "verbosity": -1, "deterministic": True, "force_col_wise": True, "metric": "None"}
+LIBRARY_DEFAULTS = {
+    "num_leaves": 31,
+    "bagging_fraction": 1.0,
+    "bagging_freq": 0,
+    "lambda_l2": 0.0,
+    "max_bin": 255,
+}
+_FIXED = {
+    "num_threads": 1,
+    "num_machines": 1,
+    "machines": "",
+    "device_type": "cpu",
+    "verbosity": -1,
+    "deterministic": True,
+    "force_col_wise": True,
+    "force_row_wise": False,
+    "metric": "None",
+}
+# The sample says which columns are categories, and nothing is evaluated or ranked.
+_WITHOUT_EFFECT = ("categorical_feature", "eval_metric", "importance_type", "silent")
+_LOSSES = {"binary": ("binary", "cross_entropy"), "continuous": ("regression", "regression_l2", "l2", "mse")}
+_UNITS = {"lambda_l1": 1, "max_delta_step": 1, "min_gain_to_split": 2}
 _OBJECTIVES = {"logistic": "binary", "squared": "regression"}
 # LightGBM ignores a setting that it does not know, or that it has under two names, and lists them only here.
 _MAIN_NAMES = {
@@ -31,11 +54,19 @@ _MAIN_NAMES = {
 
 
 def unknown(params: dict[str, Any]) -> list[str]:
-    return [name for name in params if name not in _MAIN_NAMES]
+    return [name for name in params if name not in (*_MAIN_NAMES, *_WITHOUT_EFFECT, "class_weight")]
 
 
-def laid_over(defaults: dict[str, Any], params: dict[str, Any]) -> dict[str, Any]:
-    return defaults | {_MAIN_NAMES.get(name, name): value for name, value in params.items()} | _FIXED
+def laid_over(defaults: dict[str, Any], params: dict[str, Any], sample: Sample) -> dict[str, Any]:
+    given = {_MAIN_NAMES.get(name, name): value for name, value in params.items()}
+    check_loss(given.pop("objective", None), sample.target, _LOSSES)
+    refuse_early_stopping(given.pop("early_stopping_round", None))
+    if class_weight := given.pop("class_weight", None):
+        if class_weight != "balanced":
+            raise InputError("Give class_weight as 'balanced', or set scale_pos_weight.")
+        given["is_unbalance"] = True
+    kept = {name: value for name, value in given.items() if name not in _WITHOUT_EFFECT}
+    return by_position(defaults | kept | _FIXED, sample)
 
 
 def binned(sample: Sample, settings: dict[str, Any]) -> lightgbm.Dataset:
@@ -55,13 +86,14 @@ def grow(rows: lightgbm.Dataset, labels: np.ndarray, settings: dict[str, Any], s
 
 
 def bind(sample: Sample, params: dict[str, Any]) -> Trainer:
-    settings = laid_over(DEFAULTS, params)
+    settings = laid_over(DEFAULTS, params, sample)
     rows = binned(sample, settings)
 
     def train(target: Target, seed: int) -> Forest:
         labels, shift, scale = standard_labels(target, sample.weights)
         slopes = target.boosting(sample.weights)
         objective = _OBJECTIVES[target.objective] if target.objective else lambda eta, _: slopes(eta)
-        return rescaled(grow(rows, labels, settings | {"objective": objective}, seed), shift, scale)
+        chosen = in_standard_units(settings, _UNITS, scale) | {"objective": objective}
+        return rescaled(grow(rows, labels, chosen, seed), shift, scale)
 
     return train

@@ -1,5 +1,6 @@
 """XGBoost: boosted trees grown level by level."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,24 +11,65 @@ from ..targets import Target
 from ..trees import Forest, read_model
 from . import Trainer
 from .scaling import rescaled, standard_labels
+from .settings import (
+    INTERACTIONS,
+    MONOTONE,
+    by_position,
+    check_loss,
+    in_standard_units,
+    refuse_early_stopping,
+)
 
 DEFAULTS = {"n_estimators": 120, "max_depth": 4, "learning_rate": 0.1, "subsample": 0.8, "max_bin": 64}
-_ALIASES = {"eta": "learning_rate", "lambda": "reg_lambda", "alpha": "reg_alpha", "min_split_loss": "gamma"}
+LIBRARY_DEFAULTS = {
+    "n_estimators": 100,
+    "max_depth": 6,
+    "learning_rate": 0.3,
+    "subsample": 1.0,
+    "max_bin": 256,
+}
+_ALIASES = {
+    "eta": "learning_rate",
+    "lambda": "reg_lambda",
+    "alpha": "reg_alpha",
+    "min_split_loss": "gamma",
+    "num_boost_round": "n_estimators",
+    "nthread": "n_jobs",
+    "seed": "random_state",
+}
+# The audit sets threads and seeds, the sample says which columns are categories, and nothing is evaluated.
+_WITHOUT_EFFECT = (
+    *("n_jobs", "random_state", "device", "enable_categorical", "feature_types"),
+    *("eval_metric", "importance_type", "use_label_encoder"),
+)
+_LOSSES = {
+    "binary": ("binary:logistic", "binary:logitraw", "reg:logistic"),
+    "continuous": ("reg:squarederror",),
+    "survival": ("survival:cox",),
+}
+_UNITS = {"reg_alpha": 1, "max_delta_step": 1, "gamma": 2}
 _OBJECTIVES = {"logistic": "binary:logistic", "squared": "reg:squarederror"}
 
 
 def unknown(params: dict[str, Any]) -> list[str]:
-    known = {*xgboost.XGBRegressor().get_params(), *_ALIASES, "rate_drop", "skip_drop"}
+    known = {*xgboost.XGBRegressor().get_params(), *_ALIASES, *_WITHOUT_EFFECT, "rate_drop", "skip_drop"}
     return [name for name in params if name not in known]
 
 
 def bind(sample: Sample, params: dict[str, Any]) -> Trainer:
-    settings = DEFAULTS | {_ALIASES.get(name, name): value for name, value in params.items()}
-    rounds = settings.pop("n_estimators")
-    for ours in ("n_jobs", "random_state", "objective"):
-        settings.pop(ours, None)
+    given = {_ALIASES.get(name, name): value for name, value in params.items()}
+    check_loss(given.pop("objective", None), sample.target, _LOSSES)
+    refuse_early_stopping(given.pop("early_stopping_rounds", None))
+    settings = by_position(DEFAULTS | {k: v for k, v in given.items() if k not in _WITHOUT_EFFECT}, sample)
+    # As text, constraints need no names on the matrix.
+    if MONOTONE in settings:
+        settings[MONOTONE] = f"({','.join(map(str, settings[MONOTONE]))})"
+    if INTERACTIONS in settings:
+        settings[INTERACTIONS] = str(settings[INTERACTIONS])
+    rounds, missing = settings.pop("n_estimators"), float(settings.pop("missing", np.nan))
     rows = xgboost.QuantileDMatrix(
         sample.X,
+        missing=missing,
         weight=sample.weights,
         feature_types=["c" if feature.categorical else "q" for feature in sample.features],
         enable_categorical=True,
@@ -38,7 +80,7 @@ def bind(sample: Sample, params: dict[str, Any]) -> Trainer:
     def train(target: Target, seed: int) -> Forest:
         labels, shift, scale = standard_labels(target, sample.weights)
         rows.set_label(labels)
-        chosen = settings | {"seed": seed, "nthread": 1, "verbosity": 0}
+        chosen = in_standard_units(settings, _UNITS, scale) | {"seed": seed, "nthread": 1, "verbosity": 0}
         if target.objective:
             booster = xgboost.train(chosen | {"objective": _OBJECTIVES[target.objective]}, rows, rounds)
         else:
@@ -48,6 +90,7 @@ def bind(sample: Sample, params: dict[str, Any]) -> Trainer:
                 return slopes(eta.astype(float))
 
             booster = xgboost.train(chosen | {"base_score": 0.0}, rows, rounds, obj=objective)
-        return rescaled(read_model(booster), shift, scale)
+        forest = read_model(booster)
+        return rescaled(replace(forest, inputs=replace(forest.inputs, missing=missing)), shift, scale)
 
     return train

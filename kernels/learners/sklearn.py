@@ -1,0 +1,137 @@
+"""Any scikit-learn estimator. Tree models go through the exact kernel, and the others are probed.
+
+A classifier fits a binary target. A regressor fits any target, through one Newton step from the constant.
+"""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+from scipy.special import expit, logit
+from sklearn.base import clone, is_classifier
+from sklearn.pipeline import Pipeline
+from sklearn.utils import all_estimators, get_tags
+
+from ..errors import InputError
+from ..features import decode
+from ..sample import Sample
+from ..targets import Target
+from ..trees import Forest, from_sklearn, read_model, reader_of
+from . import Model, Trainer
+from .design import Design
+from .probed import Probed, background_of
+from .scaling import calibration, newton_step, rescaled
+from .settings import needs_binary
+
+_MOST_NATIVE_LEVELS = 255
+_CHECKED_ROWS = 200
+
+
+@cache
+def estimator_classes() -> dict[str, type]:
+    """The classes that a study may name. A name is looked up here, and never imported."""
+    return dict(all_estimators(["classifier", "regressor"]))
+
+
+@dataclass(frozen=True, eq=False)
+class _Margin:
+    """A fitted estimator's `method`, on a sample's rows. Probabilities stay `floor` away from 0 and 1."""
+
+    fitted: Any
+    inputs: Callable[[np.ndarray], Any]
+    method: str
+    floor: float = 0.0
+
+    def __call__(self, X: np.ndarray) -> np.ndarray:
+        values = np.asarray(getattr(self.fitted, self.method)(self.inputs(X)), dtype=float)
+        if self.method == "predict_proba":
+            return logit(np.clip(values[:, 1], self.floor, 1 - self.floor))
+        return values.reshape(len(X))
+
+
+def bind(sample: Sample, estimator: Any) -> Trainer:
+    template, name = clone(estimator), type(estimator).__name__
+    classifier = is_classifier(template)
+    if classifier:
+        needs_binary(name, sample.target)
+    exact, weights = reader_of(template) is from_sklearn, _weights(template, sample)
+    if exact:
+        rows, filled = _tree_rows(template, sample)
+        grown = partial(_forest, filled=filled)
+    else:
+        # A pipeline picks and prepares its own columns.
+        as_frame = isinstance(template, Pipeline)
+        inputs = partial(decode, features=sample.features) if as_frame else Design.of(sample).matrix
+        rows, background = inputs(sample.X), background_of(sample.X, sample.weights)
+        grown = partial(_probed, inputs=inputs, background=background)
+
+    def train(target: Target, seed: int) -> Model:
+        labels = target.y.astype(int) if classifier else newton_step(target, sample.weights)[0]
+        ours = {"random_state": seed, "n_jobs": None, "verbose": False}
+        chosen = {key: ours[last] for key in template.get_params() if (last := key.split("__")[-1]) in ours}
+        fitted = clone(template).set_params(**chosen).fit(rows, labels, **weights)
+        return grown(fitted, sample.with_target(target))
+
+    return train
+
+
+def _weights(estimator: Any, sample: Sample) -> dict[str, np.ndarray]:
+    if not np.ptp(sample.weights):
+        return {}
+    prefix = ""
+    while isinstance(estimator, Pipeline):
+        prefix, estimator = f"{prefix}{estimator.steps[-1][0]}__", estimator.steps[-1][1]
+    if "sample_weight" not in inspect.signature(estimator.fit).parameters:
+        raise InputError(f"A {type(estimator).__name__} takes no weights. Choose a learner that does.")
+    return {f"{prefix}sample_weight": sample.weights}
+
+
+def _tree_rows(template: Any, sample: Sample) -> tuple[np.ndarray, bool]:
+    """The rows, and whether a missing value was filled with one below all others. Categories are codes."""
+    if "categorical_features" in template.get_params() and hasattr(template, "max_bins"):
+        most = min(template.max_bins, _MOST_NATIVE_LEVELS)
+        native = [feature.categorical and len(feature.levels) <= most for feature in sample.features]
+        template.set_params(categorical_features=native if any(native) else None)
+    if get_tags(template).input_tags.allow_nan:
+        return sample.X, False
+    below = -2 * np.abs(np.nan_to_num(sample.X)).max(axis=0) - 1
+    return np.where(np.isnan(sample.X), below, sample.X), True
+
+
+def _forest(fitted: Any, sample: Sample, filled: bool) -> Forest:
+    forest = read_model(fitted)
+    if filled:
+        nodes = forest.nodes.copy()
+        nodes["missing_left"] = True
+        forest = replace(forest, nodes=nodes)
+    start = sample.target.start(sample.weights)
+    if not is_classifier(fitted):
+        return rescaled(forest, start, sample.target.unit(sample.weights))
+    if hasattr(fitted, "decision_function"):
+        return rescaled(forest, 0.0, 2.0 if fitted.loss == "exponential" else 1.0)
+    # Leaves hold probabilities. The tangent of the logit keeps them a sum of trees.
+    slope = 1 / (expit(start) * expit(-start))
+    return rescaled(forest, start - slope * expit(start), slope)
+
+
+def _probed(
+    fitted: Any, sample: Sample, inputs: Callable[[np.ndarray], Any], background: np.ndarray
+) -> Probed:
+    target, weights = sample.target, sample.weights
+    if not is_classifier(fitted):
+        return Probed(
+            _Margin(fitted, inputs, "predict"), background, target.start(weights), target.unit(weights)
+        )
+    decision = _Margin(fitted, inputs, "decision_function")
+    if hasattr(fitted, "predict_proba"):
+        X = sample.X[:_CHECKED_ROWS]
+        risk = fitted.predict_proba(inputs(X))[:, 1]
+        if hasattr(fitted, "decision_function") and np.allclose(expit(decision(X)), risk):
+            return Probed(decision, background)
+        return Probed(_Margin(fitted, inputs, "predict_proba", 0.5 / len(sample)), background)
+    if not hasattr(fitted, "decision_function"):
+        raise InputError(f"A {type(fitted).__name__} gives labels but no scores. Choose a learner that does.")
+    return Probed(decision, background, *calibration(sample, decision(sample.X)))
