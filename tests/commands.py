@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -32,9 +32,9 @@ def small_table(seed=0, *, planted=0.0, rows=600):
     return pd.DataFrame({"a": a, "b": b, "c": c, "d": d, "y": a + c + a * b + planted * c * d + noise})
 
 
-def write_study(folder, name="study", **settings):
+def write_study(folder, stem="study", /, **settings):
     small_table().to_csv(folder / "table.csv", index=False)
-    path = folder / f"{name}.yaml"
+    path = folder / f"{stem}.yaml"
     path.write_text(yaml.safe_dump({**SMALL, "data": str(folder / "table.csv"), **settings}))
     return path
 
@@ -44,7 +44,7 @@ def findings_in(out):
 
 
 class Running:
-    """A process whose output goes to a file, and whose descendants are remembered."""
+    """A process whose output goes to a file, and whose descendants and their commands are remembered."""
 
     def __init__(self, command, folder, environment):
         self.log = folder / f"output-{time.monotonic_ns()}.txt"
@@ -58,6 +58,7 @@ class Running:
                 stderr=log,
             )
         self.family = set()
+        self.started = set()
 
     @property
     def output(self):
@@ -65,7 +66,10 @@ class Running:
 
     def note_family(self):
         if self.process.poll() is None:
-            self.family |= set(self.process.children(recursive=True))
+            for child in self.process.children(recursive=True):
+                self.family.add(child)
+                with suppress(psutil.Error):
+                    self.started.add(" ".join(child.cmdline()))
 
     def wait_for(self, condition, pause=0.3):
         def met():

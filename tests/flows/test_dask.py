@@ -1,0 +1,83 @@
+import socket
+
+import psutil
+import pytest
+from commands import BIN, SMALL, ask, small_table, started
+
+from holdsup import flows
+from holdsup.kernels.errors import InputError
+from holdsup.tasks import runners, store
+from holdsup.tasks.child import alive, free_port
+from holdsup.tasks.faults import Fault
+
+dask = pytest.importorskip("dask")
+distributed = pytest.importorskip("distributed")
+QUIET = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+
+
+def test_every_runner_gives_the_same_findings_also_when_a_worker_is_killed(
+    prefect_server, tmp_path, monkeypatch, capfd
+):
+    def audit(name, **settings):
+        own = {"name": tmp_path.name, "storage": tmp_path / name, "out": tmp_path / "out"}
+        result = flows.audit(small_table(), **SMALL | own | settings)
+        assert result.run["tasks_cached"] == 0
+        return result
+
+    expected = audit("threads", workers=3).findings
+    assert expected[0].verdict == "holds"
+
+    before = set(psutil.Process().children(recursive=True))
+    assert audit("local", runner="dask", workers=1).findings == expected
+    assert not [
+        process for process in set(psutil.Process().children(recursive=True)) - before if alive(process)
+    ]
+    assert capfd.readouterr() == ("", "")
+
+    port = free_port()
+    address = f"tcp://127.0.0.1:{port}"
+    worker = [BIN / "dask", "worker", address, "--nthreads", "1", "--no-nanny", *QUIET]
+    elsewhere = {
+        "folder": tmp_path,
+        "HOLDSUP_HOME": tmp_path / "elsewhere",
+        "PREFECT_API_URL": "",
+        "PREFECT_API_AUTH_STRING": "",
+    }
+    with (
+        started(BIN / "dask", "scheduler", "--port", port, *QUIET, folder=tmp_path),
+        started(*worker, "--name", "one", **elsewhere) as one,
+        started(*worker, "--name", "two", **elsewhere) as two,
+        distributed.Client(address, set_as_default=False, timeout=300) as client,
+    ):
+        client.wait_for_workers(2)
+
+        def kill_a_worker(progress):
+            if progress.label == "folds" and progress.done and one.process.poll() is None:
+                one.process.kill()
+
+        result = audit("cluster", runner=address, on_progress=kill_a_worker)
+        assert (one.process.poll(), two.process.poll()) == (-9, None)
+        assert result.findings == expected
+        parent = {"flow_runs": {"parent_flow_run_id": {"any_": [result.run["prefect_flow_run_id"]]}}}
+        [stage] = ask(prefect_server.url, "flow_runs/filter", parent, prefect_server.auth)
+        tasks = ask(
+            prefect_server.url,
+            "task_runs/filter",
+            {"flow_runs": {"id": {"any_": [stage["id"]]}}},
+            prefect_server.auth,
+        )
+        assert len(tasks) >= result.run["tasks_computed"]
+        assert {task["state_type"] for task in tasks} == {"COMPLETED"}
+
+        with store.stored_at("memory://only-here"), pytest.raises(InputError, match="cannot read memory://"):
+            runners._check_workers(address, {})
+        monkeypatch.setattr(runners, "code_digest", lambda: "another version")
+        with pytest.raises(Fault, match="other versions"):
+            runners._check_workers(address, {})
+
+
+def test_a_scheduler_that_is_not_there_is_named():
+    with socket.socket() as deaf, dask.config.set({"distributed.comm.timeouts.connect": "0.2s"}):
+        deaf.bind(("127.0.0.1", 0))
+        with pytest.raises(Fault, match="No Dask scheduler answers"):
+            runners._check_workers(f"tcp://127.0.0.1:{deaf.getsockname()[1]}", {})

@@ -1,0 +1,225 @@
+"""Audits in this process, on the shared Prefect server and a real MLflow database."""
+
+import errno
+import json
+import os
+import shlex
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+import toy_stage
+from commands import SMALL, ask, eventually, findings_in, small_table
+
+from holdsup import flows
+from holdsup.flows.study_file import load_study
+from holdsup.kernels.errors import InputError
+from holdsup.kernels.findings import StageResult
+from holdsup.tasks import caching, fanout, mlflow_store, store
+from holdsup.tasks.faults import Fault
+
+ATTEMPTS = []
+
+
+@pytest.fixture
+def audit(prefect_server, tmp_path, monkeypatch):
+    """An audit of the toy stage, with a name, a cache and a working folder of the test's own."""
+    monkeypatch.chdir(tmp_path)
+    toy_stage.install(monkeypatch)
+    own = {"target": "y", "only": ["seeds"], "name": f"{{{tmp_path.name}}}", "storage": "cache", "out": "out"}
+
+    def run(table=None, **settings):
+        return flows.audit(toy_stage.table() if table is None else table, **own | settings)
+
+    return run
+
+
+@pytest.fixture
+def mlflow():
+    return mlflow_store.open_client(mlflow_store.tracking_uri())
+
+
+def nested(mlflow, result):
+    parent = mlflow.get_run(result.run["mlflow_run_id"])
+    return mlflow.search_runs(
+        [parent.info.experiment_id], f"tags.mlflow.parentRunId = '{parent.info.run_id}'"
+    )
+
+
+def counts(result):
+    return result.run["tasks_computed"], result.run["tasks_cached"]
+
+
+def test_an_audit_is_recorded_in_prefect_mlflow_and_the_folder(
+    audit, mlflow, prefect_server, tmp_path, capfd
+):
+    toy_stage.table().to_csv("my table.csv", index=False)
+    events = []
+    result = audit(Path("my table.csv"), on_progress=events.append)
+    assert capfd.readouterr() == ("", "")
+    assert sorted(os.listdir()) == ["cache", "my table.csv", "out"]
+    assert events[-1].overall == 1
+
+    document = findings_in(tmp_path / "out")
+    assert (document["format"], document["data"]["rows"], counts(result)) == (1, 400, (3, 0))
+    assert document["findings"][0]["p_value"] == toy_stage.TINY_P
+    table = pd.read_csv("out/findings.csv", dtype=str)
+    assert table.features.tolist() == ["'=cmd|a", "bmi (kg/m2)", "c"]
+    assert list(map(float, table.effect)) == [finding.effect for finding in result.findings]
+    *_, data, _, study = shlex.split(result.command)
+    assert load_study(study, {"data": data}).model_dump(mode="json") == document["study"]
+
+    parent, [child] = mlflow.get_run(document["run"]["mlflow_run_id"]), nested(mlflow, result)
+    assert (parent.info.status, child.info.status, child.info.run_name) == ("FINISHED", "FINISHED", "seeds")
+    assert parent.data.params["target"] == "y"
+    assert parent.data.tags["data.digest"] == result.data.digest
+    assert parent.data.metrics["nonlinearity.holds"] == 3
+    assert parent.data.metrics["seeds.largest"] == child.data.metrics["largest"]
+    assert "undefined" not in child.data.metrics
+    assert len(child.data.params) == 3
+    assert child.data.tags["nonlinearity.c"] == "holds"
+    assert {file.path for file in mlflow.list_artifacts(child.info.run_id)} == {
+        "means.csv",
+        "verdicts.json",
+        "figures",
+    }
+    kept = Path(mlflow.download_artifacts(parent.info.run_id, ""))
+    for name in ("report.html", "findings.json", "seeds/means.csv", "model/means.txt"):
+        assert (kept / name).read_bytes() == Path("out", name).read_bytes()
+    assert toy_stage.TINY_P in json.loads((kept / "verdicts.json").read_text())["data"][0]
+
+    def task_runs(result):
+        flow_run = {"flow_runs": {"id": {"any_": [nested(mlflow, result)[0].data.tags["holdsup.flow_run"]]}}}
+        found = ask(prefect_server.url, "task_runs/filter", flow_run, prefect_server.auth)
+        return sorted((run["name"], run["state_name"]) for run in found)
+
+    assert task_runs(result) == [(f"mean {n} of 3", "Completed") for n in (1, 2, 3)]
+    own = {"artifacts": {"flow_run_id": {"any_": [result.run["prefect_flow_run_id"]]}}}
+    shown = {
+        a["description"]: a["data"]
+        for a in ask(prefect_server.url, "artifacts/filter", own, prefect_server.auth)
+    }
+    assert shown["Progress"] == 100
+    assert parent.info.run_id in shown["MLflow"]
+    assert r"| holds | nonlinearity | \=cmd\|a |" in shown["Verdicts"]
+
+    again = audit(Path("my table.csv"))
+    assert counts(again) == (0, 3)
+    assert {state for _, state in task_runs(again)} == {"Cached"}
+    assert again.findings == result.findings
+    assert "The data are the same" in again.stages[0].notes[0]
+
+
+@caching.cached
+def failing(error, times):
+    ATTEMPTS.append(error)
+    if len(ATTEMPTS) <= times:
+        raise error("it broke")
+    return "fine"
+
+
+def test_a_passing_fault_is_retried_and_bad_input_is_not(audit, mlflow, monkeypatch, tmp_path):
+    def protocol(error):
+        ATTEMPTS.clear()
+        return lambda _: StageResult("", notes=[fanout.run(failing, "failing", error=error, times=1)])
+
+    toy_stage.install(monkeypatch, protocol(ConnectionError))
+    good = audit()
+    assert (good.stages[0].notes, len(ATTEMPTS)) == (["fine"], 2)
+
+    toy_stage.install(monkeypatch, protocol(InputError))
+    with pytest.raises(InputError, match="it broke"):
+        audit()
+    assert len(ATTEMPTS) == 1
+    runs = mlflow.search_runs([mlflow.get_run(good.run["mlflow_run_id"]).info.experiment_id])
+    assert sorted(run.info.status for run in runs) == ["FAILED", "FAILED", "FINISHED", "FINISHED"]
+    assert findings_in(tmp_path / "out")["run"]["mlflow_run_id"] == good.run["mlflow_run_id"]
+
+
+def test_needed_stages_run_first_and_bad_settings_reach_no_server(audit, monkeypatch):
+    def later(context):
+        return StageResult(
+            "", notes=[str(len(context.earlier("seeds").findings)), str(context.earlier("models"))]
+        )
+
+    def check(study, train):
+        if study.seed:
+            raise InputError(f"not for {len(train)} rows")
+
+    toy_stage.install(monkeypatch, later, "mixture", NEEDS=("seeds",), check=check)
+    result = audit(only=["mixture"])
+    assert [stage.stage for stage in result.stages] == ["seeds", "mixture"]
+    assert result.stages[1].notes == ["3", "None"]
+
+    monkeypatch.setattr("holdsup.flows.run.find_server", lambda: pytest.fail("a server was sought"))
+    Path("file").touch()
+    for settings, message in [
+        ({"only": ["mixture"], "seed": 1}, "not for 300 rows"),
+        ({"out": "file/out"}, "is a file"),
+        ({"storage": "nowhere://x"}, "storage"),
+        ({"alfa": 0.1}, "Did you mean 'alpha'"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            audit(**settings)
+
+
+def test_with_mlflow_unreachable_the_message_says_so_and_the_work_is_kept(audit, monkeypatch, tmp_path):
+    with socket.socket() as deaf, monkeypatch.context() as patch:
+        deaf.bind(("127.0.0.1", 0))
+        patch.setenv("MLFLOW_TRACKING_URI", f"http://me:hunter2@127.0.0.1:{deaf.getsockname()[1]}")
+        patch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
+        with pytest.raises(Fault, match=r"MLflow at http://127.0.0.1:\d+ could not be reached") as fault:
+            audit()
+    assert "hunter2" not in str(fault.value)
+    assert len(findings_in(tmp_path / "out")["findings"]) == 3
+    assert counts(audit()) == (0, 3)
+
+
+def test_with_the_disk_full_the_message_says_so_and_the_work_is_kept(audit, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    room, write = iter(range(3)), store.write  # The two samples, and the first task.
+    with monkeypatch.context() as patch:
+        patch.setattr(store, "write", lambda *both: (full if next(room, None) is None else write)(*both))
+        with pytest.raises(Fault, match="The disk is full"):
+            audit(workers=1)
+    with monkeypatch.context() as patch:
+        patch.setattr("holdsup.tasks.outputs._write", full)
+        with pytest.raises(Fault, match="The disk is full"):
+            audit()
+    assert not list(Path("out").glob("*"))
+    assert counts(audit()) == (0, 3)
+
+
+def test_a_planted_change_is_reported_and_a_fresh_sample_is_not(audit, prefect_server, tmp_path):
+    first = audit(small_table(1), **SMALL)
+    assert "change" not in first.run
+    fresh = audit(small_table(2), **SMALL)
+    assert fresh.stages[0].notes[0].startswith("No change since")
+    audit()  # Another stage alone is no baseline for this one.
+    planted = audit(small_table(3, planted=1.0), **SMALL)
+    assert planted.run["change"]["since_mlflow_run_id"] == fresh.run["mlflow_run_id"]
+    expected = {"kind": "interaction", "features": ["c", "d"], "change": "new", "beyond_noise": True}
+    assert planted.run["change"]["changes"][0] == expected
+    page = (tmp_path / "out/report.html").read_text()
+    assert page.index("by more than sampling noise: c × d") < page.index("2 interactions hold")
+
+    wanted = {"event": {"name": ["holdsup.findings.changed"]}}
+    wanted["resource"] = {"id": [f"holdsup.study.{planted.study['name']}"]}
+    [event] = eventually(
+        lambda: ask(prefect_server.url, "events/filter", {"filter": wanted}, prefect_server.auth)["events"]
+    )
+    assert event["payload"]["changes"][0] == expected
+
+
+def test_the_light_imports_load_no_server_library_and_turn_telemetry_off():
+    code = "import os, sys, holdsup.flows.prepare; from holdsup.flows import Study, audit, interactions;"
+    code += "print({'prefect', 'mlflow'} & set(sys.modules), os.environ['PREFECT_SERVER_ANALYTICS_ENABLED'])"
+    environment = os.environ | {"PREFECT_SERVER_ANALYTICS_ENABLED": "true"}
+    assert (
+        subprocess.check_output([sys.executable, "-c", code], env=environment, text=True) == "set() false\n"
+    )
