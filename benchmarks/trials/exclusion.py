@@ -1,0 +1,80 @@
+"""Exclusions. A feature whose true share is at the margin is the hardest case, so several scenarios plant one."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from planted import SCENARIOS, Scenario, Trial, plant
+
+from holdsup.kernels.learners import Learner
+from holdsup.kernels.recommend.confirm import MARGIN, confirm, entered_pairs
+from holdsup.kernels.recommend.subcohorts import FOLDS, cross_fitted
+from holdsup.kernels.sample import Sample
+from holdsup.kernels.splits import folds
+from holdsup.kernels.targets import Continuous
+
+_INDEPENDENT = Scenario(correlation=0.0, mains="linear")
+# The variance of the linear main effects, and the size of a further effect that is the margin's share.
+_MAINS = 0.86
+_AT_MARGIN = (_MAINS * MARGIN / (1 - MARGIN)) ** 0.5
+
+
+def _excluded(sample: Sample, seed: int) -> set[str]:
+    directions = np.zeros(sample.X.shape)
+    for split in folds(sample, FOLDS, seed):
+        directions[split.test] = cross_fitted(sample, Learner("xgboost"), split, seed)[1]
+    table = confirm(sample, entered_pairs(sample, 0.05), 0.05, directions=directions).exclusions
+    return set(table.feature[table.status == "passes"])
+
+
+def _planted(scenario: Scenario, kind: str, needed: str, seed: int) -> Trial:
+    excluded = _excluded(plant(scenario, kind, seed).sample, seed)
+    return Trial(bool(excluded & set(needed)), "h" in excluded)
+
+
+def _added(scenario: Scenario, effect: Callable[..., np.ndarray], needed: str, seed: int) -> Trial:
+    sample = plant(scenario, "continuous", seed).sample
+    y = sample.target.y + effect(**dict(zip(sample.names, sample.X.T, strict=True)))
+    excluded = _excluded(sample.with_target(Continuous(y)), seed)
+    return Trial(bool(excluded & set("acef" + needed)), "h" in excluded)
+
+
+def _copies(seed: int) -> Trial:
+    """b is all but a copy of a. One may go, and never both."""
+    sample = plant(_INDEPENDENT, "continuous", seed).sample
+    X = sample.X.copy()
+    X[:, 1] = X[:, 0] + 0.02 * X[:, 1]
+    excluded = _excluded(replace(sample, X=X), seed)
+    return Trial(excluded >= {"a", "b"} or bool(excluded & set("cef")), bool(excluded & {"a", "b"}))
+
+
+def trials(data: Path | None) -> dict[tuple[str, str], Callable[[int], Trial]]:
+    """For each scenario and kind of target, a function from a seed to a Trial."""
+    # This much noise leaves the bound barely able to clear the margin, and the planted effect hard to see.
+    noisy = replace(_INDEPENDENT, noise=1.7)
+    added = {
+        "wave at the margin": (noisy, lambda b, **_: _AT_MARGIN * 2**0.5 * np.cos(3 * b), "b"),
+        "pair at the margin": (noisy, lambda b, d, **_: _AT_MARGIN * b * d, "bd"),
+        "groups, at the margin": (replace(_INDEPENDENT, twist="groups"), lambda b, **_: _AT_MARGIN * b, "b"),
+        "weights, at the margin": (
+            replace(_INDEPENDENT, twist="weights"),
+            lambda b, **_: _AT_MARGIN * b,
+            "b",
+        ),
+        "three-way product": (_INDEPENDENT, lambda a, b, d, **_: 0.6 * a * b * d, "bd"),
+    }
+    planted = {
+        ("independent", "binary"): (replace(_INDEPENDENT, rows=4000), "acef"),
+        ("independent", "ordinal"): (replace(_INDEPENDENT, rows=3000), "acef"),
+        ("not proportional", "survival"): (
+            replace(SCENARIOS["not proportional"], correlation=0.0, mains="linear", rows=2000),
+            "abcef",
+        ),
+    }
+    return (
+        {(name, "continuous"): partial(_added, *case) for name, case in added.items()}
+        | {key: partial(_planted, scenario, key[1], needed) for key, (scenario, needed) in planted.items()}
+        | {("copies", "continuous"): _copies}
+    )

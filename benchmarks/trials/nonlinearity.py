@@ -1,0 +1,60 @@
+"""Curves, confirmed on the outcome beside the pairs that the conditional test lets in."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from planted import SCENARIOS, Scenario, Trial, plant
+
+from holdsup.kernels.recommend.confirm import confirm, entered_pairs
+from holdsup.kernels.sample import Sample
+from holdsup.kernels.targets import Continuous
+
+
+def _passing(sample: Sample) -> set[str]:
+    curves = confirm(sample, entered_pairs(sample, 0.05), 0.05).curves
+    return set(curves.feature[curves.status == "passes"])
+
+
+def _planted(scenario: Scenario, kind: str, seed: int) -> Trial:
+    planted = plant(scenario, kind, seed)
+    passing = _passing(planted.sample)
+    return Trial(bool(passing - planted.curved), "c" in passing if planted.curved else None)
+
+
+def _hidden_pair(strength: float, seed: int) -> Trial:
+    """Straight effects, and a product of neighbours that is nearly the sum of their squares."""
+    sample = plant(_LINEAR, "continuous", seed).sample
+    y = sample.target.y + strength * sample.X[:, 1] * sample.X[:, 2]
+    return Trial(bool(_passing(sample.with_target(Continuous(y)))))
+
+
+def _skewed(seed: int) -> Trial:
+    """Straight effects of log-normal features, with little noise."""
+    sample = plant(replace(_LINEAR, twist="heavy tails"), "continuous", seed).sample
+    noise = np.random.default_rng(seed).standard_normal(len(sample))
+    y = sample.X[:, [0, 2, 4]] @ [1.0, -1.0, 0.5] + 0.3 * noise
+    return Trial(bool(_passing(sample.with_target(Continuous(y)))))
+
+
+_LINEAR = SCENARIOS["linear"]
+_PLANTED = {
+    ("linear", "continuous"): _LINEAR,
+    ("smooth", "binary"): SCENARIOS["smooth"],
+    ("stepped", "continuous"): SCENARIOS["stepped"],
+    ("groups", "ordinal"): replace(_LINEAR, twist="groups"),
+    ("weights", "survival"): replace(SCENARIOS["smooth"], twist="weights"),
+    ("rare events", "binary"): replace(SCENARIOS["rare events"], mains="linear"),
+    ("uneven noise", "continuous"): replace(_LINEAR, twist="uneven noise"),
+    ("not proportional", "survival"): replace(SCENARIOS["not proportional"], mains="linear", rows=2000),
+}
+
+
+def trials(data: Path | None) -> dict[tuple[str, str], Callable[[int], Trial]]:
+    """For each scenario and kind of target, a function from a seed to a Trial."""
+    return {key: partial(_planted, scenario, key[1]) for key, scenario in _PLANTED.items()} | {
+        ("hidden pair", "continuous"): partial(_hidden_pair, 0.2),
+        ("skewed", "continuous"): _skewed,
+    }

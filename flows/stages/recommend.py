@@ -1,0 +1,121 @@
+"""What to drop, curve and cross? SHAP values name candidates, and the outcome gives the verdicts."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from ...kernels.errors import InputError
+from ...kernels.findings import StageResult
+from ...kernels.pairs.screen import MOST_ROWS
+from ...kernels.recommend import selection, subcohorts
+from ...kernels.recommend.confirm import entered_pairs
+from ...kernels.recommend.result import Evidence, summarise
+from ...kernels.recommend.rules import Rules
+from ...kernels.recommend.screen import Candidates, combine
+from ...kernels.sample import Sample
+from ...kernels.splits import thin
+from ...tasks import fanout
+from ...tasks import recommend as tasks
+from ...tasks.samples import thinned
+from ...tasks.store import Handle, load, put
+from ..context import Context
+from ..learners import black_box, black_box_notes, learners_of
+from ..study import Study
+from . import stage
+
+NEEDS = ("interactions",)
+
+_SUBCOHORT_ROWS = {"quick": 2_000, "standard": 5_000, "thorough": 25_000}
+_CROSSED_FEATURES = 30
+
+
+def check(study: Study, train: Sample) -> None:
+    if study.recommend.subcohort is not None:
+        subcohorts.halves_by_column(train, study.recommend.subcohort)
+    for name in study.recommend.cutpoints:
+        if train.features[train.index(name)].kind != "number":
+            raise InputError(f"recommend.cutpoints names {name!r}, which holds no numbers. Take it out.")
+
+
+@stage
+def run(context: Context) -> StageResult:
+    study, options, sample = context.study, context.study.recommend, context.sample()
+    data = thinned(context.train, MOST_ROWS, study.seed)
+    risk, directions = _cross_fitted(data, study)
+    cohorts = _subcohorts(context, data, risk)
+    candidates = _screen(cohorts, study)
+
+    pairs = context.earlier("interactions") or StageResult("interactions")
+    confirmation = fanout.run(
+        tasks.confirm_on_outcome,
+        "confirmation",
+        data=data,
+        pairs=entered_pairs(sample, table=pairs.tables["pairs"]) if "pairs" in pairs.tables else [],
+        directions=put(directions),
+        alpha=study.alpha,
+        margin=options.exclusion_margin,
+        keep=study.keep,
+    )
+    filtered, riley = fanout.run(
+        tasks.classical_checks,
+        "product terms",
+        data=data,
+        pairs=selection.with_rivals(selection.ranked(candidates.tests), confirmation.curves),
+        alpha=study.alpha,
+        shrinkage=options.shrinkage,
+        rows=len(sample),
+    )
+
+    evidence = Evidence(sample, candidates, confirmation, pairs.findings, filtered, riley)
+    result = summarise(evidence, top_k=options.top_k, budget=options.budget, n_bins=options.n_bins)
+    result.settings |= {"subcohorts": options.subcohort or "cross-fitted risk", "folds": subcohorts.FOLDS}
+    result.notes += [*_notes(sample, load(data), cohorts), *black_box_notes(study)]
+    return result
+
+
+def _cross_fitted(data: Handle, study: Study) -> tuple[np.ndarray, np.ndarray]:
+    """Held-out risk and SHAP values. With a time, the earliest rows have no risk."""
+    shared = {"data": data, "learner": learners_of(study)[0], "seed": study.seed}
+    calls = [shared | {"fold": fold} for fold in range(subcohorts.FOLDS)]
+    risk, directions = np.full(len(load(data)), np.nan), np.zeros(load(data).X.shape)
+    for rows, *held_out in fanout.fan_out(tasks.risk_fold, calls, "cross-fitted risk", share=0.2):
+        risk[rows], directions[rows] = held_out
+    return risk, directions
+
+
+def _subcohorts(context: Context, data: Handle, risk: np.ndarray) -> list[Handle]:
+    study, sample, column = context.study, load(data), context.study.recommend.subcohort
+    sides = subcohorts.halves(risk) if column is None else subcohorts.halves_by_column(sample, column)
+    model, most = black_box(context, data), _SUBCOHORT_ROWS[study.effort]
+    calls = [
+        {"name": name, "rows": put(thin(sample.take(rows), most, study.seed)), "model": model}
+        for name, rows in zip(subcohorts.NAMES, sides, strict=True)
+    ]
+    return fanout.fan_out(tasks.explain_subcohort, calls, "subcohorts", share=0.05)
+
+
+def _screen(cohorts: list[Handle], study: Study) -> Candidates:
+    options = study.recommend
+    rules = Rules.among(options.model_dump() | {"alpha": study.alpha, "seed": study.seed})
+    # A feature that forms the subcohorts barely varies within them, which is no sign that it can go.
+    keep = [*study.keep, *filter(None, [options.subcohort])]
+    excluded = fanout.run(tasks.negligible, "negligible features", cohorts=cohorts, rules=rules, keep=keep)
+    sizes = sum(np.abs(load(cohort).phi).mean(axis=0) for cohort in cohorts)
+    leading = np.sort(np.argsort(-sizes, kind="stable")[:_CROSSED_FEATURES])
+    shared = {
+        "crossed": [load(cohorts[0]).features[j] for j in leading],
+        "excluded": excluded,
+        "rules": rules,
+    }
+    calls = [shared | {"cohort": cohort} for cohort in cohorts]
+    return combine(fanout.fan_out(tasks.screen_subcohort, calls, "screen", share=0.1), excluded, rules)
+
+
+def _notes(sample: Sample, tested: Sample, cohorts: list[Handle]) -> Iterable[str]:
+    if len(tested) < len(sample):
+        yield f"Curves and exclusions are tested on a random {len(tested):,} of the {len(sample):,} rows."
+    low, high = (len(load(cohort).phi) for cohort in cohorts)
+    if low + high < len(tested):
+        yield f"The screen of SHAP values uses {low:,} rows of the low subcohort and {high:,} of the high one."
+    if len(sample.features) > _CROSSED_FEATURES:
+        yield f"The screen looks for pairs among the {_CROSSED_FEATURES} features with the largest SHAP values."

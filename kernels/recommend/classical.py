@@ -1,0 +1,134 @@
+"""The checks in a regression model that a clinical paper reports: Riley's budget, and tests of product terms."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc
+from scipy.stats import false_discovery_control
+
+from ..basis import main_term, products
+from ..errors import InputError
+from ..glm import Fit
+from ..sample import Sample
+from ..score_test import ScoreTest
+from ..targets import Continuous
+from .outcome import FLAT_PRIOR, line_columns
+
+SENSITIVITY = (0.85, 0.90, 0.95)
+_NO_PRIOR = 100.0
+
+
+def plain_columns(sample: Sample, j: int) -> np.ndarray:
+    """A feature as a regression takes it unasked: one column, or indicators for all levels but one."""
+    if not sample.features[j].categorical:
+        return line_columns(sample, j)
+    return main_term(sample, j).columns(sample.X)[:, 1:]
+
+
+def linear_fit(sample: Sample) -> Fit:
+    """The unpenalised linear, logistic, cumulative logit or Cox model."""
+    return Fit.of(sample, {j: plain_columns(sample, j) for j in range(len(sample.features))}, _NO_PRIOR)
+
+
+class ProductTester:
+    """Score tests of product terms against one model, which is fitted once."""
+
+    def __init__(self, sample: Sample, *, flexible: bool = True) -> None:
+        self.sample = sample
+        if flexible:
+            every = range(len(sample.features))
+            curves: dict[Hashable, np.ndarray] = {j: main_term(sample, j).columns(sample.X) for j in every}
+            fit = Fit.of(sample, curves).extend({j: line_columns(sample, j) for j in every}, FLAT_PRIOR)
+        else:
+            fit = linear_fit(sample)
+        self._against = ScoreTest(fit)
+
+    def test(self, a: str, b: str) -> tuple[float, int, float]:
+        """The statistic, its degrees of freedom and its p-value.
+
+        For independent rows of equal weight this is the classical test. Otherwise the p-value is robust.
+        """
+        tested = self._against.test(products(self._side(a), self._side(b)))
+        classical = tested.df and not self.sample.clusterings() and np.ptp(self.sample.weights) == 0
+        return (
+            tested.statistic,
+            tested.df,
+            float(chdtrc(tested.df, tested.statistic)) if classical else tested.p_value,
+        )
+
+    def _side(self, name: str) -> np.ndarray:
+        j = self.sample.index(name)
+        return plain_columns(self.sample, j)[:, : 12 if self.sample.features[j].categorical else 1]
+
+
+def target_filter(sample: Sample, pairs: pd.DataFrame, alpha: float) -> pd.DataFrame:
+    """The `ranked` pairs, each tested as a product term beside linear and beside flexible main effects.
+
+    `target_confirmed` is Benjamini-Hochberg over these pairs alone. It shortlists, and is no verdict.
+    """
+    names = list(zip(pairs.strat, pairs.partner, strict=True))
+    testers = [ProductTester(sample, flexible=flexible) for flexible in (False, True)] if names else []
+    rows = [(testers[0].test(*pair)[2], *testers[1].test(*pair)) for pair in names]
+    table = pd.DataFrame(rows, columns=["linear_p", "score_stat", "df", "target_p"], index=pairs.index)
+    adjusted = false_discovery_control(table.target_p.to_numpy(dtype=float))
+    return pairs.join(table).assign(target_p_fdr=adjusted, target_confirmed=adjusted < alpha)
+
+
+def riley_budget(
+    sample: Sample, shrinkage: float = 0.9, grid: Sequence[float] = SENSITIVITY, *, rows: int | None = None
+) -> dict[str, Any]:
+    """The most parameters in all at which a model's expected shrinkage factor is still `shrinkage`.
+
+    Criterion (i) of Riley and others (2019), from the fit of the linear model. `p_spare` is what that model's
+    own `p_base` parameters leave. With weights, `n` is Kish's effective number of rows. If the sample was
+    drawn from a table of more `rows`, the budget is for that table.
+    """
+    if not all(0 < factor < 1 for factor in (shrinkage, *grid)):
+        raise InputError("A shrinkage factor must lie between 0 and 1. The usual one is 0.9.")
+    fit, target, weights = linear_fit(sample), sample.target, sample.weights
+    n, base = (
+        len(sample) / float(np.mean(weights**2)),
+        int(np.linalg.matrix_rank(fit.design.T @ fit.design)) - 1,
+    )
+    constant = np.full(len(sample), target.start(weights))
+    null, fitted = (
+        float(np.average(target.loss(eta, weights), weights=weights)) for eta in (constant, fit.eta)
+    )
+    linear = isinstance(target, Continuous)
+    lr = max(n * np.log(null / max(fitted, 1e-12 * null)) if linear else 2 * n * (null - fitted), 0.0)
+    apparent = -np.expm1(-lr / n)
+    if linear:
+        r2 = max(1 - (1 - apparent) * (n - 1) / (n - base - 1), 0.0) if n > base + 1 else 0.0
+    else:
+        r2 = apparent * max(1 - base / lr, 0.0) if lr else 0.0
+    growth = (rows or len(sample)) / len(sample)
+    most = {
+        factor: (_most_linear if linear else _most)(growth * n, r2, factor) for factor in (shrinkage, *grid)
+    }
+    events = getattr(target, "event", target.y if target.objective == "logistic" else None)
+    return {
+        "n": round(n),
+        "events": None if events is None else int(events.sum()),
+        "lr": float(lr),
+        "p_base": base,
+        "r2_cs_apparent": float(apparent),
+        "heuristic_shrinkage": float(r2 / apparent) if apparent else 0.0,
+        "r2_cs": float(r2),
+        "shrinkage": shrinkage,
+        "p_max": most[shrinkage],
+        "p_spare": max(most[shrinkage] - base, 0),
+    } | {f"p_max_S{factor:.2f}": most[factor] for factor in grid}
+
+
+def _most(n: float, r2: float, factor: float) -> int:
+    return int(n * (factor - 1) * np.log1p(-r2 / factor)) if r2 < factor else 0
+
+
+def _most_linear(n: float, r2: float, factor: float) -> int:
+    """A linear model's shrinkage is Copas's, 1 - (p - 2) / LR, at the fit that p parameters would appear to have."""
+    counts = np.arange(1, int(n) - 1)
+    lr = -n * np.log((1 - r2) * (n - counts - 1) / (n - 1))
+    enough = np.logical_and.accumulate(counts - 2 <= (1 - factor) * lr)
+    return int(enough.sum()) if r2 > 0 else 0

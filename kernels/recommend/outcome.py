@@ -1,0 +1,75 @@
+"""The model of the outcome in which curves and exclusions are tested."""
+
+from collections.abc import Hashable, Sequence
+
+import numpy as np
+from scipy.special import chdtrc
+
+from ..basis import main_term
+from ..glm import Fit
+from ..pairs import Pair
+from ..pairs.probes import probes_for
+from ..pairs.tester import PairTester
+from ..sample import Sample
+
+# The most features that are refitted one by one. In a wider table the rest are judged from a single fit.
+MOST_REFITS = 40
+FLAT_PRIOR = 10.0
+
+
+class OutcomeModel:
+    """Rich main effects and the given pairs, as the conditional test fits them, and a line for each feature.
+
+    Feature j has the blocks `j` and `("line", j)`. The line is all but unpenalised, so that no part of a
+    straight effect is left over for a correlated feature's curve to pick up.
+    """
+
+    def __init__(self, sample: Sample, pairs: Sequence[Pair]) -> None:
+        self.sample, self.pairs = sample, list(pairs)
+        self.tester = tester = PairTester(sample)
+        count = len(sample.features)
+        lines: dict[Hashable, np.ndarray] = {("line", j): line_columns(sample, j) for j in range(count)}
+        fit = tester.additive.extend(lines, FLAT_PRIOR)
+        for pair in self.pairs:
+            fit = tester.sharpen(tester.add(fit, pair), pair)
+        self.fit: Fit = tester.mains.refine(fit) if self.pairs else fit
+        self.covariance = self.fit.covariance()
+        self.trends: list[np.ndarray] = []
+        for j in range(count):
+            probes = probes_for(tester.additive, j)
+            self.trends.append(probes.columns[:, probes.shapes[: probes.trend] + probes.raw])
+
+    def flexible(self, j: int) -> np.ndarray:
+        """The columns that the readable model gives a curved feature."""
+        return main_term(self.sample, j).columns(self.sample.X)
+
+    def wald(self, *keys: Hashable) -> tuple[float, float]:
+        """The blocks' chi-square and p-value for independent rows. It needs no refit, and only shortlists."""
+        chosen = self.fit.block(*keys)
+        if not chosen.any():
+            return 0.0, 1.0
+        coef = self.fit.coef[chosen]
+        statistic = float(coef @ np.linalg.solve(self.covariance[np.ix_(chosen, chosen)], coef))
+        return statistic, float(chdtrc(chosen.sum(), statistic))
+
+
+def on_the_line(sample: Sample, j: int) -> np.ndarray:
+    """A mask of the rows whose value is neither missing nor a special code."""
+    x = sample.X[:, j]
+    return ~np.isnan(x) & ~np.isin(x, sample.features[j].special)
+
+
+def line_columns(sample: Sample, j: int) -> np.ndarray:
+    """A number as one standard column, with an indicator for missing values and for each special code."""
+    feature, x, seen = sample.features[j], sample.X[:, j], on_the_line(sample, j)
+    columns = [
+        gap for gap in (np.isnan(x), *(x == code for code in feature.special)) if 0 < gap.sum() < len(x)
+    ]
+    if not feature.categorical and seen.any() and np.ptp(x[seen]) > 0:
+        columns.insert(0, np.where(seen, x - x[seen].mean(), 0) / x[seen].std())
+    block = np.column_stack([np.empty((len(x), 0)), *columns])
+    return block - block.mean(axis=0)
+
+
+def can_curve(sample: Sample, j: int) -> bool:
+    return not sample.features[j].categorical and len(np.unique(sample.X[on_the_line(sample, j), j])) > 2

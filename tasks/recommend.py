@@ -1,0 +1,62 @@
+"""The units of work of the `recommend` stage."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..kernels.learners import Learner
+from ..kernels.pairs import Pair
+from ..kernels.recommend import classical, screen, subcohorts
+from ..kernels.recommend.confirm import Confirmation, confirm
+from ..kernels.recommend.rules import Rules
+from ..kernels.splits import folds
+from .caching import cached
+from .store import Handle, load, put
+
+
+@cached
+def risk_fold(
+    data: Handle, learner: Learner, fold: int, seed: int
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """One fold's test rows, with their predictions and SHAP values."""
+    sample = load(data)
+    split = folds(sample, subcohorts.FOLDS, seed)[fold]
+    return split.test, *subcohorts.cross_fitted(sample, learner, split, seed)
+
+
+@cached
+def explain_subcohort(name: str, rows: Handle, model: Handle) -> Handle:
+    """SHAP values of a subcohort against its own rows."""
+    return put(subcohorts.explained(name, load(rows), load(model)))
+
+
+@cached
+def negligible(cohorts: list[Handle], rules: Rules, keep: list[str]) -> list[str]:
+    """The features whose SHAP values are negligible in both subcohorts."""
+    return screen.negligible([load(cohort) for cohort in cohorts], rules, keep)
+
+
+@cached
+def screen_subcohort(
+    cohort: Handle, crossed: list[str], excluded: list[str], rules: Rules
+) -> screen.Screened:
+    """Screen one subcohort's SHAP values for curves and pairs."""
+    return screen.screen_subcohort(load(cohort), load(cohort).features, crossed, excluded, rules)
+
+
+@cached
+def confirm_on_outcome(
+    data: Handle, pairs: list[Pair], directions: Handle, alpha: float, margin: float, keep: list[str]
+) -> Confirmation:
+    """Test every curve and every exclusion on the outcome."""
+    return confirm(load(data), pairs, alpha, margin=margin, keep=keep, directions=load(directions))
+
+
+@cached
+def classical_checks(
+    data: Handle, pairs: pd.DataFrame, alpha: float, shrinkage: float, rows: int
+) -> tuple[pd.DataFrame, dict[str, Any]]:
+    """Product-term tests of the screen's pairs, and Riley's budget for a table of `rows` rows."""
+    sample = load(data)
+    return classical.target_filter(sample, pairs, alpha), classical.riley_budget(sample, shrinkage, rows=rows)
