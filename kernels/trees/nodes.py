@@ -33,8 +33,9 @@ Records = Any
 # The kernels allocate nothing, so they need no reference counts, which would cost more than their short
 # loops. There is no fast-math: NaN must compare as it should, and sums must not depend on the processor.
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_PART_OPTIONS: dict[str, Any] = {**_OPTIONS, "no_cpython_wrapper": True}
 # A part of a kernel, which is cached within its callers and cannot be called from Python.
-part: Callable[[Any], Any] = numba.njit(**(_OPTIONS | {"no_cpython_wrapper": True}))
+part: Callable[[Any], Any] = numba.njit(**_PART_OPTIONS)
 
 
 def kernel(function: Any) -> Any:
