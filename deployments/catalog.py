@@ -10,6 +10,7 @@ from ..flows.stages import available
 from ..flows.study import Study
 from ..flows.study_file import load_study
 from ..kernels.errors import InputError
+from ..tasks.home import folder
 
 FORM = "holdsup"
 STUDY_TAG = "holdsup-study"
@@ -18,6 +19,7 @@ STUDY_TAG = "holdsup-study"
 def load_studies(paths: Sequence[Path]) -> dict[str, Study]:
     """By deployment name. A folder stands for its YAML files. Each study gets its own output folder."""
     files = [file for path in paths for file in (sorted(path.glob("*.y*ml")) if path.is_dir() else [path])]
+    folder("prefect")  # Prefect warns on import if it has no home.
     studies: dict[str, Study] = {}
     for file in files:
         study = load_study(file)
