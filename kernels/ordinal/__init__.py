@@ -1,0 +1,1 @@
+"""Ordered grades as a series of yes-or-no questions, and the metrics for ordered forecasts."""
