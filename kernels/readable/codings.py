@@ -1,0 +1,136 @@
+"""The ways in which a feature becomes columns, as plain data. Their fields are the saved model's format.
+
+`columns` gives NaN where a column has nothing to say about a row, as a slope about a missing value.
+A factor puts the column's mean there, so that such a row gets the average effect.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from ..basis import Basis
+from ..features import Feature
+from ..regions.rules import Rule
+
+Values = Mapping[str, np.ndarray]
+"""Encoded columns by name."""
+
+
+def by_name(X: np.ndarray, features: Sequence[Feature]) -> dict[str, np.ndarray]:
+    return {feature.name: x for feature, x in zip(features, X.T, strict=True)}
+
+
+def on_line(x: np.ndarray, special: Sequence[float]) -> np.ndarray:
+    """With NaN for the codes that are no points on the number line."""
+    return np.where(np.isin(x, special), np.nan, x)
+
+
+def flags_for(feature: Feature, x: np.ndarray) -> Basis:
+    """Indicators for the special codes and the missing values that occur."""
+    seen = tuple(float(code) for code in feature.special if (x == code).any())
+    return Basis(levels=seen, special=feature.special, missing=bool(np.isnan(x).any()))
+
+
+def _indicator_names(basis: Basis, feature: Feature) -> list[str]:
+    levels = [f"{feature.name}_lvl{feature.label(level)}" for level in basis.levels]
+    return levels + [f"{feature.name}_missing"] * basis.missing
+
+
+@dataclass(frozen=True)
+class Line:
+    """The value itself. With a `centre`, the distance from it and the square of that."""
+
+    feature: str
+    flags: Basis
+    centre: float | None = None
+    form: Literal["line"] = "line"
+
+    @property
+    def powers(self) -> int:
+        return 1 if self.centre is None else 2
+
+    def columns(self, values: Values) -> np.ndarray:
+        x = values[self.feature]
+        line = on_line(x, self.flags.special) - (self.centre or 0)
+        return np.column_stack([line[:, None] ** np.arange(1, self.powers + 1), self.flags.columns(x)])
+
+    def names(self, feature: Feature) -> list[str]:
+        return [feature.name, f"{feature.name}_quad"][: self.powers] + _indicator_names(self.flags, feature)
+
+
+@dataclass(frozen=True)
+class Flexible:
+    """A spline, steps, or the levels of a category."""
+
+    feature: str
+    basis: Basis
+    form: Literal["basis"] = "basis"
+
+    def columns(self, values: Values) -> np.ndarray:
+        x, basis = values[self.feature], self.basis
+        columns = basis.columns(x)
+        columns[np.isnan(on_line(x, basis.special)), : basis.width - len(basis.levels) - basis.missing] = (
+            np.nan
+        )
+        if not basis.missing:
+            columns[np.isnan(x)] = np.nan
+        return columns
+
+    def names(self, feature: Feature) -> list[str]:
+        knots = self.basis.knots
+        splines = [f"{feature.name}_spline{k + 1}" for k in range(len(knots) + bool(knots))]
+        steps = [f"{feature.name}_over{feature.label(cut)}" for cut in self.basis.cuts]
+        return splines + steps + _indicator_names(self.basis, feature)
+
+
+@dataclass(frozen=True)
+class Bins:
+    """An indicator for each bin but the first. Bin j begins at `starts[j]`.
+
+    With a `period` the last bin wraps round. Without, the starts are the levels of an ordinal feature, and
+    a value between two counts as the nearer one.
+    """
+
+    feature: str
+    flags: Basis
+    starts: tuple[float, ...]
+    period: int | None = None
+    form: Literal["bins"] = "bins"
+
+    def columns(self, values: Values) -> np.ndarray:
+        x, starts = values[self.feature], np.array(self.starts)
+        line = on_line(x, self.flags.special)
+        if self.period:
+            which = np.searchsorted(starts[1:] - starts[0], (line - starts[0]) % self.period, side="right")
+        else:
+            which = np.searchsorted((starts[1:] + starts[:-1]) / 2, line)
+        inside = np.where(np.isnan(line)[:, None], np.nan, which[:, None] == np.arange(1, len(starts)))
+        return np.column_stack([inside, self.flags.columns(x)])
+
+    def names(self, feature: Feature) -> list[str]:
+        bins = [
+            f"{feature.name}_{'from' if self.period else 'lvl'}{feature.label(s)}" for s in self.starts[1:]
+        ]
+        return bins + _indicator_names(self.flags, feature)
+
+
+Rules = tuple[Rule, ...]
+
+
+@dataclass(frozen=True)
+class Leaves:
+    """An indicator for each region, which is where all of its conditions are met."""
+
+    rules: Rules
+    form: Literal["leaves"] = "leaves"
+
+    def columns(self, values: Values) -> np.ndarray:
+        inside = np.column_stack(
+            [np.all([c.met(values[c.feature]) for c in rule], axis=0) for rule in self.rules]
+        )
+        return np.where(inside.any(axis=1, keepdims=True), inside, np.nan)
+
+
+Coding = Line | Flexible | Bins | Leaves

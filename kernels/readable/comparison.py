@@ -1,0 +1,119 @@
+"""The models side by side on rows that none of them has seen."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ..findings import ModelScore
+from ..glm import Fit
+from ..sample import Sample
+from .links import Forecast, Grades, Link
+
+LEVEL = 0.95
+_GROUPS = 10
+_FEWEST_IN_GROUP = 30
+
+
+@dataclass(frozen=True)
+class Recovery:
+    """`gain` is the black box's over the linear model, where more is better, whatever the metric.
+
+    `share` is how much of it the readable model has too, and None if the gain's interval reaches zero.
+    """
+
+    gain: float
+    gain_interval: tuple[float, float]
+    share: float | None
+    interval: tuple[float, float] | None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    scores: list[ModelScore]
+    recovery: Recovery
+    calibration: pd.DataFrame
+
+
+def compare(test: Sample, link: Link, forecasts: Mapping[str, Forecast], draws: int, seed: int) -> Comparison:
+    """`forecasts` includes linear, recommended and boosted. All are scored on the same resampled clusters."""
+    scorers = {id(forecast): link.scorer(test.target, forecast) for forecast in forecasts.values()}
+    clusters, rng = test.clusters(), np.random.default_rng(seed)
+    count = clusters.max() + 1
+    rows = [[score(test.weights) for score in scorers.values()]]
+    for _ in range(draws):
+        weights = test.weights * np.bincount(rng.integers(count, size=count), minlength=count)[clusters]
+        # A resample can miss every event.
+        if np.ptp(test.target.y[weights > 0]) > 0:
+            rows.append([score(weights) for score in scorers.values()])
+    drawn = pd.DataFrame(rows, columns=list(scorers))
+    drawn = pd.DataFrame({name: drawn[id(forecast)] for name, forecast in forecasts.items()})
+    better = drawn if test.target.higher_is_better else -drawn
+
+    scores = []
+    for name, forecast in forecasts.items():
+        details: dict = link.metrics(test.target, forecast, test.weights) | _calibration(test, link, forecast)
+        for other in ("linear", "boosted"):
+            difference = (drawn[name] - drawn[other]).to_numpy()
+            details |= {
+                f"minus_{other}": float(difference[0]),
+                f"minus_{other}_interval": _interval(difference),
+            }
+        own = drawn[name].to_numpy()
+        scores.append(ModelScore(name, test.target.metric, float(own[0]), _interval(own), details))
+    groups = [_groups(test, link, forecast).assign(model=name) for name, forecast in forecasts.items()]
+    calibration = pd.concat(groups, ignore_index=True)[["model", "group", "rows", "predicted", "observed"]]
+    gain, kept = ((better[name] - better["linear"]).to_numpy() for name in ("boosted", "recommended"))
+    return Comparison(scores, _recovery(gain, kept), calibration)
+
+
+def _interval(values: np.ndarray) -> tuple[float, float]:
+    """From the resamples, which follow the estimate."""
+    resampled = values[1:][np.isfinite(values[1:])]
+    low, high = (
+        np.quantile(resampled, [(1 - LEVEL) / 2, (1 + LEVEL) / 2]) if len(resampled) else (np.nan, np.nan)
+    )
+    return float(low), float(high)
+
+
+def _recovery(gain: np.ndarray, kept: np.ndarray) -> Recovery:
+    reach = _interval(gain)
+    if not (gain[0] > 0 and reach[0] > 0):
+        return Recovery(float(gain[0]), reach, None, None)
+    shares = kept / np.maximum(gain, 1e-12)
+    return Recovery(float(gain[0]), reach, float(shares[0]), _interval(shares))
+
+
+def _calibration(test: Sample, link: Link, forecast: Forecast) -> dict[str, float]:
+    """A slope under 1 means forecasts that are too extreme. For grades it is that of the expected grade."""
+    slope, spread = np.nan, forecast.eta.std()
+    if spread > 1e-9 * np.abs(forecast.eta).max():
+        standard = (forecast.eta - forecast.eta.mean()) / spread
+        if isinstance(link, Grades):
+            slope = np.polyfit(standard, test.target.y, 1, w=np.sqrt(test.weights))[0] / spread
+        else:
+            slope = Fit.of(test, {"eta": standard[:, None]}, 30.0).coef[1] / spread
+    return {
+        "calibration_slope": float(slope),
+        "mean_predicted": float(np.average(forecast.expected, weights=test.weights)),
+        "mean_observed": link.observed(test.target, test.weights),
+    }
+
+
+def _groups(test: Sample, link: Link, forecast: Forecast) -> pd.DataFrame:
+    """Up to ten groups by forecast. None is small, so that no row shows through."""
+    count = int(np.clip(len(test) // _FEWEST_IN_GROUP, 1, _GROUPS))
+    order = np.argsort(forecast.expected, kind="stable")
+    ordered = forecast.expected[order]
+    # Rows with one forecast stay together, or the file's order would part them.
+    ends = [0]
+    for end in np.searchsorted(ordered, ordered[np.arange(1, count) * len(test) // count]):
+        if min(end - ends[-1], len(test) - end) >= _FEWEST_IN_GROUP / 2:
+            ends.append(end)
+    found = []
+    for group, rows in enumerate(np.split(order, ends[1:]), start=1):
+        weights = test.weights[rows]
+        predicted = np.average(forecast.expected[rows], weights=weights)
+        found.append((group, len(rows), predicted, link.observed(test.target.take(rows), weights)))
+    return pd.DataFrame(found, columns=["group", "rows", "predicted", "observed"])

@@ -1,0 +1,186 @@
+"""A readable model laid out for a reader: each term's size, coefficients and picture."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from ..basis import products
+from ..features import Feature
+from ..glm import Fit
+from ..pairs.shape import _grid
+from .codings import Leaves, by_name
+from .fitting import TermFit
+from .links import Grades
+from .model import FittedTerm, ReadableModel
+from .plan import Spec
+from .term import Factor
+
+_POINTS = 32
+_LINES = 4
+Errors = Callable[[np.ndarray], np.ndarray]
+"""From (any, width) combinations of a term's coefficients to their standard errors."""
+
+
+@dataclass(frozen=True)
+class Picture:
+    """A term's effect over `feature`: one line, or one for each value of a partner, region or question.
+
+    x: (points,) encoded values. effect, errors: (lines, points), NaN where hardly any row is near.
+    """
+
+    title: str
+    form: str
+    feature: Feature
+    x: np.ndarray
+    legend: str
+    lines: list[str]
+    effect: np.ndarray
+    errors: np.ndarray
+
+
+@dataclass(frozen=True)
+class Description:
+    """The terms and their pictures are in order of size."""
+
+    terms: pd.DataFrame
+    coefficients: pd.DataFrame
+    pictures: list[Picture]
+
+
+def describe(model: ReadableModel, fitted: TermFit, specs: Sequence[Spec]) -> Description:
+    """`model` has the terms of `fitted`, which has those of `specs`. A decomposition gets no errors."""
+    fit, sample = fitted.fit, fitted.fit.sample
+    values, features = by_name(sample.X, sample.features), {f.name: f for f in sample.features}
+    # The fit's own information matrix may date from an earlier step, which is too rough for printed errors.
+    inverse = np.linalg.inv(
+        _by_blocks(fit, lambda block: fit.design.T @ fit.working.weigh(block)) + np.diag(fit.penalty)
+    )
+    sums, covariance, pulls = _sum_names(model), fit.dispersion * inverse, _pulls(fit) @ inverse
+    spent = 1 - fit.penalty * inverse.diagonal()
+    terms, pictures = [], []
+    rows = [
+        ("intercept", "intercept", name, value, np.nan, np.nan)
+        for name, value in zip(sums, model.intercepts, strict=True)
+    ]
+    for term, spec in zip(model.terms, specs, strict=True):
+        own, spreads = fit.block(spec.key), fitted.entries[spec.key].spreads
+        variances = [covariance[np.ix_(own, own)], pulls[:, own].T @ pulls[:, own]]
+        errors = _errors([v / np.outer(spreads, spreads) * (np.nan if sums[0] else 1) for v in variances])
+        effect = term.effect(values)
+        size = np.sqrt(
+            np.average((effect - np.average(effect, 0, sample.weights)) ** 2, 0, sample.weights).mean()
+        )
+        terms.append((term.title, term.form, term.width, spent[own].sum(), size, spec.source))
+        pictures.append(_picture(term, values, features, errors, sums))
+        columns = list(zip(term.names(features), errors(np.eye(term.width)), _means(term), strict=True))
+        for name, coefficients in zip(sums, term.coefficients, strict=True):
+            rows += [
+                (term.title, c, name, b, e, m) for (c, e, m), b in zip(columns, coefficients, strict=True)
+            ]
+    table = pd.DataFrame(terms, columns=["term", "form", "columns", "degrees_of_freedom", "size", "evidence"])
+    table = table.sort_values("size", ascending=False, kind="stable")
+    coefficients = pd.DataFrame(
+        rows, columns=["term", "column", "question", "coefficient", "error", "centre"]
+    )
+    return Description(
+        table.reset_index(drop=True),
+        coefficients if sums[0] else coefficients.drop(columns="question"),
+        [pictures[at] for at in table.index],
+    )
+
+
+def _sum_names(model: ReadableModel) -> list[str]:
+    link = model.link
+    if not isinstance(link, Grades) or not link.decomposition:
+        return [""]
+    labels = [link.labels[grade] for grade in link.present]
+    words = {
+        "one-vs-following": "above {0}",
+        "one-vs-next": "{1} against {0}",
+        "continuation-ratio": "beyond {0}",
+    }
+    return [words[link.decomposition].format(*pair) for pair in pairwise(labels)]
+
+
+def _means(term: FittedTerm) -> Sequence[float]:
+    """A product has no one centre: each of its factors has its own."""
+    return term.factors[0].means if len(term.factors) == 1 else [np.nan] * term.width
+
+
+def _pulls(fit: Fit) -> np.ndarray:
+    """(clusters, k) each cluster's score."""
+    clusters = fit.sample.clusters()
+    totals = sparse.csr_array((np.ones(len(clusters)), (clusters, np.arange(len(clusters)))))
+    return _by_blocks(fit, lambda block: totals @ fit.working.centre(block))
+
+
+def _by_blocks(fit: Fit, work: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    """A few of the design's columns at a time, to bound the memory."""
+    return np.hstack([work(fit.design[:, at : at + 256]) for at in range(0, len(fit.coef), 256)])
+
+
+def _errors(variances: list[np.ndarray]) -> Errors:
+    """The larger of the model's and the sandwich's, which allows for clusters, weights and uneven noise."""
+    return lambda rows: np.sqrt(np.max([((rows @ v) * rows).sum(axis=1).clip(0) for v in variances], axis=0))
+
+
+def _picture(
+    term: FittedTerm,
+    values: dict[str, np.ndarray],
+    features: dict[str, Feature],
+    errors: Errors,
+    sums: list[str],
+) -> Picture:
+    def suits_the_axis(factor: Factor) -> tuple[bool, bool, bool, int]:
+        feature = features[factor.features[0]]
+        distinct = min(len(np.unique(values[feature.name])), 20)
+        return not isinstance(factor.coding, Leaves), not feature.categorical, bool(feature.period), distinct
+
+    along = max(term.factors, key=suits_the_axis)
+    feature = features[along.features[0]]
+    x, point = _grid(feature, values[feature.name], _POINTS, np.linspace(0.01, 0.99, _POINTS))
+    columns, coefficients = along.centred({feature.name: x}), np.array(term.coefficients)
+    if len(term.factors) == 1:
+        spread = np.tile(errors(columns), (len(sums), 1))
+        return Picture(term.title, term.form, feature, x, "", sums, coefficients @ columns.T, spread)
+
+    across = next(factor for factor in term.factors if factor is not along)
+    if isinstance(across.coding, Leaves):
+        legend, lines = "", across.names(features)
+        others, line = np.eye(len(lines)) - across.means, across.columns(values).argmax(axis=1)
+    else:
+        legend = across.features[0]
+        at, line = _grid(features[legend], values[legend], _LINES, np.array([0.1, 0.5, 0.9]))
+        lines, others = [features[legend].label(value) for value in at], across.centred({legend: at})
+    sides = np.tile(columns, (len(lines), 1)), np.repeat(others, len(x), axis=0)
+    grid = products(*(sides if along is term.factors[0] else sides[::-1]))
+    effect = (grid @ coefficients.mean(axis=0)).reshape(len(lines), len(x))
+    near = np.zeros((len(lines) + 1, len(x) + 1), dtype=bool)
+    near[line, point] = True
+    effect[~near[:-1, :-1]] = np.nan
+    return Picture(
+        term.title, term.form, feature, x, legend, lines, effect, errors(grid).reshape(effect.shape)
+    )
+
+
+def effects_table(pictures: Sequence[Picture]) -> pd.DataFrame:
+    """The pictures as a look-up table."""
+    rows = [
+        (
+            p.title,
+            p.feature.name,
+            p.feature.label(x),
+            f"{p.legend} = {line}" if p.legend else line,
+            effect,
+            error,
+        )
+        for p in pictures
+        for line, effects, errors in zip(p.lines, p.effect, p.errors, strict=True)
+        for x, effect, error in zip(p.x, effects, errors, strict=True)
+        if np.isfinite(effect)
+    ]
+    return pd.DataFrame(rows, columns=["term", "feature", "value", "where", "effect", "error"])

@@ -1,0 +1,105 @@
+"""Grades: one effect for all grades (the cumulative link), or a decomposition on the same terms?"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from ..glm import Fit
+from ..ordinal.decomposition import OrdinalDecomposition
+from ..ordinal.metrics import ranked_probability_scores
+from ..ordinal.questions import DECOMPOSITIONS, Decomposition, questions
+from ..sample import Sample
+from ..score_test import mean_and_error
+from ..splits import Split
+from ..targets import Binary
+from .codings import by_name
+from .fitting import WEAK_PRIOR, TermFit, tuned
+from .links import Forecast, Grades, graded
+from .model import ReadableModel
+from .plan import Spec
+
+CUMULATIVE = "cumulative link"
+READABLE = (CUMULATIVE, *DECOMPOSITIONS)
+# A question with fewer answers of one kind can only say how much of the shared effect applies to it.
+_FEWEST_ANSWERS = 20
+
+
+def applies(sample: Sample) -> bool:
+    return sample.target.kind == "ordinal"
+
+
+def decomposed(shared: TermFit, decomposition: Decomposition, target: str = "") -> ReadableModel:
+    """A logistic fit for each question, which starts from the cumulative link's effects.
+
+    Each term departs from them as far as that question's rows ask, so a rare grade borrows from the rest.
+    """
+    fit, sample = shared.fit, shared.fit.sample
+    trend = fit.design[:, 1:] @ fit.coef[1:]
+    blocks = {key: fit.design[:, fit.block(key)] for key in shared.entries}
+    sums = []
+    for rows, above in questions(sample.target.y, decomposition):
+        asked = replace(sample.take(rows), target=Binary(above.astype(float)))
+        own, coef = Fit.of(asked, {"shared": trend[rows, None]}, WEAK_PRIOR), np.zeros(len(fit.coef))
+        if min(above.sum(), (~above).sum()) >= _FEWEST_ANSWERS:
+            departures = {key: columns[rows] for key, columns in blocks.items()}
+            own = tuned(own.extend(departures, np.minimum(fit.prior[1:], 0.2)), set(blocks))
+            coef[1:] = own.coef[2:]
+        coef[0], coef[1:] = own.intercept, coef[1:] + own.coef[1] * fit.coef[1:]
+        sums.append(coef)
+    link = shared.model().link
+    assert isinstance(link, Grades)
+    return shared.saved(target, replace(link, cuts=(), decomposition=decomposition), np.array(sums))
+
+
+def forms(shared: TermFit, target: str = "") -> dict[str, ReadableModel]:
+    return {CUMULATIVE: shared.model(target)} | {
+        how: decomposed(shared, how, target) for how in DECOMPOSITIONS
+    }
+
+
+def classifier_forecasts(
+    train: Sample, test: Sample, classifiers: Sequence[str], seed: int
+) -> dict[str, Forecast]:
+    """Decompositions with named base classifiers, on the features as they are."""
+    order, forecasts = range(len(getattr(train.target, "labels", ()))), {}
+    for name in classifiers:
+        for how in DECOMPOSITIONS:
+            settings = {"n_jobs": 1} if name == "xgb" else {}
+            model = OrdinalDecomposition(name, how, order, estimator_params=settings, random_state=seed)
+            model.fit(train.frame(), train.target.y, train.weights)
+            forecasts[f"{how} ({name})"] = graded(model.predict_proba(test.frame()))
+    return forecasts
+
+
+def fold_scores(
+    sample: Sample, split: Split, specs: Sequence[Spec], classifiers: Sequence[str], seed: int
+) -> pd.DataFrame:
+    """Each test row's ranked probability score, with a column for each form."""
+    train, test = sample.take(split.train), sample.take(split.test)
+    values = by_name(test.X, test.features)
+    forecasts = {
+        name: model.forecast(values, len(test)) for name, model in forms(TermFit.of(train, specs)).items()
+    }
+    forecasts |= classifier_forecasts(train, test, classifiers, seed)
+    return pd.DataFrame(
+        {name: ranked_probability_scores(test.target.y, f.chances) for name, f in forecasts.items()}
+    )
+
+
+def choose(tested: Sample, scores: pd.DataFrame) -> pd.DataFrame:
+    """One row a form. A decomposition is chosen if it beats the cumulative link by a standard error."""
+    rows = [
+        (
+            name,
+            np.average(own, weights=tested.weights),
+            *mean_and_error((scores[CUMULATIVE] - own).to_numpy(), tested),
+        )
+        for name, own in scores.items()
+    ]
+    table = pd.DataFrame(rows, columns=["form", "inner_rps", "gain", "error"])
+    better = table[table.form.isin(READABLE) & (table.gain > table.error)]
+    return table.assign(
+        chosen=table.form == (better.form[better.gain.idxmax()] if len(better) else CUMULATIVE)
+    )

@@ -1,0 +1,91 @@
+"""A fitted readable model, and its saved form: plain JSON with a version."""
+
+import json
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from pydantic import TypeAdapter, ValidationError
+
+from ..errors import InputError
+from ..features import Feature, as_frame, encode
+from .codings import Values, by_name
+from .links import Forecast, Link
+from .term import ReadableTerm
+
+FORMAT = 1
+_BLOCK = 20_000
+
+
+@dataclass(frozen=True)
+class FittedTerm(ReadableTerm):
+    """`coefficients` has a list for each of the model's sums, with an entry for each centred column."""
+
+    coefficients: tuple[tuple[float, ...], ...]
+
+    def effect(self, values: Values) -> np.ndarray:
+        """(rows, sums)"""
+        return self.centred(values) @ np.array(self.coefficients).T
+
+
+@dataclass(frozen=True)
+class ReadableModel:
+    """Intercepts plus terms, through a link. There is one sum, except in an ordinal decomposition.
+
+    `features` are only those that a term uses.
+    """
+
+    target: str
+    features: tuple[Feature, ...]
+    link: Link
+    intercepts: tuple[float, ...]
+    terms: tuple[FittedTerm, ...]
+
+    def forecast(self, values: Values, rows: int) -> Forecast:
+        sums = np.tile(self.intercepts, (rows, 1))
+        for start in range(0, rows, _BLOCK):
+            block = {f.name: values[f.name][start : start + _BLOCK] for f in self.features}
+            for term in self.terms:
+                sums[start : start + _BLOCK] += term.effect(block)
+        return self.link.forecast(sums)
+
+    def predict(self, table: pd.DataFrame) -> pd.DataFrame:
+        """One row of outputs for each row. Columns are matched by name, and others are ignored."""
+        values = by_name(encode(as_frame(table), self.features), self.features)
+        return pd.DataFrame(self.link.outputs(self.forecast(values, len(table))), index=table.index)
+
+    def example(self) -> pd.DataFrame:
+        """The outputs for a row in which everything is missing."""
+        return self.predict(pd.DataFrame(np.nan, index=[0], columns=[f.name for f in self.features]))
+
+    def to_json(self) -> str:
+        saved = {"format": FORMAT} | TypeAdapter(ReadableModel).dump_python(self)
+        return json.dumps(saved, indent=1, allow_nan=False) + "\n"
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> Self:
+        try:
+            saved: Any = json.loads(text)
+        except ValueError:
+            saved = None
+        if not isinstance(saved, dict) or "format" not in saved or "terms" not in saved:
+            raise InputError("This is no saved holdsup model. Name the `model` folder that an audit wrote.")
+        if saved["format"] != FORMAT:
+            raise InputError(
+                f"The model is saved in format {saved['format']!r}, and this holdsup reads format {FORMAT}. "
+                "Upgrade holdsup."
+            )
+        try:
+            model = TypeAdapter(cls).validate_python(saved)
+            model.example()
+        except (ValueError, LookupError) as error:
+            place = (
+                ".".join(map(str, error.errors()[0]["loc"]))
+                if isinstance(error, ValidationError)
+                else "terms"
+            )
+            raise InputError(
+                f"The saved model is damaged at `{place}`. Take a fresh copy from the audit."
+            ) from error
+        return model

@@ -1,0 +1,93 @@
+"""A term of a readable model: all products of the columns of one or two factors."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import reduce
+from itertools import product
+from typing import Self
+
+import numpy as np
+
+from ..basis import products
+from ..features import Feature
+from ..regions.rules import Column
+from .codings import Coding, Leaves, Line, Values
+
+
+@dataclass(frozen=True)
+class Factor:
+    """A coding, with the mean of each of its columns in the rows that it was made from."""
+
+    coding: Coding
+    means: tuple[float, ...]
+
+    @classmethod
+    def of(cls, coding: Coding, values: Values) -> Self:
+        columns = coding.columns(values)
+        known = np.maximum((~np.isnan(columns)).sum(axis=0), 1)
+        return cls(coding, tuple((np.nansum(columns, axis=0) / known).tolist()))
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        if isinstance(self.coding, Leaves):
+            return tuple(dict.fromkeys(c.feature for rule in self.coding.rules for c in rule))
+        return (self.coding.feature,)
+
+    def columns(self, values: Values) -> np.ndarray:
+        columns = self.coding.columns(values)
+        return np.where(np.isnan(columns), self.means, columns)
+
+    def centred(self, values: Values) -> np.ndarray:
+        return self.columns(values) - self.means
+
+    def spreads(self, values: Values) -> np.ndarray:
+        """What a column is divided by for a prior to suit it. All but a line's lie between 0 and 1."""
+        spreads = np.ones(len(self.means))
+        if isinstance(self.coding, Line):
+            powers = self.columns(values)[:, : self.coding.powers]
+            spreads[: self.coding.powers] = np.where(np.ptp(powers, axis=0) > 0, powers.std(axis=0), np.inf)
+        return spreads
+
+    def names(self, features: Mapping[str, Feature]) -> list[str]:
+        if isinstance(self.coding, Leaves):
+            return [
+                " and ".join(Column(features[c.feature]).text(c) for c in rule) for rule in self.coding.rules
+            ]
+        return self.coding.names(features[self.coding.feature])
+
+
+@dataclass(frozen=True)
+class ReadableTerm:
+    """`form` is line, levels, steps, curve, square, bins, pair or region."""
+
+    form: str
+    factors: tuple[Factor, ...]
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(name for factor in self.factors for name in factor.features))
+
+    @property
+    def title(self) -> str:
+        first, *others = self.features
+        return f"{first}, by {' and '.join(others)}" if self.form == "region" else " × ".join(self.features)
+
+    @property
+    def width(self) -> int:
+        return int(np.prod([len(factor.means) for factor in self.factors]))
+
+    def columns(self, values: Values) -> np.ndarray:
+        """(rows, width) products of the columns as they are."""
+        return reduce(products, (factor.columns(values) for factor in self.factors))
+
+    def centred(self, values: Values) -> np.ndarray:
+        """(rows, width) products of the columns less their means. A model's coefficients belong to these."""
+        return reduce(products, (factor.centred(values) for factor in self.factors))
+
+    def spreads(self, values: Values) -> np.ndarray:
+        return reduce(np.kron, (factor.spreads(values) for factor in self.factors))
+
+    def names(self, features: Mapping[str, Feature]) -> list[str]:
+        return [
+            "__x__".join(parts) for parts in product(*(factor.names(features) for factor in self.factors))
+        ]
