@@ -1,0 +1,219 @@
+"""The readable model: how near it comes to the black box, its calibration, and each of its terms."""
+
+import pandas as pd
+
+from ...kernels.findings import DataSummary, StageResult
+from ...kernels.readable.comparison import Recovery
+from ...kernels.readable.links import Chance, Grades, Link, Risk
+from .. import model_figures, wording
+from ..blocks import Block, Plot, Section, Table, Text
+
+_MOST_PICTURES = 60
+_PICTURES_A_FIGURE = 12
+_MOST_COEFFICIENTS = 60
+
+_METHOD = (
+    "The rows kept back score each model once, and choose nothing. In linear, every number is a straight "
+    "line; in additive, every number is a curve. The variants start from linear (the baseline) and apply "
+    "what holds: exclusion, nonlinear and interaction one kind of finding each, and all every kind, with a "
+    "pair as the product of its partners' columns. Recommended is all, with each pair as flexible as when "
+    "it was tested, and with the terms that the inner folds accepted. Lines keep their ordinary "
+    "coefficients, while curves, pairs and long lists of levels are shrunk as far as the data asks. "
+    "Boosted is the best, on inner folds, of LightGBM at several sizes with early stopping and the study's "
+    "first learner. Intervals are 95% and come from resampling the rows kept back, as whole groups or "
+    "stretches of time where there are any, with the same resamples for every model. They hold the fitted "
+    "models fixed."
+)
+
+
+def section(result: StageResult, data: DataSummary) -> Section:
+    link, headline = result.plots["link"], _headline(result)
+    blocks: list[Block] = [Text(headline), *_scores(result), _calibration(result, link, data)]
+    if "ordinal" in result.tables:
+        blocks += _grades(result.tables["ordinal"], result.tables["proportional_odds"])
+    blocks += [*_terms(result, data), *_offers(result.tables["offers"])]
+    blocks.append(
+        Text(
+            "The model is saved in the folder model. To score new rows: holdsup predict model DATA --out FILE"
+        )
+    )
+    return Section("The readable model", blocks, _METHOD, headline)
+
+
+def _headline(result: StageResult) -> str:
+    recovery: Recovery = result.plots["recovery"]
+    score = {model.name: wording.number(model.score) for model in result.models}
+    counts = {name: int(result.metrics[f"{name}s"]) for name in ("term", "pair", "region")}
+    among = [wording.count(counts[name], name) for name in ("pair", "region") if counts[name]]
+    terms = wording.count(counts["term"], "term") + (f", including {wording.listed(among)}" if among else "")
+    metric = wording.METRICS[result.models[0].metric]
+    scores = f"{metric} {score['linear']} linear, {score['recommended']} readable, {score['boosted']} boosted"
+    if recovery.share is None or recovery.interval is None:
+        verdict = "is no better than" if recovery.gain <= 0 else "is not clearly better than"
+        return (
+            f"There is no gain to recover: on the rows kept back, the black box {verdict} the linear model "
+            f"({scores}). The readable model has {terms}."
+        )
+    low, high, share = (
+        f"{100 * value:.0f}%".replace("-", "−") for value in (*recovery.interval, recovery.share)
+    )
+    amount = "all" if recovery.share >= 1 else "none" if recovery.share <= 0 else None
+    part = f"{amount} ({share}; {low} to {high})" if amount else f"{share} ({low} to {high})"
+    return (
+        f"The readable model recovers {part} of the black box's gain over the linear model, with {terms}: "
+        f"{scores}."
+    )
+
+
+def _scores(result: StageResult) -> list[Block]:
+    models, metric = result.models, wording.METRICS[result.models[0].metric]
+    further = [name for name in ("rmse", "log_loss", "brier", "mae", "accuracy") if name in models[0].details]
+    rows = [
+        {
+            "model": model.name,
+            metric.replace("ranked probability score", "RPS"): wording.estimate(model.score, model.interval),
+            "minus linear": wording.estimate(
+                model.details["minus_linear"], model.details["minus_linear_interval"], 2
+            ),
+            **{
+                {"rmse": "RMSE", "mae": "MAE", "brier": "Brier"}.get(name, name): model.details[name]
+                for name in further[:2]
+            },
+            "calibration slope": model.details["calibration_slope"],
+            "terms": model.details.get("terms"),
+        }
+        for model in models
+    ]
+    way = "Lower" if models[0].metric == "rps" else "Higher"
+    return [
+        Plot(
+            "scores",
+            model_figures.scores(models, metric),
+            f"Scores on the rows kept back, with 95% intervals. {way} is better. Compare models by the "
+            "paired differences on the right, and never by whether the intervals on the left overlap.",
+        ),
+        Table(
+            pd.DataFrame(rows).astype({"terms": "Int64"}),
+            "A calibration slope under 1 means that the forecasts are too extreme, and over 1 too timid.",
+            len(rows),
+        ),
+    ]
+
+
+def _calibration(result: StageResult, link: Link, data: DataSummary) -> Plot:
+    what, how = data.target, ""
+    if isinstance(link, Chance):
+        what, how = "probability", f" The probability is that {data.target} is {link.labels[1]}."
+    elif isinstance(link, Risk):
+        what = "risk"
+        how = f" Risk is that of the event by {data.target} = {link.horizon:g}, observed by Kaplan-Meier."
+    elif isinstance(link, Grades):
+        what, how = "mean grade", f" Grades count from {link.labels[0]} = 0."
+    caption = f"Calibration: the rows kept back, in groups by forecast. The grey line is perfect.{how}"
+    return Plot("calibration", model_figures.calibration(result.tables["calibration"], what), caption)
+
+
+def _grades(forms: pd.DataFrame, odds: pd.DataFrame) -> list[Block]:
+    chosen = forms[forms.chosen].form.iloc[0]
+    choice = (
+        "No decomposition beat the cumulative link on the inner folds by a standard error, so the readable "
+        "model has one effect for all grades."
+        if chosen == forms.form.iloc[0]
+        else f"The inner folds chose the {chosen} decomposition over the cumulative link, so a term may "
+        "act differently from grade to grade."
+    )
+    failing = odds[odds.fails].feature.tolist()
+    if odds.empty:
+        check = "Too few grades are common for proportional odds to be checked."
+    elif failing:
+        check = f"Proportional odds fail for {wording.listed(failing)}: the effect differs between cuts."
+    else:
+        check = "No feature was shown to break proportional odds, which is no proof that they hold."
+    blocks: list[Block] = [
+        Text(f"{choice} {check}"),
+        Table(
+            forms.rename(columns={"inner_rps": "inner RPS"}),
+            "The forms on the inner folds. Gain is over the cumulative link.",
+        ),
+    ]
+    if failing:
+        caption = (
+            "The change in log-odds for one standard deviation, at cuts near the quartiles, lowest first."
+        )
+        blocks.append(Table(odds[odds.fails].drop(columns="fails"), caption))
+    return blocks
+
+
+def _terms(result: StageResult, data: DataSummary) -> list[Block]:
+    pictures, terms, coefficients = (
+        result.plots["pictures"],
+        result.tables["terms"],
+        result.tables["coefficients"],
+    )
+    if not pictures:
+        return [Text("Every feature was excluded, so the readable model gives all rows the same forecast.")]
+    decomposed = "question" in coefficients
+    scale = "log-odds" if decomposed else wording.scale(data)
+    caption = (
+        "What each term adds, the largest first. A pair shows only what it adds to its two main effects. "
+        + (
+            "A main effect has a line for each question of the decomposition, and a pair shows their mean."
+            if decomposed
+            else "Bands are two standard errors, and do not allow for the terms having been chosen."
+        )
+    )
+    if len(pictures) > _MOST_PICTURES:
+        caption += f" The {_MOST_PICTURES} largest are drawn, and models/effects.csv has all {len(pictures)}."
+    blocks: list[Block] = [
+        Table(
+            terms.rename(columns={"degrees_of_freedom": "df"}),
+            f"The terms. Size is the standard deviation of what a term adds, in {scale}. Df is what is left "
+            "of its columns after shrinkage. A term whose evidence is not holds was accepted by the inner "
+            "folds.",
+            _MOST_PICTURES,
+        )
+    ]
+    for at, start in enumerate(range(0, min(len(pictures), _MOST_PICTURES), _PICTURES_A_FIGURE)):
+        figure = model_figures.terms(pictures[start : start + _PICTURES_A_FIGURE], scale)
+        blocks.append(Plot(f"terms_{at + 1}", figure, "The terms, continued." if at else caption))
+
+    # A spline's coefficients mean nothing one by one.
+    plain = terms[
+        (terms.form != "curve")
+        & (terms["columns"] <= 10)
+        & ((terms.form != "pair") | (terms["columns"] == 1))
+    ]
+    shown = (
+        plain[["term"]].merge(coefficients).drop(columns=["term", "centre"]).dropna(axis="columns", how="all")
+    )
+    if len(shown):
+        if ratio := wording.RATIOS.get("binary" if decomposed else data.target_kind):
+            shown[ratio] = shown.coefficient.map(wording.ratio)
+        caption = (
+            "Coefficients that can be read alone: for one unit of a number, for a level or bin against the "
+            f"first, or for a step. All {len(coefficients):,} are in models/coefficients.csv."
+        )
+        blocks.append(Table(shown, caption, _MOST_COEFFICIENTS))
+    return blocks
+
+
+def _offers(offers: pd.DataFrame) -> list[Block]:
+    if offers.empty:
+        return []
+    blocks: list[Block] = []
+    if twins := offers[offers.accepted & offers.evidence.str.contains("look-alike")].term.tolist():
+        blocks.append(
+            Text(
+                f"The model uses {wording.listed(twins)}, which the inner folds found useful. The test "
+                f"could not tell {'it' if len(twins) == 1 else 'each'} from a look-alike, so a place in the "
+                "model is no verdict."
+            )
+        )
+    table = offers.sort_values("accepted", ascending=False, kind="stable")
+    table = table.assign(gain=table.gain.map(wording.percent), error=table.error.map(wording.percent))
+    caption = (
+        "Terms that the inner folds decided on, with the share of held-out loss that each removes. A "
+        "curve, pair or region must gain a standard error. Bins and single products, which simplify, must "
+        "not lose one."
+    )
+    return [*blocks, Table(table, caption, max(15, int(offers.accepted.sum())))]
