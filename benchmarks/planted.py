@@ -66,7 +66,7 @@ SCENARIOS = {
     "time": Scenario(twist="time"),
     "weights": Scenario(twist="weights"),
     "categorical": Scenario(twist="categorical"),
-    "not proportional": Scenario(rows=4000, twist="not proportional", kinds=("ordinal", "survival")),
+    "not proportional": Scenario(twist="not proportional", kinds=("ordinal", "survival")),
     "small": Scenario(rows=300),
     "large": Scenario(rows=20_000, kinds=("binary", "continuous")),
     "product": Scenario(pair="product", strength=0.6),

@@ -8,6 +8,33 @@ from planted import SCENARIOS, Scenario, Trial, plant
 
 from holdsup.kernels.pairs.screen import screen
 
+# Each scenario runs for the kinds of target that it is hardest on.
+KINDS = {
+    "smooth": "binary continuous ordinal survival",
+    "stepped": "continuous ordinal",
+    "wave": "continuous",
+    "heavy tails": "binary continuous",
+    "uneven noise": "continuous",
+    "rare events": "binary survival",
+    "many levels": "binary",
+    "missing": "binary continuous",
+    "groups": "binary continuous survival",
+    "time": "continuous",
+    "weights": "binary continuous",
+    "categorical": "binary ordinal",
+    "not proportional": "ordinal survival",
+    "small": "binary continuous ordinal survival",
+    "large": "continuous",
+    "product": "binary continuous survival",
+    "weak product": "continuous",
+    "corner": "binary continuous",
+    "xor": "binary ordinal",
+    "number x category": "binary",
+    "twins": "continuous",
+    "bike features": "continuous",
+    "credit features": "binary",
+}
+
 
 def _trial(scenario: Scenario, kind: str, data: Path | None, seed: int) -> Trial:
     planted = plant(scenario, kind, seed, data)
@@ -19,8 +46,8 @@ def _trial(scenario: Scenario, kind: str, data: Path | None, seed: int) -> Trial
 def trials(data: Path | None) -> dict[tuple[str, str], Callable[[int], Trial]]:
     """For each scenario and kind of target, a function from a seed to a Trial."""
     return {
-        (name, kind): partial(_trial, scenario, kind, data)
-        for name, scenario in SCENARIOS.items()
-        for kind in scenario.kinds
-        if data or not scenario.real
+        (name, kind): partial(_trial, SCENARIOS[name], kind, data)
+        for name, kinds in KINDS.items()
+        for kind in kinds.split()
+        if data or not SCENARIOS[name].real
     }

@@ -1,7 +1,6 @@
 """Could a pair that entered the model be standing in for something else?"""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +14,8 @@ ALIKE = 0.25
 _RIVALS_SCANNED = 12
 _RIVALS_FITTED = 3
 _DIRECTED_SHARE = 0.8
+_MOST_PIECES = 10
+_PIECE_CELLS = 200_000_000
 
 
 class Challenge(NamedTuple):
@@ -60,16 +61,26 @@ def against_rivals(tester: PairTester, reduced: Fit, pair: Pair, others: Sequenc
     return max(showings, key=lambda showing: showing.p_value, default=Challenge(0.0, None))
 
 
-def without_proportionality(tester: PairTester, reduced: Fit, pair: Pair) -> Challenge:
-    """The pair's p-value when every other term may differ between periods of follow-up, or between cuts.
+def in_pieces(fit: Fit) -> list[tuple[np.ndarray, Fit]]:
+    """The fit's terms refitted in each period of follow-up, or at each cut. Other targets have no pieces."""
+    pieces = []
+    keys = list(dict.fromkeys(fit.owners[1:]))
+    prior = np.concatenate([fit.prior[fit.block(key)] for key in keys])
+    for rows, target in fit.sample.target.pieces(min(_MOST_PIECES, _PIECE_CELLS // fit.design.size)):
+        blocks = {key: fit.design[:, fit.block(key)][rows] for key in keys}
+        pieces.append((rows, Fit.of(fit.sample.take(rows).with_target(target), blocks, prior)))
+    return pieces
+
+
+def without_proportionality(
+    tester: PairTester, reduced: Fit, pair: Pair, pieces: list[tuple[np.ndarray, Fit]]
+) -> Challenge:
+    """The pair's p-value when every other term may differ between the pieces.
 
     Main effects that fade with time, or that act on only some grades, look like interactions to a model
     with one coefficient for all of them.
     """
-    pieces = []
-    for rows, target in reduced.sample.target.pieces():
-        sample = replace(reduced.sample.take(rows), target=target)
-        pieces.append((rows, Fit.of(sample, {"all": reduced.design[rows, 1:]}, reduced.prior[1:])))
     if not pieces:
         return Challenge(0.0, None)
-    return Challenge(tester.test(ScoreTest(reduced, pieces), [pair])[pair].p_value, "proportionality")
+    against = ScoreTest(reduced, [(rows, piece.without(pair)) for rows, piece in pieces])
+    return Challenge(tester.test(against, [pair])[pair].p_value, "proportionality")

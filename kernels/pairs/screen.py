@@ -16,7 +16,7 @@ from ..sample import Sample
 from ..score_test import ScoreTest, holm
 from ..splits import thin
 from . import Pair
-from .challenge import ALIKE, Challenge, against_rivals, beside_the_rest, without_proportionality
+from .challenge import ALIKE, Challenge, against_rivals, beside_the_rest, in_pieces, without_proportionality
 from .tester import PairTest, PairTester
 
 MOST_ROWS = 50_000
@@ -125,12 +125,12 @@ class _Search:
     def _others(self, pair: Pair) -> list[Pair]:
         return [other for other in self.entered if other != pair]
 
-    def _weakest_showing(self, pair: Pair) -> Challenge:
+    def _weakest_showing(self, pair: Pair, pieces: list[tuple[np.ndarray, Fit]]) -> Challenge:
         reduced = self.fit.without(pair)
         showings = [
             self.challenges[pair],
             against_rivals(self.tester, reduced, pair, self._others(pair)),
-            without_proportionality(self.tester, reduced, pair),
+            without_proportionality(self.tester, reduced, pair, pieces),
         ]
         return max(showings, key=lambda showing: showing.p_value)
 
@@ -140,7 +140,8 @@ class _Search:
         return others[near.argmax()] if near.max(initial=0) >= ALIKE else None
 
     def table(self) -> pd.DataFrame:
-        showings = [self._weakest_showing(pair) for pair in self.entered]
+        pieces = in_pieces(self.fit) if self.entered else []
+        showings = [self._weakest_showing(pair, pieces) for pair in self.entered]
         # The earlier a pair entered, the more it matters, and the more of the share it gets.
         weights = 1 / np.arange(1, len(showings) + 1)
         challenged = holm([showing.p_value for showing in showings], weights=weights) / _CHALLENGE_SHARE

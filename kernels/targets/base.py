@@ -108,6 +108,6 @@ class Target(ABC):
         """Ranks from the highest outcome down, and whether each outcome was observed."""
         return np.unique(-self.y, return_inverse=True)[1], np.ones(len(self))
 
-    def pieces(self) -> list[tuple[np.ndarray, "Target"]]:
+    def pieces(self, most: int = 3) -> list[tuple[np.ndarray, "Target"]]:
         """(rows, target) for each part of the outcome in which one eta is assumed to act alike."""
         return []

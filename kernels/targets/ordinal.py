@@ -89,7 +89,7 @@ class Ordinal(Target):
         observed = self.y[:, None] <= np.arange(len(self.labels) - 1)
         return float(np.average(((at_most - observed) ** 2).sum(axis=1), weights=weights))
 
-    def pieces(self) -> list[tuple[np.ndarray, Target]]:
+    def pieces(self, most: int = 3) -> list[tuple[np.ndarray, Target]]:
         """Above or below a cut, for the cuts nearest to the quartiles."""
         at_most = np.cumsum(np.bincount(self.y))[:-1] / len(self)
         cuts = np.unique([np.abs(at_most - share).argmin() for share in (0.25, 0.5, 0.75)])

@@ -9,6 +9,8 @@ from scipy import sparse
 
 from .base import Target, Working
 
+_EVENTS_A_PERIOD = 250
+
 
 @dataclass
 class _CoxWorking(Working):
@@ -102,9 +104,12 @@ class Survival(Target):
     def _ordering(self) -> tuple[np.ndarray, np.ndarray]:
         return self._slots[1], self.event
 
-    def pieces(self) -> list[tuple[np.ndarray, Target]]:
-        """Three periods of follow-up, each with a third of the events and the rows that reach it."""
-        ends = np.unique(np.quantile(self.y[self.event > 0], [1 / 3, 2 / 3, 1], method="lower"))
+    def pieces(self, most: int = 3) -> list[tuple[np.ndarray, Target]]:
+        """Three or more periods of follow-up, with equal numbers of events and the rows that reach them."""
+        count = int(np.clip(self.event.sum() // _EVENTS_A_PERIOD, 3, max(most, 3)))
+        ends = np.unique(
+            np.quantile(self.y[self.event > 0], np.linspace(0, 1, count + 1)[1:], method="lower")
+        )
         pieces: list[tuple[np.ndarray, Target]] = []
         for start, end in zip([-np.inf, *ends[:-1]], ends, strict=True):
             rows = np.flatnonzero(self.y > start)
