@@ -8,6 +8,8 @@ from ..kernels.cyclical.binning import Binning
 from . import figures
 
 _MOST_TICKS = 12
+# A dot for fewer rows would show their own outcomes.
+_FEWEST_ROWS = 5
 
 
 def clock(binning: Binning, outcome: str = "the outcome") -> Figure:
@@ -29,9 +31,8 @@ def clock(binning: Binning, outcome: str = "the outcome") -> Figure:
 
     line.axhline(centre, color=figures.FAINT, linewidth=1, zorder=0)
     size = 18 if period <= 60 else 5
-    line.scatter(
-        profile.position, values, s=size, c=[colours[at] for at in profile.bin], alpha=0.75, linewidths=0
-    )
+    dots = profile.assign(value=values)[profile.rows >= _FEWEST_ROWS]
+    line.scatter(dots.position, dots.value, size, [colours[at] for at in dots.bin], alpha=0.75, linewidths=0)
     for at, colour in enumerate(colours):
         steps = np.where(bin_at == at, levels[at], np.nan)
         edges = np.r_[places, places[-1] + 1] - 0.5

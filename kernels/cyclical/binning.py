@@ -31,7 +31,7 @@ class Binning:
     objective: the smoothed IV of a binary target, and otherwise the share of residual variance explained.
     iv:        unsmoothed, and NaN unless the target is binary.
     table:     one row a bin, indexed by its number. A bin off the circle is left out when it is empty.
-    profile:   the share of the rows, mean score residual and bin of each position that occurs.
+    profile:   the rows, their share, mean score residual and bin of each position that occurs.
     """
 
     feature: Feature
@@ -120,6 +120,7 @@ def describe(circle: Circle, partition: Partition) -> Binning:
     on = slice(circle.size)
     profile = {
         "position": circle.positions,
+        "rows": circle.rows[on].astype(int),
         "share": circle.weight[on] / circle.weight.sum(),
         "residual": circle.total(circle.working.residual)[on] / circle.weight[on],
         "bin": of_cell[on],
@@ -148,6 +149,8 @@ def with_woe(table: pd.DataFrame, smoothing: float) -> pd.DataFrame:
 
 def _effects(circle: Circle, bin_of_rows: np.ndarray, table: pd.DataFrame) -> np.ndarray:
     """Each bin against the average row, on the link scale."""
+    if len(table) == 1:
+        return np.zeros(1)
     columns = bin_of_rows[:, None] == table.index.to_numpy()
     levels = Fit.of(circle.sample, {"bins": columns.astype(float)}, prior=5.0).coef[1:]
     return levels - table.share.to_numpy() @ levels

@@ -57,7 +57,8 @@ class Circle:
         x, target, weights = sample.X[:, j], sample.target, sample.weights
         self.placed = on_circle(x, self.feature)
         self.ends = checked_ends(x, self.feature)
-        self.origin = int(self.placed.any() and self.ends[0] >= 1 and self.ends[1] == period)
+        # Months count from 1 even in a table that has no December.
+        self.origin = int(self.placed.any() and self.ends[0] >= 1 and period in (12, self.ends[1]))
         slot = (np.floor(x[self.placed]).astype(int) - self.origin) % period
         occupied = np.bincount(slot, minlength=period) > 0
         self.positions = np.flatnonzero(occupied) + self.origin

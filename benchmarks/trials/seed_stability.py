@@ -1,0 +1,60 @@
+"""Scores whose true SD is known. ROBUST is false when that SD is at the limit or over it.
+
+The grade sees only the scores, so these trials stand for every kind of target.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from planted import Trial
+
+from holdsup.kernels.seeds.contest import compare_configurations
+from holdsup.kernels.seeds.stability import seed_stability
+
+_LIMIT = 0.005
+# Each has an SD of 1. A skewed score's long tail is on the low side.
+_SHAPES: dict[str, Callable[[np.random.Generator, int], np.ndarray]] = {
+    "normal": lambda rng, n: rng.standard_normal(n),
+    "exponential": lambda rng, n: -rng.exponential(size=n),
+    "lognormal": lambda rng, n: -rng.lognormal(size=n) / np.sqrt(np.e * (np.e - 1)),
+    "Student 5": lambda rng, n: rng.standard_t(5, n) / np.sqrt(5 / 3),
+    "one in ten fails": lambda rng, n: (rng.standard_normal(n) - 10 * (rng.random(n) < 0.1)) / np.sqrt(10),
+}
+_CASES = [
+    *(("normal", 1.2, seeds) for seeds in (10, 30, 100)),
+    *(("lognormal", 1.2, seeds) for seeds in (30, 100)),
+    ("normal", 1.0, 30),
+    ("exponential", 1.0, 30),
+    ("Student 5", 1.0, 60),
+    ("one in ten fails", 1.2, 30),
+    ("normal", 0.5, 30),
+    ("normal", 0.65, 60),
+]
+
+
+def _trial(shape: str, ratio: float, seeds: int, seed: int) -> Trial:
+    scores = 0.8 + ratio * _LIMIT * _SHAPES[shape](np.random.default_rng([seed, seeds]), seeds)
+    robust = seed_stability(scores, _LIMIT).grade == "ROBUST"
+    return Trial(robust) if ratio >= 1 else Trial(False, robust)
+
+
+def _contest(lead: float, seed: int) -> Trial:
+    """Two configurations vie for the top, above a third. The best on the first seed is the tuned winner."""
+    scores = np.random.default_rng(seed).standard_normal((60, 3)) + np.array([lead, 0, -3])
+    contest = compare_configurations(dict(zip("abc", scores.T, strict=True)))
+    held, best = contest.luck is False, lead > 0 and contest.tuned == "a"
+    return Trial(held and not best, held and best if lead else None)
+
+
+def trials(data: Path | None) -> dict[tuple[str, str], Callable[[int], Trial]]:
+    """For each scenario, a function from a seed to a Trial."""
+    graded = {
+        (f"{shape}, SD {ratio:g} x limit, {seeds} seeds", "any"): partial(_trial, shape, ratio, seeds)
+        for shape, ratio, seeds in _CASES
+    }
+    return graded | {
+        ("equal configurations", "any"): partial(_contest, 0.0),
+        ("one better configuration", "any"): partial(_contest, 2.0),
+    }
