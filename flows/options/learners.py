@@ -11,9 +11,8 @@ from pydantic import (
 )
 from pydantic.json_schema import SkipJsonSchema
 
+from ...kernels.estimators import described
 from . import Options
-
-_BOOSTERS = ("xgboost", "lightgbm", "catboost")
 
 
 class LearnerOptions(Options):
@@ -31,16 +30,7 @@ class LearnerOptions(Options):
             return {"family": given}
         if isinstance(given, type) and hasattr(given, "get_params"):
             given = given()
-        if not hasattr(given, "get_params"):
-            return given
-        kind = type(given)
-        path = [part for part in kind.__module__.split(".") if not part.startswith("_")]
-        wrapper = path[:1] in ([name] for name in _BOOSTERS) and "RF" not in kind.__name__
-        family = ".".join([*(path[:1] if wrapper else path), kind.__name__])
-        params = _changed(given) if wrapper or family.startswith("sklearn.") else None
-        if params is None or not _plain(params):
-            return {"family": family, "estimator": given}
-        return {"family": family, "params": params}
+        return described(given) if hasattr(given, "get_params") else given
 
     @model_serializer(mode="wrap")
     def _with_the_estimator_as_text(self, dump: SerializerFunctionWrapHandler, info: SerializationInfo):  # noqa: ANN202
@@ -48,23 +38,3 @@ class LearnerOptions(Options):
             return {name: value for name, value in dump(self).items() if name != "estimator"}
         estimator = " ".join(repr(self.estimator).split()) if info.mode_is_json() else self.estimator
         return {"family": self.family, "estimator": estimator}
-
-
-def _changed(estimator: Any) -> dict[str, Any] | None:
-    """The settings that are not the class's defaults, if it has a default for each."""
-    try:
-        usual = type(estimator)().get_params(deep=False)
-    except TypeError:
-        return None
-    own = estimator.get_params(deep=False)
-    changed = {name: value for name, value in own.items() if repr(value) != repr(usual.get(name, ...))}
-    # A grid search leaves NumPy's numbers.
-    return {name: value.tolist() if hasattr(value, "tolist") else value for name, value in changed.items()}
-
-
-def _plain(value: Any) -> bool:
-    if isinstance(value, dict):
-        return all(isinstance(key, str) and _plain(item) for key, item in value.items())
-    if isinstance(value, list | tuple):
-        return all(map(_plain, value))
-    return value is None or isinstance(value, bool | int | float | str)

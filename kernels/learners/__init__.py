@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 from importlib import import_module
 from importlib.util import find_spec
 from types import ModuleType
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 
 import numpy as np
 
 from ..errors import InputError, unknown_name
+from ..estimators import described
 from ..sample import Sample
 from ..targets import Target
 from .settings import check_constraints, needs_binary
@@ -60,6 +61,10 @@ class Learner:
     family: str
     params: dict[str, Any] = field(default_factory=dict)
     estimator: Any = None
+
+    @classmethod
+    def of(cls, estimator: Any) -> Self:
+        return cls(**described(estimator))
 
     @property
     def name(self) -> str:

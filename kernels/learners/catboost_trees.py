@@ -114,6 +114,12 @@ def as_model(margin: Margin, sample: Sample, shift: float = 0.0, scale: float = 
     )
 
 
+def trained_names(model: Any) -> list[str] | None:
+    """CatBoost numbers columns that have no names."""
+    names = list(model.feature_names_)
+    return None if names == [*map(str, range(len(names)))] else names
+
+
 def _stored(model: Any) -> dict[str, Any]:
     """CatBoost gives its trees only as a file."""
     with tempfile.TemporaryDirectory() as folder:

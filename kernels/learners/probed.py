@@ -102,7 +102,11 @@ class Probed:
         return out
 
 
-def background_of(X: np.ndarray, weights: np.ndarray, count: int = _BACKGROUND) -> np.ndarray:
+def background_of(X: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return X[typical_rows(X, weights, _BACKGROUND)]
+
+
+def typical_rows(X: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
     """A few rows whose ranks have the table's means and correlations, picked greedily (kernel herding)."""
     rows = np.random.default_rng(0).permutation(len(X))[:_CANDIDATES]
     ranks = rankdata(np.nan_to_num(X[rows], nan=-np.inf), axis=0)
@@ -112,4 +116,4 @@ def background_of(X: np.ndarray, weights: np.ndarray, count: int = _BACKGROUND) 
     for size in range(1, count + 1):
         picks.append(np.argmin(2 * held + likeness.diagonal() - 2 * size * wanted))
         held += likeness[picks[-1]]
-    return X[rows[picks]]
+    return rows[picks]

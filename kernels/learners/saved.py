@@ -189,6 +189,8 @@ class _CatBoost(Saved):
 
     def __init__(self, content: bytes) -> None:
         self.booster = family_module("catboost").catboost.CatBoost().load_model(blob=content)
+        from .catboost_trees import trained_names
+
         self.params = self.booster.get_all_params()
         self.loss = self.params["loss_function"].partition(":")[0]
         if self.loss.startswith("Multi") or self.loss == "RMSEWithUncertainty":
@@ -197,8 +199,7 @@ class _CatBoost(Saved):
             )
         if self.booster.get_text_feature_indices() or self.booster.get_embedding_feature_indices():
             raise InputError("This CatBoost model has text or embedding columns. Train it without them.")
-        names = list(self.booster.feature_names_)
-        self.count, self.names = len(names), None if names == [*map(str, range(len(names)))] else names
+        self.count, self.names = len(self.booster.feature_names_), trained_names(self.booster)
 
     def settings(self) -> dict[str, Any]:
         kept = {name: self.params[name] for name in _CATBOOST_SETTINGS.split() if name in self.params}
@@ -232,7 +233,7 @@ class _CatBoost(Saved):
 
 @lru_cache(maxsize=1)
 def read_saved(content: bytes) -> Saved:
-    """From the bytes that the library's own `save_model` wrote. A pickle is refused, since it can run code."""
+    """From the bytes that the library's own `save_model` wrote. A pickle can run code, and is refused."""
     for start, kind in {b"{": _XGBoost, b"tree": _LightGBM, b"CBM1": _CatBoost}.items():
         if content.startswith(start):
             try:

@@ -1,0 +1,53 @@
+"""A fitted model from Python that is not among the exact kernel's trees, as a Model of a table."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError
+from ..features import as_frame, describe, encode
+from ..sample import Sample
+from ..targets import Continuous
+from ..trees.others import _margin_function
+from . import Model
+from .probed import Probed, typical_rows
+from .recoding import positions_of
+
+_BACKGROUND = 32
+
+
+def on_table(model: Any, X: Any) -> tuple[Model, np.ndarray]:
+    """The model's margin as `shap_values` defines it, and X as the matrix that it takes."""
+    frame, predict = as_frame(X), _margin_function(model)
+    if len(getattr(model, "classes_", ())) > 2:
+        raise InputError(f"This {type(model).__name__} is multiclass. Fit one model a class.")
+    if not len(frame):
+        raise InputError("X has no rows to explain.")
+    features = tuple(describe(name, frame[name]) for name in frame.columns)
+    matrix, ones = encode(frame, features), np.ones(len(frame))
+    if type(model).__module__.startswith("catboost"):
+        from .catboost_trees import Columns, Margin, as_model, trained_names
+
+        sample = Sample(matrix, features, Continuous(ones), ones)
+        positions = positions_of(trained_names(model), len(model.feature_names_), sample)
+        columns = Columns.of(sample, positions, model.get_cat_feature_indices())
+        return as_model(Margin([model], columns), sample), matrix
+
+    # Each cell stands as the number of its row, so the model gets it back in its own type.
+    cells = np.repeat(np.arange(len(frame), dtype=float)[:, None], len(features), axis=1)
+    trained = [str(name) for name in getattr(model, "feature_names_in_", frame.columns)]
+    order = trained if sorted(trained) == sorted(frame.columns) else list(frame.columns)
+
+    def margin(sources: np.ndarray) -> np.ndarray:
+        picked = dict(zip(frame.columns, sources.astype(np.int64).T, strict=True))
+        rows = pd.DataFrame({name: frame[name].array.take(picked[name]) for name in order})
+        try:
+            values = predict(rows if isinstance(X, pd.DataFrame) else rows.to_numpy())
+            return np.asarray(values, dtype=float).reshape(len(rows))
+        except (TypeError, ValueError) as error:
+            raise InputError(
+                f"This {type(model).__name__} gives no one number for a row of X: {error}"
+            ) from error
+
+    return Probed(margin, cells[typical_rows(matrix, ones, _BACKGROUND)]), cells

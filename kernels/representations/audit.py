@@ -1,0 +1,191 @@
+"""The formulas of an audit's pairs: residuals of a model without the pair, tests, shares and verdicts.
+
+tables:
+    tests:    one row a pair, criterion and formula, as from `screen_representations`.
+    formulas: one row a pair and formula: its share, bounds and verdict.
+A finding's effect is the share of the pair's gain that the formula captures, and its p-value is against
+a share of at most `least_share`. Its details are `name`, `formula`, `additive`, `winner` and `looked_real`.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from ..findings import Finding, StageResult, Verdict
+from ..pairs import Pair
+from ..sample import Sample
+from ..splits import Split
+from ..terms import TermModel
+from .formulas import Formula, joint_parts
+from .protocol import PAIR, Protocol
+from .residuals import offset_by
+from .share import Share, rich_fit, shares
+
+Names = tuple[str, str]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The formulas of each pair. `known` pairs are in the base model, but for the one under test.
+
+    `engineered` columns are candidates themselves, so the base model does not see them.
+    """
+
+    formulas: dict[Names, list[Formula]]
+    known: list[Names]
+    engineered: tuple[str, ...] = ()
+
+    def base(self, sample: Sample) -> tuple[Sample, dict[Names, Pair]]:
+        """The base model's columns, and every pair among them."""
+        base = sample.select([j for j, name in enumerate(sample.names) if name not in self.engineered])
+        pairs = [names for names in [*self.known, *self.formulas] if not {*names} & {*self.engineered}]
+        return base, {(a, b): (base.index(a), base.index(b)) for a, b in pairs}
+
+
+class Examined(NamedTuple):
+    """A pair's rows for `Protocol.corrected`, and the share of each formula that is not additive."""
+
+    tests: list[dict[str, Any]]
+    shares: dict[str, Share]
+
+
+def without_each_pair(sample: Sample, plan: Plan, split: Split) -> np.ndarray:
+    """(test rows, pairs): eta from smooth main effects and every other pair."""
+    base, pairs = plan.base(sample)
+    model = TermModel.additive(base.take(split.train))
+    for pair in pairs.values():
+        model = model.with_pair(pair)
+    columns = {key: term.columns(base.X[split.test]) for key, term in model.terms.items()}
+    etas = []
+    for pair in (pairs[names] for names in plan.formulas):
+        etas.append(
+            model.fit.without(pair).predict({key: own for key, own in columns.items() if key != pair})
+        )
+    return np.column_stack(etas)
+
+
+def examine(
+    sample: Sample, plan: Plan, rows: np.ndarray, held_out: np.ndarray, protocol: Protocol
+) -> dict[Names, Examined]:
+    """`held_out` is (rows, pairs), stacked from `without_each_pair`."""
+    base, pairs = plan.base(sample)
+    full, found = rich_fit(base, list(pairs.values())), {}
+    for (names, formulas), predicted in zip(plan.formulas.items(), held_out.T, strict=True):
+        parts = joint_parts(
+            base, pairs[names], {formula.name: formula.values(sample) for formula in formulas}
+        )
+        reduced = full.without(pairs[names])
+        # With a time, the earliest rows are never held out.
+        eta = reduced.eta.copy()
+        eta[rows] = predicted
+        tests = protocol.examine(offset_by(reduced, eta), parts)
+        additive = {row["representation"] for row in tests if row["additive"]}
+        joint = {name: part for name, part in parts.items() if part is not None and name not in additive}
+        named = [dict(zip(PAIR, names, strict=True)) | row for row in tests]
+        found[names] = Examined(named, shares(full, reduced, joint))
+    return found
+
+
+def summarise(
+    plan: Plan, examined: dict[Names, Examined], holding: Collection[Names], protocol: Protocol, least: float
+) -> StageResult:
+    """`holding` are the pairs that hold, and `least` is the share that a formula must be shown to capture."""
+    tests = protocol.corrected([row for own in examined.values() for row in own.tests])
+    first = tests[tests.criterion == protocol.criteria[0].name].set_index([*PAIR, "representation"])
+    count, findings = sum(len(own.shares) for own in examined.values()), []
+    for names, formulas in plan.formulas.items():
+        own = [
+            _finding(
+                names,
+                f,
+                examined[names].shares.get(f.name),
+                first.loc[(*names, f.name)],
+                names in holding,
+                count,
+                protocol.alpha,
+                least,
+            )
+            for f in formulas
+        ]
+        findings += sorted(own, key=lambda f: (f.verdict != "holds", f.effect is None, -(f.effect or 0)))
+    metrics = {
+        "formulas_tested": count,
+        "pairs_captured": len({finding.features for finding in findings if finding.verdict == "holds"}),
+    }
+    tables = {"formulas": _table(findings), "tests": tests}
+    return StageResult("representations", findings, tables, dict(metrics))
+
+
+def _finding(
+    names: Names,
+    formula: Formula,
+    share: Share | None,
+    test: Any,
+    real: bool,
+    count: int,
+    alpha: float,
+    least: float,
+) -> Finding:
+    details = {
+        "name": formula.name,
+        "formula": str(formula),
+        "additive": share is None,
+        "winner": bool(test.winner),
+    }
+    if share is None:
+        reason = (
+            f"{formula} is additive in the two features, so nothing is left of it beside their main effects."
+        )
+        return Finding(
+            "representation", names, "unsupported", reason, details=details | {"looked_real": False}
+        )
+    p_value, (low, high) = share.p_value(least), share.interval(alpha / count)
+    adjusted = min(p_value * count, 1.0)
+    captures = f"{formula} captures {share.value:.0%} of what the pair adds"
+    verdict: Verdict = "inconclusive"
+    if high < least:
+        verdict, reason = "unsupported", f"{captures}, and at most {high:.0%}."
+    elif not test.rejected:
+        verdict, reason = "unsupported", f"The residuals show no sign of {formula}."
+    elif adjusted > alpha:
+        reason = f"{captures}, but that may be less than {least:.0%}."
+    elif not real:
+        reason = f"{captures}, but the pair itself does not hold."
+    elif not test.robust:
+        reason = f"{captures}, but fails the placebo or the subsamples."
+    else:
+        verdict, reason = "holds", f"{captures}, and at least {max(low, least):.0%}."
+    details["looked_real"] = bool(test.winner) and verdict != "holds"
+    return Finding(
+        "representation", names, verdict, reason, share.value, (low, high), p_value, adjusted, details
+    )
+
+
+def _table(findings: Sequence[Finding]) -> pd.DataFrame:
+    rows = [
+        (
+            *f.features,
+            f.details["name"],
+            f.details["formula"],
+            f.verdict,
+            f.effect,
+            *(f.interval or (None, None)),
+            f.p_value,
+            f.p_adjusted,
+        )
+        for f in findings
+    ]
+    columns = [
+        "representation",
+        "formula",
+        "verdict",
+        "share",
+        "share_low",
+        "share_high",
+        "p_value",
+        "p_adjusted",
+    ]
+    return pd.DataFrame(rows, columns=[*PAIR, *columns])

@@ -1,0 +1,98 @@
+"""How much of a pair's gain one formula captures, with bounds.
+
+A gain is the loss that a term removes from a model with rich main effects and the other pairs. The pair's
+own term is as rich, and holds every formula as well. Both gains are taken in the sample, less what their
+parameters would gain by chance. Cross-fitting would charge the pair for its many parameters instead, and
+so flatter every formula.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import solve_triangular
+from scipy.special import ndtr, ndtri
+
+from ..glm import Fit
+from ..pairs import Pair
+from ..pairs.tester import PairTester
+from ..sample import Sample
+from ..score_test import mean_and_error
+
+_SHARES = np.linspace(0, 1, 201)
+_FORMULA_PRIOR = 3.0
+_NOISE_DRAWS = 48
+
+
+@dataclass(frozen=True)
+class Share:
+    """The two gains a row, their squared standard errors, and their covariance."""
+
+    formula: float
+    pair: float
+    formula_variance: float
+    pair_variance: float
+    covariance: float
+
+    @property
+    def value(self) -> float:
+        return float(np.clip(self.formula / self.pair, 0, 1)) if self.pair > 0 else 0.0
+
+    def p_value(self, least: float) -> float:
+        """Against a true share of at most `least`. The formula must also gain something at all."""
+        return float(ndtr(-self._excess(np.array([0.0, least])).min()))
+
+    def interval(self, level: float) -> tuple[float, float]:
+        """Fieller's bounds, each wrong with a chance of at most `level`."""
+        excess, reach = self._excess(_SHARES), -ndtri(level)
+        exceeded, reached = np.logical_and.accumulate(excess >= reach), _SHARES[excess > -reach]
+        low, high = _SHARES[exceeded].max(initial=0), reached.max(initial=0)
+        return float(min(low, self.value)), float(max(high, self.value))
+
+    def _excess(self, shares: np.ndarray) -> np.ndarray:
+        variance = self.formula_variance - 2 * shares * self.covariance + shares**2 * self.pair_variance
+        return (self.formula - shares * self.pair) / np.sqrt(np.maximum(variance, 1e-300))
+
+
+def rich_fit(sample: Sample, pairs: Sequence[Pair]) -> Fit:
+    """The conditional test's model, with each of the pairs in it."""
+    tester = PairTester(sample)
+    fit = tester.additive
+    for pair in pairs:
+        fit = tester.sharpen(tester.add(fit, pair), pair)
+    return tester.mains.refine(fit)
+
+
+def shares(full: Fit, base: Fit, parts: dict[str, np.ndarray]) -> dict[str, Share]:
+    """`full` has the pair and `base` has not. `parts` are the formulas' joint parts."""
+    sample = full.sample
+    unit = sample.target.unit(sample.weights)
+    columns = {name: (part / part.std())[:, None] for name, part in parts.items()}
+    before = sample.target.loss(base.eta, sample.weights)
+    richest = full.extend({("formula", name): own for name, own in columns.items()}, _FORMULA_PRIOR)
+
+    clusters = sample.clusters()
+    signs = np.random.default_rng(0).choice([-1.0, 1.0], (clusters.max() + 1, _NOISE_DRAWS))
+    noise = richest.working.residual[:, None] * signs[clusters]
+    by_base = _gain_by_chance(base, noise)
+
+    def gain(fit: Fit) -> np.ndarray:
+        by_chance = (_gain_by_chance(fit, noise) - by_base) / len(sample)
+        return (before - sample.target.loss(fit.eta, sample.weights) - by_chance) / unit**2
+
+    whole, found = gain(richest), {}
+    pair, pair_error = mean_and_error(whole, sample)
+    for name, own in columns.items():
+        gained = gain(base.extend({"formula": own}, _FORMULA_PRIOR))
+        (formula, error), apart = mean_and_error(gained, sample), mean_and_error(gained - whole, sample)[1]
+        found[name] = Share(formula, pair, error**2, pair_error**2, (error**2 + pair_error**2 - apart**2) / 2)
+    return found
+
+
+def _gain_by_chance(fit: Fit, noise: np.ndarray) -> float:
+    """The loss that the fit's columns would remove from (rows, draws) residuals with random signs.
+
+    It is half the number of parameters, unless the noise is uneven, weighted or clustered.
+    """
+    scores = solve_triangular(fit.factor, fit.design.T @ noise, lower=True, check_finite=False)
+    return float((scores**2).sum() / (2 * noise.shape[1]))

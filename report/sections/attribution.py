@@ -1,0 +1,60 @@
+"""The layers of attribution: a bar for each group, and the tables."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from ...kernels.findings import DataSummary, StageResult
+from .. import figures, wording
+from ..blocks import Block, Plot, Section, Table, Text
+
+_SHOWN = 12
+_LAYERS = {
+    "layer_1": ("1: total", figures.FAINT),
+    "layer_2": ("2: without other groups", "#8db4d8"),
+    "layer_3": ("3: main effects alone", figures.BLUE),
+}
+_METHOD = (
+    "The layers split the black box's SHAP values. Layer 1 is a group's total. Layer 2 leaves out the "
+    "group's half of every interaction with another group. Layer 3 also leaves out the interactions within "
+    "the group. Each is a mean absolute value over rows, so the parts do not add up exactly. Unless groups "
+    "are given, they are clusters of correlated features, among which a model shares credit arbitrarily."
+)
+
+
+def section(result: StageResult, data: DataSummary) -> Section:
+    groups, features, shares = result.tables["groups"], result.tables["features"], result.metrics
+    lead = (
+        f"Of the black box's attribution, {wording.percent(shares['main_share'])} is main effects, "
+        f"{wording.percent(shares['within_share'])} is interaction within a group of features and "
+        f"{wording.percent(shares['across_share'])} is interaction across groups. This describes one fitted "
+        "model, including the noise that it has fitted, and is no evidence that an interaction is real."
+    )
+    some = f", for the leading {_SHOWN} of {len(groups):,}" if len(groups) > _SHOWN else ""
+    caption = f"Each group's attribution in three layers{some}. Bars of one length mean that it acts alone."
+    blocks: list[Block] = [
+        Text(lead),
+        Plot("layers", _bars(groups.head(_SHOWN), wording.scale(data)), caption),
+        Table(
+            groups,
+            "Across is the size of layer 1 less layer 2, and within that of layer 2 less layer 3.",
+            _SHOWN,
+        ),
+    ]
+    if len(groups) < len(features):
+        blocks.append(Table(features, "Each feature's group and main effect.", _SHOWN))
+    return Section("Attribution", blocks, _METHOD)
+
+
+def _bars(groups: pd.DataFrame, scale: str) -> Figure:
+    figure, axes = figures.new(1.0 + 0.34 * len(groups))
+    places = np.arange(len(groups))
+    for at, (column, (name, colour)) in enumerate(_LAYERS.items()):
+        axes.barh(places + 0.26 * (at - 1), groups[column], 0.26, color=colour, label=name)
+    axes.set_yticks(places, [figures.label(group, 40) for group in groups.group])
+    axes.set_ylim(len(groups) - 0.5, -0.5)
+    axes.tick_params(axis="y", length=0)
+    axes.set_xlabel(f"mean absolute value, in {figures.label(scale, 50)}")
+    axes.grid(axis="x")
+    figure.legend(loc="outside upper right", ncols=3)
+    return figure

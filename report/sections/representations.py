@@ -1,0 +1,73 @@
+"""The formulas: for each pair, a card for the best one, with every formula's share and residual tests."""
+
+from itertools import groupby
+
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from ...kernels.findings import DataSummary, Finding, StageResult
+from .. import figures, wording
+from ..blocks import Block, Card, Plot, Section, Table, Text
+
+_METHOD = (
+    "Each formula is stripped of what is additive in its two features, and tested against out-of-fold "
+    "residuals of a model with main effects and the other pairs. OLS tests a straight line, with HC3 errors, "
+    "and HSIC any shape. A placebo flips the residuals' signs, and stability is the share of subsamples in "
+    "which the test still rejects. A formula's share is the loss that it removes as one term, over the loss "
+    "that a flexible surface for the pair removes. It holds when its pair holds, it passes the first test "
+    "and both refutations, and the lower bound on its share, corrected for all formulas, is at least {}."
+)
+
+
+def section(result: StageResult, data: DataSummary) -> Section:
+    least = result.settings["least_share"]
+    by_pair = [list(own) for _, own in groupby(result.findings, lambda finding: finding.features)]
+    captured = sum(own[0].verdict == "holds" for own in by_pair)
+    blocks: list[Block] = [
+        Text(
+            "A formula is one new column that can stand for a pair beside its main effects. "
+            f"One holds for {captured or 'none'} of {wording.count(len(by_pair), 'pair')} examined."
+        )
+    ]
+    for at, own in enumerate(by_pair):
+        shown: list[Text | Table | Plot] = []
+        if tested := [finding for finding in own if finding.effect is not None]:
+            caption = (
+                f"Each formula's share of the pair's gain. It must lie wholly beyond {least:.0%} to hold."
+            )
+            shown.append(Plot(f"pair_{at + 1}_shares", _shares(tested, least), caption))
+            shown.append(_tests(result.tables["tests"], tested))
+        if additive := [finding.details["formula"] for finding in own if finding.effect is None]:
+            shown.append(Text(f"Additive in this table, with nothing left to test: {'; '.join(additive)}."))
+        blocks.append(Card(own[0], blocks=shown))
+    return Section("Formulas", blocks, _METHOD.format(f"{least:.0%}"))
+
+
+def _shares(findings: list[Finding], least: float) -> Figure:
+    figure, axes = figures.new(figures.forest_height(len(findings)))
+    figures.forest(
+        axes,
+        [finding.details["formula"] for finding in findings],
+        [finding.effect or 0 for finding in findings],
+        [finding.interval or (0, 0) for finding in findings],
+        colours=[figures.VERDICT_COLOURS[finding.verdict] for finding in findings],
+        reference=least,
+    )
+    axes.set_xlim(-0.02, 1.02)
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    return figure
+
+
+def _tests(tests: pd.DataFrame, findings: list[Finding]) -> Table:
+    a, b = findings[0].features
+    own = tests[(tests.feature_a == a) & (tests.feature_b == b)]
+    rows = []
+    for finding in findings:
+        found = own[own.representation == finding.details["name"]]
+        row = {"formula": finding.details["formula"], "verdict": finding.verdict}
+        row |= {"share": f"{finding.effect:.0%}"}
+        row |= {f"{test.criterion.upper()}_p": test.p_corrected for test in found.itertuples()}
+        rows.append(row | found.iloc[0][["placebo_p", "stability"]].to_dict())
+    caption = "The tests' corrected p-values say that a formula explains something, and not how much."
+    return Table(pd.DataFrame(rows).dropna(axis="columns", how="all"), caption)

@@ -1,0 +1,60 @@
+import numpy as np
+import pandas as pd
+import pytest
+from learning import KINDS, outcome
+
+from holdsup.kernels.representations import Ols, Refutation
+from holdsup.kernels.representations.audit import Plan, examine, summarise, without_each_pair
+from holdsup.kernels.representations.formulas import Formula
+from holdsup.kernels.representations.protocol import Protocol
+from holdsup.kernels.representations.share import Share
+from holdsup.kernels.sample import Sample
+from holdsup.kernels.splits import folds
+
+PAIR = ("a", "b")
+
+
+def product_of(share, kind="continuous", seed=0, holding=(PAIR,), rows=1200, **design):
+    """The finding on a * b, when it is `share` of the pair."""
+    a, b = np.random.default_rng(seed).uniform(-(3**0.5), 3**0.5, (2, rows))
+    eta = 0.3 * a + 0.8 * (share**0.5 * a * b + (1 - share) ** 0.5 * 1.25 * (a**2 - 1) * (b**2 - 1))
+    sample = Sample.of(pd.DataFrame({"a": a, "b": b}), outcome(kind, eta, seed), **design)
+    plan, splits = Plan({PAIR: [Formula.parse("a * b")]}, [PAIR]), folds(sample, 2, 0)
+    held_out = np.concatenate([without_each_pair(sample, plan, split) for split in splits])
+    protocol = Protocol([Ols()], refutation=Refutation(20, 5))
+    examined = examine(sample, plan, np.concatenate([split.test for split in splits]), held_out, protocol)
+    return summarise(plan, examined, holding, protocol, 0.5).findings[0]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_true_product_holds_for_every_kind(kind):
+    finding = product_of(1.0, kind)
+    assert finding.verdict == "holds"
+    assert finding.interval[0] >= 0.5
+    assert finding.effect > 0.85
+
+
+def test_a_significant_formula_that_captures_little_is_unsupported_and_looked_real():
+    finding = product_of(0.2)
+    assert (finding.verdict, finding.details["looked_real"]) == ("unsupported", True)
+    assert finding.interval[0] < 0.2 < finding.interval[1] < 0.5
+
+
+def test_a_share_just_under_the_limit_seldom_holds_and_is_estimated_without_bias():
+    findings = [product_of(0.48, seed=seed, rows=600) for seed in range(30)]
+    assert sum(finding.verdict == "holds" for finding in findings) <= 3
+    assert np.mean([finding.effect for finding in findings]) == pytest.approx(0.48, abs=0.04)
+
+
+def test_no_formula_holds_for_a_pair_that_does_not():
+    assert product_of(1.0, holding=()).verdict == "inconclusive"
+
+
+def test_with_a_time_the_rows_that_are_never_held_out_do_no_harm():
+    assert product_of(1.0, time=np.arange(1200)).verdict == "holds"
+
+
+def test_two_losses_are_no_share():
+    share = Share(-0.1, -1.0, 1e-4, 1e-4, 0.0)
+    assert share.p_value(0.5) > 0.5
+    assert share.interval(0.05)[0] == 0
