@@ -20,10 +20,10 @@ from ...kernels.uplift import screen
 from ...tasks import bins as tasks
 from ...tasks import fanout
 from ...tasks.interactions import single_fit
-from ...tasks.samples import fit_learner, thinned
+from ...tasks.samples import thinned
 from ...tasks.store import load
 from ..context import Context
-from ..learners import learners_of
+from ..learners import black_box, check_learners
 from ..study import Study
 from . import stage
 
@@ -34,7 +34,8 @@ _SCREENED_ROWS = {"quick": 5_000, "standard": 25_000, "thorough": 100_000}
 
 
 def check(study: Study, train: Sample) -> None:
-    learners_of(study)[0].check(train)
+    if not _why_no_screen(study, train):
+        check_learners(study, train)
 
 
 @stage
@@ -77,7 +78,7 @@ def _screen_pairs(context: Context, result: StageResult) -> None:
     study = context.study
     data = thinned(context.train, _SCREENED_ROWS[study.effort], study.seed)
     sample, rows = load(data), len(context.sample())
-    model = fanout.run(fit_learner, "single fit", data=data, learner=learners_of(study)[0], seed=study.seed)
+    model = black_box(context, data)
     leading = ranking(fanout.run(single_fit, "ranking", data=data, model=model)).head(study.bins.uplift_pairs)
     pairs = [
         (sample.index(a), sample.index(b)) for a, b in zip(leading.feature_a, leading.feature_b, strict=True)

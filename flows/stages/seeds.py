@@ -14,7 +14,7 @@ from ...tasks import seeds as tasks
 from ...tasks.samples import fit_learner, thinned
 from ...tasks.store import Handle, load, put
 from ..context import Context
-from ..learners import learner_of, learners_of
+from ..learners import black_box_notes, check_learners, learner_of, learners_of
 from ..study import Study
 from . import stage
 
@@ -26,8 +26,9 @@ _BATCH = 15
 
 
 def check(study: Study, train: Sample) -> None:
-    for learner in _configurations(study):
-        learner.check(train)
+    check_learners(study, train)
+    for rival in study.seeds.rivals:
+        learner_of(rival).check(train)
 
 
 @stage
@@ -57,6 +58,11 @@ def run(context: Context) -> StageResult:
 
     result = summarise(scores, errors, sample.target, study.seeds.sigma_max, study.alpha)
     result.settings = {"n_seeds": len(seeds), "fitted_rows": len(fitted), "scored_rows": len(scored)}
+    if study.model:
+        result.notes += [
+            "The seeds judge refits with the supplied model's settings.",
+            *black_box_notes(study)[1:],
+        ]
     if len(sample) < rows:
         result.notes.append(
             f"The seeds are fitted and scored on a random {len(sample):,} of the {rows:,} rows."

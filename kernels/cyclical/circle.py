@@ -1,5 +1,6 @@
 """One cyclical feature against the outcome: totals by position, and what each arc of them is worth."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -103,11 +104,11 @@ class Circle:
     def _solve(self, bins: int) -> Partition | None:
         apart = self.size + np.flatnonzero(self.rows[self.size :])
         count = bins + len(apart)
-        rest = float(self._worth(*(side[apart] for side in self._sides), count).sum())
+        rest = float(self._worth([side[apart] for side in self._sides], count).sum())
         if bins == 1:
-            whole = (side[: self.size].sum(keepdims=True) for side in self._sides)
-            return Partition(rest + float(self._worth(*whole, count)[0]), np.zeros(1, dtype=int))
-        worth = np.where(self._allowed, self._worth(*self._arcs, count), -np.inf)
+            whole = [side[: self.size].sum(keepdims=True) for side in self._sides]
+            return Partition(rest + float(self._worth(whole, count)[0]), np.zeros(1, dtype=int))
+        worth = np.where(self._allowed, self._worth(self._arcs, count), -np.inf)
         objective, cuts = best_cuts(worth, bins)
         return Partition(objective + rest, cuts) if np.isfinite(objective) else None
 
@@ -124,8 +125,9 @@ class Circle:
     def _arcs(self) -> tuple[np.ndarray, ...]:
         return tuple(arc_totals(side[: self.size]) for side in self._sides)
 
-    def _worth(self, first: np.ndarray, second: np.ndarray, count: int) -> np.ndarray:
+    def _worth(self, sides: Sequence[np.ndarray], count: int) -> np.ndarray:
         """A bin's term in the smoothed IV of `count` bins, or in the share of residual variance explained."""
+        first, second = sides
         with np.errstate(divide="ignore", invalid="ignore"):
             if self.binary:
                 p = smoothed(first, self.events.sum(), count, self.rules.smoothing)

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, fields
+from math import isfinite
+from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
@@ -191,10 +193,10 @@ def is_constant(values: np.ndarray) -> bool:
     return bool(np.ptp(values) <= 1e-12 * np.abs(values).max())
 
 
-def _finite(score: float, seed: int) -> float:
-    if not np.isfinite(score):
+def _finite(score: Any, seed: int) -> float:
+    if not isinstance(score, Real) or not isfinite(score):
         raise InputError(f"Seed {seed} gave the score {score}. The function must return a finite number.")
-    return score
+    return float(score)
 
 
 def _heavy_tail_factor(standard: np.ndarray, least_kurtosis: float, alpha: float) -> float:

@@ -73,7 +73,9 @@ class Axis:
             return "any"
         label = self.feature.label
         if self.ranks is not None:
-            names = [label(level) for level in np.flatnonzero((self.ranks >= low) & (self.ranks < high))]
+            names = [
+                label(float(level)) for level in np.flatnonzero((self.ranks >= low) & (self.ranks < high))
+            ]
             more = f" and {len(names) - _LISTED_LEVELS} more" if len(names) > _LISTED_LEVELS else ""
             return ", ".join(names[:_LISTED_LEVELS]) + more
         if np.isinf(low):
