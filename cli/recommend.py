@@ -24,7 +24,7 @@ def _spelt(name: str) -> str:
 
 
 class Command(TyperCommand):
-    """Lets a flag take several words, as in `--candidates age bmi`, which is how shap-recommender is called."""
+    """Lets a flag take several words, as in `--candidates age bmi`, like shap-recommender's."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         lists, flag, repeated = [f"--{_spelt(name)}" for name in _LISTS], None, []

@@ -126,7 +126,7 @@ def _with_outcome(
         encode(X[again], features), encode(X[~again].loc[X.index[again]], features), equal_nan=True
     ):
         raise InputError(
-            "The subcohorts use the same row index for different rows, so outcomes cannot be matched to them. "
+            "The subcohorts use the same row index for different rows, so no outcome can be matched. "
             "Save both with the index of the whole table."
         )
     table = read_indexed(path, [name for name in (settings.event, settings.group) if name])

@@ -43,7 +43,7 @@ def read_indexed(path: Path, lenient: Sequence[str] = ()) -> pd.DataFrame:
 def rows_of(table: pd.DataFrame, index: pd.Index, path: Path) -> pd.DataFrame:
     if len(absent := index.difference(table.index, sort=False)):
         raise InputError(
-            f"{path} lacks {len(absent):,} of the rows that have SHAP values, such as the index {absent[0]!r}. "
+            f"{path} lacks {len(absent):,} of the rows that have SHAP values, such as {absent[0]!r}. "
             "Save the files with the same row index in their first column."
         )
     return table.loc[index]

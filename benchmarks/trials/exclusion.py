@@ -1,4 +1,4 @@
-"""Exclusions. A feature whose true share is at the margin is the hardest case, so several scenarios plant one."""
+"""Exclusions. The hardest case is a feature whose true share is at the margin, so several plant one."""
 
 from collections.abc import Callable
 from dataclasses import replace

@@ -24,11 +24,15 @@ def _planted(scenario: Scenario, kind: str, seed: int) -> Trial:
     return Trial(bool(passing - planted.curved), "c" in passing if planted.curved else None)
 
 
-def _hidden_pair(strength: float, seed: int) -> Trial:
-    """Straight effects, and a product of neighbours that is nearly the sum of their squares."""
+def _beside_pair(strength: float, stepped: bool, seed: int) -> Trial:
+    """Straight effects, and a product of neighbours that is nearly the sum of their squares.
+
+    Where it is `stepped`, c has a curve and b has none.
+    """
     sample = plant(_LINEAR, "continuous", seed).sample
-    y = sample.target.y + strength * sample.X[:, 1] * sample.X[:, 2]
-    return Trial(bool(_passing(sample.with_target(Continuous(y)))))
+    b, c = sample.X[:, 1], sample.X[:, 2]
+    y = sample.target.y + strength * b * (np.sign(c - 0.3) if stepped else c)
+    return Trial(bool(_passing(sample.with_target(Continuous(y))) - ({"c"} if stepped else set())))
 
 
 def _skewed(seed: int) -> Trial:
@@ -41,13 +45,12 @@ def _skewed(seed: int) -> Trial:
 
 _LINEAR = SCENARIOS["linear"]
 _PLANTED = {
-    ("linear", "continuous"): _LINEAR,
+    ("uneven noise", "continuous"): replace(_LINEAR, twist="uneven noise"),
     ("smooth", "binary"): SCENARIOS["smooth"],
     ("stepped", "continuous"): SCENARIOS["stepped"],
     ("groups", "ordinal"): replace(_LINEAR, twist="groups"),
     ("weights", "survival"): replace(SCENARIOS["smooth"], twist="weights"),
     ("rare events", "binary"): replace(SCENARIOS["rare events"], mains="linear"),
-    ("uneven noise", "continuous"): replace(_LINEAR, twist="uneven noise"),
     ("not proportional", "survival"): replace(SCENARIOS["not proportional"], mains="linear", rows=2000),
 }
 
@@ -55,6 +58,8 @@ _PLANTED = {
 def trials(data: Path | None) -> dict[tuple[str, str], Callable[[int], Trial]]:
     """For each scenario and kind of target, a function from a seed to a Trial."""
     return {key: partial(_planted, scenario, key[1]) for key, scenario in _PLANTED.items()} | {
-        ("hidden pair", "continuous"): partial(_hidden_pair, 0.2),
+        ("hidden pair", "continuous"): partial(_beside_pair, 0.2, False),
+        ("strong pair", "continuous"): partial(_beside_pair, 1.5, False),
+        ("stepped pair", "continuous"): partial(_beside_pair, 1.0, True),
         ("skewed", "continuous"): _skewed,
     }

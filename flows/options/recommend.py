@@ -37,7 +37,7 @@ class ScreenOptions(Options):
     top_k: int | None = Field(None, ge=0)
     """Select at most this many of the screen's pairs."""
     budget: int | None = Field(None, ge=0)
-    """The most columns that the selected pairs may take. With an outcome, by default what Riley's rule leaves."""
+    """The most columns that the selected pairs may take. By default, what Riley's criterion leaves."""
     shrinkage: float = Field(0.9, gt=0, lt=1)
     """The expected shrinkage factor that Riley's budget keeps."""
 

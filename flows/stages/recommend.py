@@ -116,6 +116,6 @@ def _notes(sample: Sample, tested: Sample, cohorts: list[Handle]) -> Iterable[st
         yield f"Curves and exclusions are tested on a random {len(tested):,} of the {len(sample):,} rows."
     low, high = (len(load(cohort).phi) for cohort in cohorts)
     if low + high < len(tested):
-        yield f"The screen of SHAP values uses {low:,} rows of the low subcohort and {high:,} of the high one."
+        yield f"The SHAP screen uses {low:,} rows of the low subcohort and {high:,} of the high one."
     if len(sample.features) > _CROSSED_FEATURES:
-        yield f"The screen looks for pairs among the {_CROSSED_FEATURES} features with the largest SHAP values."
+        yield f"The screen looks for pairs among the {_CROSSED_FEATURES} features that matter most."

@@ -1,4 +1,4 @@
-"""The checks in a regression model that a clinical paper reports: Riley's budget, and tests of product terms."""
+"""The checks that a clinical paper reports: Riley's budget, and tests of product terms in a regression."""
 
 from collections.abc import Hashable, Sequence
 from typing import Any
@@ -127,7 +127,7 @@ def _most(n: float, r2: float, factor: float) -> int:
 
 
 def _most_linear(n: float, r2: float, factor: float) -> int:
-    """A linear model's shrinkage is Copas's, 1 - (p - 2) / LR, at the fit that p parameters would appear to have."""
+    """A linear model's shrinkage is Copas's, 1 - (p - 2) / LR, at the apparent fit of p parameters."""
     counts = np.arange(1, int(n) - 1)
     lr = -n * np.log((1 - r2) * (n - counts - 1) / (n - 1))
     enough = np.logical_and.accumulate(counts - 2 <= (1 - factor) * lr)

@@ -40,7 +40,7 @@ def confirm(
 ) -> Confirmation:
     """`pairs` entered the conditional test. `curved` limits the features that are tested for a curve."""
     model = OutcomeModel(sample, pairs)
-    check = proportionality(sample, alpha, model.fit.tuned(2) if sample.target.pieces() else None)
+    check = proportionality(sample, alpha, model.fit.part(*pairs) if pairs else None)
     candidates = None if curved is None else [sample.index(name) for name in curved]
     curves, shapes = confirm_curves(model, alpha, candidates, proportional=not check.fails.any())
     exclusions = confirm_exclusions(
@@ -56,8 +56,8 @@ def confirm(
 
 def entered_pairs(sample: Sample, alpha: float = 0.05, table: pd.DataFrame | None = None) -> list[Pair]:
     """In their order of entry, from the conditional test's `table`, which is run if it is not given."""
-    table = screen(sample, alpha) if table is None else table
-    entered = table[table.entered.notna()].sort_values("entered")
+    tested: pd.DataFrame = screen(sample, alpha) if table is None else table
+    entered = tested[tested.entered.notna()].sort_values("entered")
     return [
         (sample.index(a), sample.index(b)) for a, b in zip(entered.feature_a, entered.feature_b, strict=True)
     ]

@@ -1,5 +1,7 @@
 """Does the outcome need a curve in a feature, beside flexible versions of the others and the pairs?
 
+The null is that the outcome is straight in the feature, wherever the others are held.
+
 The product of two correlated features is nearly a sum of their squares, so a pair that is too weak to be
 found can still pass for a curve. So can a straight effect that is not proportional. A curve's p-value is
 its weakest showing against each of these, and Holm's correction counts every feature that could be curved.
@@ -118,10 +120,23 @@ def _pieces(fit: Fit) -> list[tuple[np.ndarray, Fit]]:
     return pieces
 
 
+def _straightened(model: OutcomeModel, fit: Fit, j: int, rows: np.ndarray | slice = slice(None)) -> Fit:
+    """The fit with feature j as a line, whose slope may be any function of each of its partners.
+
+    The pair's own surface will not do: on correlated features it can take the shape of any curve.
+    """
+    own = [pair for pair in model.pairs if j in pair]
+    if not own:
+        return fit.without(j)
+    partners = [k for pair in own for k in pair if k != j]
+    slopes = model.fit.design[:, model.fit.block(*partners, *(("line", k) for k in partners))]
+    return fit.without(j, *own).extend({"slopes": products(line_columns(model.sample, j), slopes)[rows]})
+
+
 def _showing(
     model: OutcomeModel, j: int, bends: np.ndarray, pieces: list[tuple[np.ndarray, Fit]], alpha: float
 ) -> _Showing:
-    reduced = model.fit.without(j)
+    reduced = _straightened(model, model.fit, j)
     against = ScoreTest(reduced)
     p_value = _p_value(against.scores([bends])[0])
     if p_value > alpha:
@@ -134,7 +149,7 @@ def _showing(
         for rival, start, end in zip(rivals, ends[:-1], ends[1:], strict=True):
             showings.append((_beside(scores, np.arange(ends[0]), np.arange(start, end)), rival))
     if pieces:
-        free = ScoreTest(reduced, [(rows, piece.without(j)) for rows, piece in pieces])
+        free = ScoreTest(reduced, [(rows, _straightened(model, piece, j, rows)) for rows, piece in pieces])
         showings.append((_p_value(free.scores([bends])[0]), "proportionality"))
     return _Showing(p_value, *max(showings, key=lambda showing: showing[0]))
 

@@ -1,8 +1,8 @@
 """Can a feature go? Only when an upper bound on what it would add to the others is small.
 
-A feature's share is the loss that it would remove, beside the features that stay, over the loss that the whole
-model removes. All the features that might go are taken out together, and each is then scored against what
-is left. So of two near copies one comes back, and the other is judged beside it.
+A feature's share is the loss that it would remove, beside the features that stay, over the loss that the
+whole model removes. All the features that might go are taken out together, and each is then scored against
+what is left. So of two near copies one comes back, and the other is judged beside it.
 """
 
 from collections.abc import Collection, Hashable
@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc, chndtr, chndtrinc
+from scipy.special import chdtrc, chdtri, chndtr, chndtrinc
 
 from ..basis import products
 from ..glm import Fit
@@ -37,11 +37,14 @@ class _Contribution(NamedTuple):
 
     def p_above(self, limit: float) -> float:
         """The p-value against a true gain of `limit` or more."""
-        return max((float(chndtr(self.gain / s, df, limit / s)) for s, df in self.laws), default=0.0)
+        return max((float(chndtr(x, df, limit / s)) for x, s, df in self._statistics()), default=0.0)
 
     def upper(self, level: float) -> float:
-        laws = [(s, df) for s, df in self.laws if chndtr(self.gain / s, df, 0) > level]
-        return max((s * float(chndtrinc(min(self.gain / s, 1e7), df, level)) for s, df in laws), default=0.0)
+        return max((s * float(chndtrinc(x, df, level)) for x, s, df in self._statistics()), default=0.0)
+
+    def _statistics(self) -> list[tuple[float, float, float]]:
+        """(chi-square, scale, df). One that is low even for no effect is luck, and earns no tighter bound."""
+        return [(float(np.clip(self.gain / s, chdtri(df, 0.75), 1e7)), s, df) for s, df in self.laws]
 
 
 def confirm_exclusions(
@@ -61,7 +64,7 @@ def confirm_exclusions(
     share, share_high:   the estimate, and a bound that holds for all features at once.
     p_value, p_adjusted: against a share of `margin` or more. p_effect: against no effect at all.
     status: passes; kept, paired or needed; or, for want of proof, uncertain (the bound is too high), hinted
-            (there are signs of an effect), proportionality, or together (those that pass add up to the margin).
+            (an effect may show), proportionality, or together (those that pass add up to the margin).
     """
     sample, count = model.sample, len(model.sample.features)
     fixed = {j: "paired" for pair in model.pairs for j in pair} | dict.fromkeys(keep, "kept")
@@ -91,7 +94,7 @@ def confirm_exclusions(
         own = found[j]
         share, high = (
             min(max(gain, 0) / explained, 1.0) if explained > 0 else np.nan
-            for gain in (own.estimate(), own.upper(alpha / count))
+            for gain in (own.estimate(), own.upper(min(alpha / count, 0.2)))
         )
         p_value = own.p_above(margin * explained) if explained > 0 else 1.0
         if own.p_effect * count <= alpha:
@@ -179,7 +182,7 @@ class _Scorer:
 
 
 def _explained(model: OutcomeModel) -> float:
-    """Twice the loss that the whole model removes, less what it owes to overfitting and one standard error."""
+    """Twice the loss that the whole model removes, less overfitting and one standard error."""
     fit, sample = model.fit, model.sample
     target, weights = sample.target, sample.weights
     removed = target.loss(np.full(len(sample), target.start(weights)), weights) - target.loss(

@@ -1,6 +1,6 @@
 """For a feature whose attribution is dispersed: which partner modifies it?
 
-A binary partner gets a contrast within two strata of the feature. All others share one regression on products.
+A binary partner gets a contrast within two strata of the feature. All others share one regression.
 """
 
 from collections.abc import Sequence
@@ -27,7 +27,7 @@ _FEWEST_USABLE = 0.9
 def partner_tests(
     cohort: Subcohort, patterns: pd.DataFrame, partners: Sequence[str], rules: Rules
 ) -> pd.DataFrame:
-    """A row for each feature that `patterns` screens and each of the `partners` that can be tested with it."""
+    """A row for each feature that `patterns` screens and each of its testable `partners`."""
     counts = [len(np.unique(x[~np.isnan(x)])) for x in cohort.X.T]
     binary = [k for k, count in enumerate(counts) if count == 2]
     listed = [k for k in map(cohort.features.index, dict.fromkeys(partners)) if counts[k] > 1]
@@ -102,7 +102,7 @@ def _standard(cohort: Subcohort, k: int) -> np.ndarray:
 def _regress(
     cohort: Subcohort, design: np.ndarray, y: np.ndarray, wanted: np.ndarray, rules: Rules
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The `wanted` (any, columns) combinations of the least-squares coefficients, and their standard errors."""
+    """The `wanted` (any, columns) combinations of the coefficients, and their standard errors."""
     weighed = design * cohort.weights[:, None]
     inverse = np.linalg.pinv(design.T @ weighed, rcond=1e-12, hermitian=True)
     coef = inverse @ (weighed.T @ y)

@@ -1,7 +1,7 @@
 """The screen and the tests on the outcome, as one stage's findings, tables and data for figures.
 
-tables: the screen's, by shap-recommender's file names; curves, exclusions and proportionality, on the outcome;
-    pair_candidates: the screen's pairs, each with its product-term tests, its place in the budget and its verdict;
+tables: the screen's, by shap-recommender's file names; curves, exclusions and proportionality;
+    pair_candidates: the screen's pairs, with their product-term tests, place in the budget and verdict;
     riley_budget: one row.
 plots:  shapes: {feature: Shape} for the curves that hold or are in doubt. features: {name: Feature}.
 """
@@ -40,7 +40,7 @@ def summarise(evidence: Evidence, *, top_k: int | None, budget: int | None, n_bi
     curves = curve_findings(found, candidates.nonlinear)
     exclusions = exclusion_findings(found, candidates.exclusion, holding)
     curved, excluded = ([f.features[0] for f in own if f.verdict == "holds"] for own in (curves, exclusions))
-    budget = evidence.riley["p_spare"] if budget is None else budget
+    budget = int(evidence.riley["p_spare"]) if budget is None else budget
     widths = selection.column_counts(evidence.sample.features, evidence.sample.X, excluded, curved, n_bins)
     pairs = _pair_candidates(evidence, widths, top_k, budget)
     tables = {

@@ -148,7 +148,7 @@ def _variance_left(columns: np.ndarray, y: np.ndarray, weights: np.ndarray) -> f
 
 
 def _dispersion(cohort: Subcohort, j: int, rules: Rules) -> tuple[float, float, float, float]:
-    """The residual's standard deviation, its bootstrap interval, and its share of the attribution's variance."""
+    """The residual's standard deviation, its bootstrap interval, and its share of the variance."""
     basis, phi = flexible(cohort, j, rules), cohort.phi[:, j]
     residual, width = _residual(basis, phi, cohort.weights), basis.shape[1]
     # A refit needs only sums of products, which one matrix product gives for all resamples at once.
@@ -179,4 +179,4 @@ def _cut_point(name: str, levels: np.ndarray, nominal: bool, rules: Rules) -> tu
         return float(levels[0]), "binary"
     if 2 < len(levels) <= rules.n_bins and not nominal:
         return float(np.median(levels)), "median of observed levels"
-    return np.nan, ""
+    return np.nan, "none: binary partners are not tested"

@@ -27,7 +27,7 @@ class Screened:
 
 @dataclass(frozen=True)
 class Candidates:
-    """What the screen names. `tests` has a row for each test of a pair, and `tables` all by their file names."""
+    """What the screen names. `tests` has a row for each test of a pair. `tables` go by their file names."""
 
     exclusion: list[str]
     nonlinear: list[str]

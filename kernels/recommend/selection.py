@@ -1,4 +1,4 @@
-"""From the screen's tests to a list of pairs: all that it selects, the largest few, or those within a budget."""
+"""From the screen's tests to pairs: all that it selects, the largest few, or those within a budget."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
@@ -66,7 +66,7 @@ def column_counts(
     curved: Collection[str],
     n_bins: int,
 ) -> dict[str, int]:
-    """The columns through which each feature enters a product: none, one, or an indicator for each further level."""
+    """Each feature's columns in a product: none, one, or an indicator for each level after the first."""
     widths = {}
     for feature, x in zip(features, X.T, strict=True):
         levels = len(np.unique(x[~np.isnan(x)]))

@@ -24,7 +24,7 @@ def null_simulation(
     reps: int = 400,
     seed: int = 0,
 ) -> pd.DataFrame:
-    """Type I errors for a binary partner whose prevalence differs by stratum, and for a correlated continuous one."""
+    """Type I errors for a binary partner whose prevalence differs by stratum, and for a continuous one."""
     rules, rng, rows = rules or Rules(), np.random.default_rng(seed), sum(sizes)
     stratum, ranks, contrasts, slopes = np.repeat([0, 1], sizes), [], [], []
     for _ in range(reps):

@@ -1,7 +1,7 @@
 """The low and the high subcohort, each explained against its own rows."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -55,7 +55,7 @@ class Subcohort:
 
 
 def cross_fitted(sample: Sample, learner: Learner, split: Split, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """The test rows' risk (rows,) and what each feature adds to it (rows, features), from the training rows."""
+    """The test rows' risk (rows,) and SHAP values (rows, features), from a fit to the training rows."""
     model, X = learner.fit(sample.take(split.train), seed), sample.X[split.test]
     return model.predict(X), model.shap_values(X)
 
@@ -112,7 +112,7 @@ def recounted(forest: Forest, X: np.ndarray, weights: np.ndarray) -> Forest:
 
 @kernel
 def _add_covers(
-    nodes: np.ndarray,
+    nodes: Any,
     roots: np.ndarray,
     words: np.ndarray,
     columns: np.ndarray,

@@ -1,8 +1,8 @@
 """One finding, with one plain reason, for each curve and each exclusion.
 
-A curve's effect is its `departure` from a line, on the link scale. An exclusion's effect is the feature's share
-of what the model explains, and its interval runs from 0 to the bound. details: `status`, `screened` (the
-screen of SHAP values named it) and `looked_real`.
+A curve's effect is its `departure` from a line, on the link scale. An exclusion's effect is the feature's
+share of what the model explains, and its interval runs from 0 to the bound. details: `status`, `screened`
+(the screen of SHAP values named it) and `looked_real`.
 """
 
 from collections.abc import Collection, Sequence

@@ -20,7 +20,7 @@ _METHOD = (
     "readable model's spline to a line, beside flexible versions of the other features, the pairs found, and "
     "any product of correlated features that could mimic it. An exclusion holds when an upper bound on the "
     "loss that the feature would remove, beside the features that stay, is a small share of what the whole "
-    "model removes. Both corrections count every feature. A pair's verdict is that of the Interactions section."
+    "model removes. Both corrections count every feature. Pairs are judged under Interactions."
 )
 
 
@@ -52,8 +52,7 @@ def _curves(result: StageResult, findings: list[Finding], data: DataSummary) -> 
             "averages a run of rows. Bands are two standard errors, and treat rows as independent."
         )
         blocks.append(Plot("curves", _shapes(result, drawn, data), caption))
-    told = [f for f in findings if f.verdict != "unsupported" or f.details["looked_real"]]
-    for finding in told[:_CARDS]:
+    for finding in drawn[:_CARDS]:
         size = f"It lies {wording.number(finding.effect, 2)} from a line on average ({wording.scale(data)})."
         blocks.append(Card(finding, size if finding.verdict == "holds" else ""))
     table = result.tables["curves"]
@@ -64,8 +63,8 @@ def _curves(result: StageResult, findings: list[Finding], data: DataSummary) -> 
         ]
     )
     caption = (
-        "Every possible curve. Screened means that its SHAP values bend. Departure is the fitted effect's root "
-        "mean square distance from a line. The adjusted p-value counts every feature and every rival."
+        "Every possible curve. Screened means that its SHAP values bend. Departure is the fitted effect's "
+        "root mean square distance from a line. The adjusted p-value counts every feature and rival."
     )
     return [*blocks, Table(table.dropna(axis="columns", how="all"), caption)]
 
@@ -101,7 +100,7 @@ def _exclusions(result: StageResult, findings: list[Finding]) -> list[Block]:
     tally = (
         f"{wording.listed(held, 12)} can be dropped" if held else "No feature was shown to be safe to drop"
     )
-    rule = f"A feature goes only if it adds less than {100 * margin:g}% of what the model explains, beyond doubt."
+    rule = f"A feature goes only if it is shown to add under {100 * margin:g}% of what the model explains."
     blocks: list[Block] = [Text(f"{tally}. {rule}")]
     if drawn := [f for f in findings if f.interval and f.verdict != "unsupported"][:_BOUNDS]:
         figure, axes = figures.new(figures.forest_height(len(drawn)))
@@ -125,7 +124,7 @@ def _exclusions(result: StageResult, findings: list[Finding]) -> list[Block]:
             "verdict": f.verdict,
             "screened": f.details["screened"],
             "share": None if f.effect is None else wording.percent(f.effect),
-            "at_most": f.interval and wording.percent(f.interval[1]),
+            "at_most": f.interval and f"{np.ceil(1000 * f.interval[1]) / 10:g}%",
             "reason": f.reason,
         }
         for f in findings
@@ -141,11 +140,11 @@ def _proportionality(result: StageResult, data: DataSummary) -> list[Block]:
     what, piece = ("hazards", "period") if data.target_kind == "survival" else ("odds", "cut")
     if failing := table.feature[table.fails].tolist():
         text = (
-            f"Proportional {what} fail for {wording.listed(failing, 12)}: the effect differs from one {piece} "
-            "to the next, and the model shows its average. A finding that may stem from this says so."
+            f"Proportional {what} fail for {wording.listed(failing, 12)}: the effect differs by {piece}, "
+            "and the model shows its average. A finding that may stem from this says so."
         )
     else:
-        text = f"No feature shows a clear departure from proportional {what}, which is no proof that there is none."
+        text = f"No feature clearly departs from proportional {what}, which is no proof that none does."
     table = table.sort_values("p_value", kind="stable")
     effects = {
         f"{piece}_{name.removeprefix('effect_')}": table[name].map(wording.ratio)
@@ -170,9 +169,10 @@ def _pairs(result: StageResult) -> list[Block]:
         }
     )
     caption = (
-        "The pairs that the screen of SHAP values names, and those that rival a curve, with their verdicts from "
-        "the Interactions section. The raw p-values are those of a product term, beside linear and beside flexible main effects. A pair "
-        "that is significant only beside linear ones stands in for a curve."
+        "The pairs that the screen of SHAP values names, and those that rival a curve, with their verdicts "
+        "from the Interactions section. The raw p-values are those of a product term, beside linear and "
+        "beside flexible main effects. A pair that is significant only beside linear ones stands in for "
+        "a curve."
     )
     return [Table(shown.dropna(axis="columns", how="all"), caption)]
 
@@ -185,5 +185,6 @@ def _budget(riley: pd.Series) -> Text:
     ]
     return Text(
         f"By Riley's criterion these rows can carry {wording.count(int(riley.p_max), 'parameter')} at a "
-        f"shrinkage of {riley.shrinkage:g} ({wording.listed(grid)}). The linear model uses {int(riley.p_base):,}."
+        f"shrinkage of {riley.shrinkage:g} ({wording.listed(grid)}). "
+        f"The linear model uses {int(riley.p_base):,}."
     )
