@@ -63,7 +63,9 @@ def run(context: Context) -> StageResult:
     study, options, sample = context.study, context.study.models, context.sample()
     findings = [finding for result in context.results.values() for finding in result.findings]
     held = advice.advice_from(findings, options.max_pairs)
-    data = thinned(context.train, most_rows(sample, len(held.pairs) + 2), study.seed)
+    data = thinned(
+        context.train, most_rows(sample, min(advice.possible_pairs(findings), options.max_pairs)), study.seed
+    )
     choosing = thinned(data, _CHOOSING_ROWS[study.effort], study.seed)
     holdout = thinned(context.holdout, _SCORED_ROWS, study.seed)
     many = study.effort == "quick" or (study.effort == "standard" and len(sample) > _FEW_ROWS)
@@ -205,6 +207,6 @@ def _over_budget(context: Context, spent: float) -> Iterator[str]:
     budget = recommend.metrics.get("parameter_budget") if recommend else None
     if budget is not None and spent > budget:
         yield (
-            f"After shrinkage the readable model has {spent:.0f} parameters, and Riley's budget for the linear "
-            f"model's signal is {budget:.0f}. Its calibration slope shows whether it is overfitted."
+            f"After shrinkage the readable model has {spent:.0f} parameters, and Riley's budget for the "
+            f"linear model's signal is {budget:.0f}. Its calibration slope shows whether it is overfitted."
         )

@@ -32,8 +32,13 @@ def holding(findings: Iterable[Finding], kind: str) -> list[Finding]:
     return [finding for finding in findings if finding.kind == kind and finding.verdict == "holds"]
 
 
+def possible_pairs(findings: Sequence[Finding]) -> int:
+    """How many pairs and regions could enter the model at most."""
+    return sum(f.kind in ("interaction", "region") and f.verdict != "unsupported" for f in findings)
+
+
 def advice_from(findings: Sequence[Finding], most_pairs: int) -> Advice:
-    """Only what holds. The pairs are the largest, in the order in which they were found."""
+    """Only what holds. The findings list the largest pairs first."""
     pairs = [(f.features[0], f.features[1]) for f in holding(findings, "interaction")]
     excluded, curved = (
         [f.features[0] for f in holding(findings, kind)] for kind in ("exclusion", "nonlinearity")
@@ -65,6 +70,8 @@ def further_offers(
     regions = [
         Spec("region", f.features, rules=rules_from(f.details["rules"], features), source="holds")
         for f in holding(findings, "region")
+        # A pair in the model already lets one of its features vary with the other.
+        if frozenset(f.features) not in {spec.key for spec in specs}
     ]
     doubtful = [
         Spec("surface", f.features, source=f"inconclusive: {_DOUBTS[f.details['status']]}")

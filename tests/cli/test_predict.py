@@ -69,10 +69,13 @@ def test_a_bad_path_is_named(model, out, message):
 
 
 def test_scoring_imports_no_server_and_no_learner():
-    script = (
-        "import sys, typer; from holdsup.cli.predict import command; app = typer.Typer(); app.command()(command); "
-        "app(['audit/model', 'new.csv', '--out', 'scores.csv'], standalone_mode=False); "
-        "assert not {'prefect', 'mlflow', 'lightgbm', 'xgboost'} & sys.modules.keys()"
-    )
+    script = """
+import sys, typer
+from holdsup.cli.predict import command
+app = typer.Typer()
+app.command()(command)
+app(["audit/model", "new.csv", "--out", "scores.csv"], standalone_mode=False)
+assert not {"prefect", "mlflow", "lightgbm", "xgboost"} & sys.modules.keys()
+"""
     subprocess.run([sys.executable, "-c", script], check=True)
     assert len(pd.read_csv(OUT)) == 8
