@@ -36,10 +36,12 @@ def test_an_effect_that_changes_sign_is_the_only_one_to_fail(sample):
 
 def test_the_effects_are_those_of_a_cox_model_in_each_period():
     sample = timed(1, flip=0.5)
+    # Two-valued features can have no curve, so both models have the same terms.
+    sample = Sample.of(np.sign(sample.X) / np.sign(sample.X).std(axis=0), sample.target)
     row = proportionality(sample).iloc[1]
     for at, (rows, piece) in enumerate(sample.target.pieces()):
         slope = PHReg(piece.y, sample.X[rows], piece.event).fit().params[1]
-        assert row[f"effect_{at + 1}"] == pytest.approx(slope, abs=0.05)
+        assert row[f"effect_{at + 1}"] == pytest.approx(slope, abs=0.005)
 
 
 @pytest.mark.parametrize("make", [timed, graded])
