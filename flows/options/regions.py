@@ -9,7 +9,7 @@ from . import Options
 
 class RegionsOptions(Options):
     features: list[str] = Field(default_factory=list)
-    """The features whose effects are partitioned. By default all, or in a wide table the 20 that interact most."""
+    """The features whose effects are partitioned. By default, up to 20 that interact most."""
     method: Literal["pdp", "ale", "shap"] = "pdp"
     """The local effects: ICE curves, accumulated local effects or SHAP dependence."""
     finder: Literal["node_wise", "level_wise"] = "node_wise"
@@ -19,7 +19,7 @@ class RegionsOptions(Options):
     min_drop: float = Field(0.05, ge=0, le=1)
     """The share of a node's heterogeneity that a split must remove."""
     small_enough: float = Field(0.03, ge=0, allow_inf_nan=False)
-    """A node is left whole if its heterogeneity is below this share of the predictions' standard deviation."""
+    """A node is left whole if its heterogeneity is below this share of the predictions' spread."""
     min_rows: int = Field(20, ge=10)
     """The fewest rows in a region, among those that are searched."""
     min_share: float = Field(0.02, ge=0, le=0.5)

@@ -1,4 +1,4 @@
-"""Where does a feature act differently? A split holds when its pair holds and held-out outcomes confirm it."""
+"""Where does a feature act differently? A split holds if its pair does and held-out outcomes confirm it."""
 
 from collections.abc import Iterable
 
@@ -127,7 +127,7 @@ def _tests(
 
 def _notes(study: Study, sample: Sample, fitted: Sample, tested: Sample, searched: int) -> Iterable[str]:
     if searched < len(sample.features):
-        yield f"{searched} of the {len(sample.features)} features were searched. The correction counts all of them."
+        yield f"{searched} of the {len(sample.features)} features were searched. The correction counts all."
     if len(fitted) < len(sample):
         yield f"The learner is fitted to a random {len(fitted):,} of the {len(sample):,} rows."
     if (rows := _SEARCHED_ROWS[study.effort]) < len(fitted):

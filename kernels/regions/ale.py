@@ -23,22 +23,26 @@ class ALE:
             return _Steps(model, space, axis, merge=False)
         low = np.minimum(axis.cells(space.X[:, j]), len(axis.line) - 2)
         rise = model.predict(j, axis.line[low + 1]) - model.predict(j, axis.line[low])
-        return _Slopes(space, axis, rise / np.diff(axis.line)[low], merge=False)
+        return _Slopes(space, axis, rise / np.diff(axis.line)[low], merge=False, detrend=False)
 
 
 @dataclass(frozen=True)
 class RHALE:
-    """A row's slope is the model's derivative. With `merge`, each region joins the bins that are alike."""
+    """A row's slope is the model's derivative. With `merge`, each region joins the bins that are alike.
+
+    detrend: measure the spread about each bin's own line, so that a curved main effect is no heterogeneity.
+    """
 
     bins: int = 20
     spacing: Spacing = "quantile"
     merge: bool = True
+    detrend: bool = True
 
     def effect(self, model: Explained, space: Space) -> Effect:
         axis = Axis.of(space, self.bins + 1, self.spacing)
         if not _has_slopes(space, axis):
             return _Steps(model, space, axis, self.merge)
-        return _Slopes(space, axis, model.local("slopes", space.feature), self.merge)
+        return _Slopes(space, axis, model.local("slopes", space.feature), self.merge, self.detrend)
 
 
 def _has_slopes(space: Space, axis: Axis) -> bool:
@@ -57,14 +61,15 @@ def _accumulated(steps: np.ndarray) -> np.ndarray:
 class _Slopes(Effect):
     """A row with a missing value or a special code has no slope, and no say in the score."""
 
-    def __init__(self, space: Space, axis: Axis, slopes: np.ndarray, merge: bool) -> None:
+    def __init__(self, space: Space, axis: Axis, slopes: np.ndarray, merge: bool, detrend: bool) -> None:
         x, bins = space.X[:, space.feature], len(axis.line) - 1
         cell = axis.cells(x)
         along = cell <= bins
         weights = space.weights[along]
         self._unit = float(np.sqrt(np.cov(x[along], aweights=weights, ddof=0)))
         self._mean, self._merge = np.average(slopes[along], weights=weights), merge
-        moments = moments_of(space.weights, np.where(along, slopes - self._mean, 0))
+        place = np.where(along, x - np.median(axis.line), 0) / self._unit if detrend else None
+        moments = moments_of(space.weights, np.where(along, slopes - self._mean, 0), place)
         cell = np.where(along, np.minimum(cell, bins - 1), bins)
         super().__init__(space, Axis(axis.line, np.empty(0)), cell, bins + 1, moments)
 

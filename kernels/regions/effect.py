@@ -1,4 +1,4 @@
-"""Local effects, computed once and held so that any region's heterogeneity follows from sums over its rows."""
+"""Local effects, computed once, so that any region's heterogeneity follows from sums over its rows."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ class Axis:
 
     @classmethod
     def of(cls, space: Space, points: int, spacing: Spacing, *, ends: bool = True) -> "Axis":
-        """Nominal levels, special codes and a missing value stand apart. `ends` puts points at the extremes."""
+        """Nominal levels, special codes and NaN stand apart. `ends` puts points at the extremes."""
         if points < 2 or spacing not in ("quantile", "equal"):
             raise InputError(
                 "An effect needs at least two points or one bin, and a spacing of quantile or equal."
@@ -72,7 +72,7 @@ class Axis:
 
 @dataclass(frozen=True)
 class Curve:
-    """A region's mean effect at each of the axis's points, and how many of its rows are in each one's cell."""
+    """A region's mean effect at each of the axis's points, and its rows in each one's cell."""
 
     axis: Axis
     effect: np.ndarray

@@ -41,7 +41,7 @@ class Explained(ABC):
 
     def slopes(self, j: int) -> np.ndarray:
         raise InputError(
-            "RHALE needs a derivative. Pass `derivative`, or a PyTorch module as the model, or use method='ale'."
+            "RHALE needs a derivative. Pass `derivative` or a PyTorch module, or use method='ale'."
         )
 
     def local(self, what: Literal["slopes", "shap"], j: int) -> np.ndarray:
@@ -148,7 +148,8 @@ class Called(Explained):
         return out.reshape(-1)
 
 
-def explained(model: Any, given: pd.DataFrame | np.ndarray, X: np.ndarray) -> Explained:
+def explained(model: Any, given: Any, X: np.ndarray) -> Explained:
+    """`given` is the user's frame or array, and X the same rows encoded."""
     if len(getattr(model, "classes_", ())) > 2:
         raise InputError(
             f"This {type(model).__name__} is multiclass. Pass a function for one class's log-odds."

@@ -13,25 +13,29 @@ from .ale import ALE, RHALE
 from .dependence import ShapDependence
 from .effect import Curve, Effect, Method
 from .explained import Called, Explained, explained, is_trees
-from .finders import FINDERS, Finder, LevelWise, NodeWise
+from .finders import FINDERS, Finder, NodeWise
 from .partition import Partition, Region
 from .pdp import PDP
-from .proposers import Multiway, OneVsRest, Ordered, Quantiles, Subsets, Threshold
-from .rules import Condition, Rule
+from .rules import Rule
 from .space import Kind, Space
 
 __all__ = [
-    *("ALE", "PDP", "RHALE", "ShapDependence", "LevelWise", "NodeWise", "Condition", "Partition"),
-    *(
-        "Multiway",
-        "OneVsRest",
-        "Ordered",
-        "Quantiles",
-        "Subsets",
-        "Threshold",
-        "feature_effect",
-        "find_regions",
-    ),
+    "ALE",
+    "PDP",
+    "RHALE",
+    "Condition",
+    "LevelWise",
+    "Multiway",
+    "NodeWise",
+    "OneVsRest",
+    "Ordered",
+    "Partition",
+    "Quantiles",
+    "ShapDependence",
+    "Subsets",
+    "Threshold",
+    "feature_effect",
+    "find_regions",
 ]
 
 METHODS: dict[str, Callable[[], Method]] = {"pdp": PDP, "ale": ALE, "rhale": RHALE, "shap": ShapDependence}
@@ -148,7 +152,8 @@ def feature_effect(
     ordered: dict[str, Kind] = {
         n: "ordinal" for n, dtype in frame.dtypes.items() if getattr(dtype, "ordered", False)
     }
-    space = Space.of(encode(frame.iloc[rows], features), features, weights[rows], ordered | dict(kinds or {}))
+    ordered.update(kinds or {})
+    space = Space.of(encode(frame.iloc[rows], features), features, weights[rows], ordered)
     j = _position(feature, X, space)
     given = given.take(rows, axis=0)
     subject = explained(model, given, space.X)

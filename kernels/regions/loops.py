@@ -1,5 +1,7 @@
 """The compiled loops: ICE curves of a forest, and sums of rows by their place among cuts."""
 
+from typing import Any
+
 import numpy as np
 
 from ..trees import Forest
@@ -34,7 +36,7 @@ def forest_curves(forest: Forest, X: np.ndarray, j: int, grid: np.ndarray) -> np
 
 @kernel
 def _add_curves(
-    nodes: np.ndarray,
+    nodes: Any,
     roots: np.ndarray,
     words: np.ndarray,
     columns: np.ndarray,

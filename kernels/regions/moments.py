@@ -6,7 +6,7 @@ each bin's own line out of its variance.
 
 import numpy as np
 
-from .effect import ratio, variance
+from ..trees.nodes import kernel, part
 
 _DISCOUNT = 0.3
 
@@ -19,14 +19,9 @@ def moments_of(weights: np.ndarray, y: np.ndarray, x: np.ndarray | None = None) 
 
 def spread(moments: np.ndarray) -> np.ndarray:
     """The variance in each bin, or NaN with too few rows to have one."""
-    rows, weight, total, squares, *trend = np.moveaxis(moments, -1, 0)
-    found, fewest = variance(weight, total, squares), 2
-    if trend:
-        across = variance(weight, trend[0], trend[1])
-        sloped = across > 1e-10 * ratio(trend[1], weight)
-        shared = ratio(trend[2], weight) - ratio(trend[0], weight) * ratio(total, weight)
-        found, fewest = np.maximum(found - ratio(shared**2, across * sloped, 0), 0), 2 + sloped
-    return np.where(rows >= fewest, found, np.nan)
+    out = np.empty(moments.shape[:-1])
+    _spreads(np.ascontiguousarray(moments).reshape(-1, moments.shape[-1]), out.reshape(-1))
+    return out
 
 
 def filled(values: np.ndarray, places: np.ndarray | None = None) -> np.ndarray:
@@ -43,21 +38,63 @@ def merged(moments: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
     Dynamic programming minimises the sum of variance x cells x (1 - 0.3 x the bin's share of the weight).
     """
-    regions, cells = moments.shape[:2]
-    running = np.concatenate([np.zeros_like(moments[:, :1]), np.cumsum(moments, axis=1)], axis=1)
-    # Span (first, end) is at end (end - 1) / 2 + first.
-    ends, firsts = np.tril_indices(cells + 1, -1)
-    spans = running[:, ends] - running[:, firsts]
-    variances = spread(spans)
-    costs = variances * (ends - firsts) * (1 - _DISCOUNT * ratio(spans[..., 1], running[:, -1:, 1]))
-    costs[np.isnan(costs)] = np.inf
-    best, came = np.zeros((regions, cells + 1)), np.zeros((regions, cells + 1), dtype=int)
-    for end in range(1, cells + 1):
-        ways = best[:, :end] + costs[:, end * (end - 1) // 2 :][:, :end]
-        best[:, end], came[:, end] = ways.min(axis=1), ways.argmin(axis=1)
-    every, end = np.arange(regions), np.full(regions, cells)
-    first, last = np.empty((2, regions, cells), dtype=int)
-    for cell in reversed(range(cells)):
-        end = np.where(cell < came[every, end], cell + 1, end)
-        first[:, cell], last[:, cell] = came[every, end], end
-    return variances[every[:, None], last * (last - 1) // 2 + first], first, last
+    regions, cells, size = moments.shape
+    variances, (first, end) = np.empty((regions, cells)), np.empty((2, regions, cells), dtype=np.int64)
+    scratch = np.empty(size), np.empty(cells + 1), np.empty(cells + 1), np.empty(cells + 1, dtype=np.int64)
+    _merge(np.ascontiguousarray(moments), *scratch, variances, first, end)
+    return variances, first, end
+
+
+@part
+def _spread(moments: np.ndarray) -> float:
+    if moments[0] < 2:
+        return np.nan
+    share = 1 / moments[1]
+    mean = moments[2] * share
+    found = moments[3] * share - mean**2
+    if len(moments) > 4:
+        place = moments[4] * share
+        across = moments[5] * share - place**2
+        if across > 1e-10 * moments[5] * share:
+            if moments[0] < 3:
+                return np.nan
+            found -= (moments[6] * share - place * mean) ** 2 / across
+    return max(found, 0.0)
+
+
+@kernel
+def _spreads(moments: np.ndarray, out: np.ndarray) -> None:
+    for at in range(len(out)):
+        out[at] = _spread(moments[at])
+
+
+@kernel
+def _merge(
+    moments: np.ndarray,
+    span: np.ndarray,
+    best: np.ndarray,
+    last: np.ndarray,
+    came: np.ndarray,
+    variances: np.ndarray,
+    firsts: np.ndarray,
+    ends: np.ndarray,
+) -> None:
+    """Up to each end: `best` is the least cost, `last` the last bin's variance and `came` its first cell."""
+    regions, cells, size = moments.shape
+    for region in range(regions):
+        weight, best[0] = moments[region, :, 1].sum(), 0.0
+        for end in range(1, cells + 1):
+            span[:] = 0.0
+            best[end], last[end], came[end] = np.inf, np.nan, 0
+            for first in range(end - 1, -1, -1):
+                for k in range(size):
+                    span[k] += moments[region, first, k]
+                own = _spread(span)
+                cost = best[first] + own * (end - first) * (1 - _DISCOUNT * span[1] / weight)
+                if cost <= best[end]:
+                    best[end], last[end], came[end] = cost, own, first
+        end = cells
+        while end:
+            for cell in range(came[end], end):
+                variances[region, cell], firsts[region, cell], ends[region, cell] = last[end], came[end], end
+            end = came[end]

@@ -181,7 +181,9 @@ class Partition:
                 raise ValueError(f"its format is {given['format']}, and this release reads {_FORMAT}")
             columns = {}
             for column in given["columns"]:
-                fields = {key: tuple(v) if isinstance(v, list) else v for key, v in column["feature"].items()}
+                fields: Any = {
+                    key: tuple(v) if isinstance(v, list) else v for key, v in column["feature"].items()
+                }
                 columns[fields["name"]] = Column(Feature(**fields), tuple(column["values"]), column["gaps"])
             regions = []
             for region in given["regions"]:

@@ -44,7 +44,7 @@ class _Curves(Effect):
         super().__init__(space, axis, cell, count + 1, values)
 
     def totals(self, rows: np.ndarray, groups: np.ndarray, count: int) -> np.ndarray:
-        """(count, 4, points): the weight near each point, and in all; the curves' sums and sums of squares."""
+        """(count, 4, points): the weight near each point and in all, and the curves' sums and squares."""
         cells = super().totals(rows, groups, count)
         near = cells[:, :-1, 0] - cells[:, :-1, 1]
         near[:, 1:] += cells[:, :-2, 1]

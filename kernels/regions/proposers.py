@@ -155,7 +155,7 @@ def proposer_of(given: str | Proposer, known: dict[str, Any]) -> Proposer:
 
 
 def quantile_cuts(values: np.ndarray, grid: int) -> np.ndarray:
-    """Cuts among sorted values, at most `grid` of them or so. A value that many rows share is cut off on both sides."""
+    """About `grid` cuts among sorted values. A value that many rows share is cut off on both sides."""
     starts = np.flatnonzero(values[1:] > values[:-1]) + 1
     if len(starts) > grid:
         wanted = np.arange(1, grid) * len(values) // grid

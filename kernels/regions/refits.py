@@ -37,7 +37,8 @@ class Plan:
 class Found:
     """One feature in the reported fit. `curves` has one for each region of `partition`.
 
-    `free` is the search over all columns. `partition` keeps to the feature's partners, if they give a split.
+    `free` is the search over all columns. `partition` keeps to the feature's partners in pairs that hold,
+    or if they give no split, it is the first split of `free`.
     """
 
     free: Partition
@@ -68,15 +69,16 @@ class Searcher:
     def found(self, name: str, partners: Sequence[str]) -> Found:
         effect = self.effect(name)
         free = partition = effect.find_regions(self._plan.finder)
-        if partners and not set(free.split_features) <= set(partners):
-            kept = effect.find_regions(self._plan.finder, partners)
-            partition = kept if kept.split_features else free
+        if not set(free.split_features) <= set(partners):
+            partition = effect.find_regions(self._plan.finder, partners)
+            if not partition.split_features:
+                partition = free.pruned({0}, "The split above cannot hold.")
         return Found(
             free, partition, [effect.curve(r.rule) for r in partition.regions if partition.split_features]
         )
 
     def claims(self, partition: Partition) -> dict[int, list[Claim]]:
-        """For each split of another fit's partition that this fit makes too: its own version, then the other's.
+        """For each split of another fit that this fit makes too: its own version, then the other's.
 
         This fit makes a split if the column is among its best few for the node, and helps at all. The
         cuts are its own, so its own version is one of a list that the other fit had no part in.
@@ -105,7 +107,8 @@ class Searcher:
     def recurring(self, partition: Partition) -> list[int]:
         """The regions of another fit's partition that this fit's free search splits on the same column."""
         effect = self.effect(partition.feature)
-        mine, same, own = effect.find_regions(self._plan.finder), [], {0: 0}
+        finder = replace(self._plan.finder, max_depth=max(region.depth for region in partition.regions))
+        mine, same, own = effect.find_regions(finder), [], {0: 0}
         for index, region in enumerate(partition.regions):
             if region.split_on and index in own and mine.regions[own[index]].split_on == region.split_on:
                 same.append(index)

@@ -10,6 +10,7 @@ details of a finding: `looked_real`, `unconfirmed` (the rules of the search over
     has `rules`, the conditions of each leaf.
 files: regions/partition_<n>.json for the nth finding, if it holds.
 A finding's effect is the share of the heterogeneity in the model's effect that its regions remove.
+Findings come in order of the amount removed.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -74,8 +75,8 @@ class Evidence:
         pair, other = f"{name} × {region.split_on}", region.split_on or name
         if index in self.held:
             return "holds", (
-                "Outcomes that did not choose the regions confirm each split, beside flexible main effects and "
-                "the other pairs."
+                "Outcomes that did not choose the regions confirm each split, beside flexible main effects "
+                "and the other pairs."
             )
         if frozenset((name, other)) in self.pairs.doubted:
             return "inconclusive", f"The model splits on {other}, but the pair {pair} is itself inconclusive."
@@ -86,8 +87,8 @@ class Evidence:
                     f"Held-out outcomes favour the split on {other}, but the pair {pair} does not hold.",
                 )
             return "unsupported", (
-                f"The model splits on {other}, but beside the main effects and the other pairs the outcome does "
-                "not bear that out."
+                f"The model splits on {other}, but beside the main effects and the other pairs the outcome "
+                "does not bear that out."
             )
         if test is None:
             return "inconclusive", f"The pair {pair} holds, but the split above this one does not."
@@ -165,9 +166,14 @@ class Evidence:
             }
 
 
+def _removed(finding: Finding) -> float:
+    """The heterogeneity that the regions remove, on the link scale, where features can be compared."""
+    return (finding.effect or 0) * finding.details.get("heterogeneity", [0])[0]
+
+
 def summarise(evidence: Sequence[Evidence]) -> StageResult:
     findings = sorted(
-        (one.finding() for one in evidence), key=lambda f: (_ORDER.index(f.verdict), -(f.effect or 0))
+        (one.finding() for one in evidence), key=lambda f: (_ORDER.index(f.verdict), -_removed(f))
     )
     by_name = {one.feature.name: one for one in evidence}
     ordered = [by_name[finding.features[0]] for finding in findings]

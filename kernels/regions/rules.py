@@ -74,7 +74,7 @@ def narrowed(rule: Rule, condition: Condition) -> Rule:
 
 @dataclass(frozen=True)
 class Column:
-    """A feature, with what its text needs. `values` lists an ordinal number's, and `gaps` says if any is missing."""
+    """What a feature's text needs: an ordinal number's `values`, and whether the column has `gaps`."""
 
     feature: Feature
     values: tuple[float, ...] = ()

@@ -26,7 +26,7 @@ TIE = 1e-6
 
 @dataclass(frozen=True)
 class Choice:
-    """A split of one or more nodes. `rank` and `mean` weigh its children by one more than their size, and by size."""
+    """A split of one or more nodes. `mean` weighs its children's scores by size, and `rank` by one more."""
 
     column: int
     children: tuple[Condition, ...]
@@ -67,7 +67,7 @@ class Scan:
         return self._among_cuts(proposer.propose(self._node(self._known)))
 
     def refined(self, choice: Choice, proposer: Threshold) -> Choice:
-        """The best cut near a Threshold's choice, sought among all values and written in the fewest digits."""
+        """The best cut near a Threshold's choice, sought among all values, in the fewest digits."""
         values, cuts = self._known, quantile_cuts(self._known, proposer.grid)
         while (cut := choice.children[0].high) is not None:
             below, above = cuts[cuts < cut], cuts[cuts > cut]

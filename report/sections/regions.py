@@ -11,13 +11,13 @@ _DRAWN_DOUBTED = 1
 _EFFECTS = {"pdp": "ICE curves", "ale": "accumulated local effects", "shap": "SHAP values"}
 _METHOD = (
     "A feature's heterogeneity is the spread between rows of its local effects in the black box, here its "
-    "{effects}, on the link scale. A search splits the rows on other features to reduce it. A fitted model's "
-    "noise recurs on new rows, so the search alone is no evidence. A split holds when its pair holds, and when "
-    "a refit to half of the rows chooses it too and the other half's outcomes confirm the difference, beside "
-    "flexible main effects and the other pairs. The correction counts every feature and depth, and splits that "
-    "are not confirmed are pruned. That confirms a difference between the two sides, and not a jump at the cut: "
-    "a gradual change is cut somewhere along its way. Recurrence is the share of refits to four fifths of the "
-    "rows that make the same split's choice of feature."
+    "{effects}, on the link scale. A search splits the rows on other features to reduce it. A fitted "
+    "model's noise recurs on new rows, so the search alone is no evidence. A split holds when its pair "
+    "holds, and when a refit to half of the rows chooses it too and the other half's outcomes confirm the "
+    "difference, beside flexible main effects and the other pairs. The correction counts every feature and "
+    "depth, and splits that are not confirmed are pruned. That confirms a difference between the two sides, "
+    "and not a jump at the cut: a gradual change is cut somewhere along its way. Recurrence is the share "
+    "of refits to four fifths of the rows that split on the same feature."
 )
 
 
@@ -41,8 +41,8 @@ def section(result: StageResult, data: DataSummary) -> Section:
 def _tally(searched: int, holding: int, doubted: int) -> str:
     return (
         "A region is a group of rows in which a feature has its own effect. "
-        f"Of {wording.count(searched, 'feature')} searched, the black box splits {holding + doubted or 'none'}, "
-        f"and the outcome confirms {holding or 'none'}."
+        f"Of {wording.count(searched, 'feature')} searched, the black box splits "
+        f"{holding + doubted or 'none'}, and the outcome confirms {holding or 'none'}."
     )
 
 
@@ -52,8 +52,8 @@ def _effect(finding: Finding) -> str:
         f"where {regions[0]} than where {regions[1]}" if len(regions) == 2 else f"in {len(regions)} regions"
     )
     return (
-        f"{finding.features[0]} acts differently {where}, which removes {wording.percent(finding.effect)} of the "
-        "spread in its effect."
+        f"{finding.features[0]} acts differently {where}, which removes {wording.percent(finding.effect)} "
+        "of the spread in its effect."
     )
 
 
@@ -69,8 +69,8 @@ def _recurs(finding: Finding) -> str:
 def _plot(result: StageResult, finding: Finding, data: DataSummary, name: str) -> Plot:
     picture = result.plots["effects"][finding.features[0]]
     caption = (
-        f"The black box's effect of {finding.features[0]} in each region and in all rows. Compare the shapes: "
-        "a line's height is arbitrary."
+        f"The black box's effect of {finding.features[0]} in each region and in all rows. Compare the "
+        "shapes: a line's height is arbitrary."
     )
     if len(picture.names) > region_figures.MOST_LINES:
         caption += f" The first {region_figures.MOST_LINES} of {len(picture.names)} regions are drawn."
