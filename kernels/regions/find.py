@@ -13,10 +13,11 @@ from .ale import ALE, RHALE
 from .dependence import ShapDependence
 from .effect import Curve, Effect, Method
 from .explained import Called, Explained, explained, is_trees
-from .finders import FINDERS, Finder, NodeWise
+from .finders import FINDERS, Finder, LevelWise, NodeWise
 from .partition import Partition, Region
 from .pdp import PDP
-from .rules import Rule
+from .proposers import Multiway, OneVsRest, Ordered, Quantiles, Subsets, Threshold
+from .rules import Condition, Rule
 from .space import Kind, Space
 
 __all__ = [
