@@ -36,8 +36,9 @@ def rejections(curved: bool, strength: float, base: str | None, seed: int, rows:
 
 def main(trials: int = 400, first: int = 1000) -> None:
     seeds = range(first, first + trials)
-    rates = {name: sum(rejections(*case, seed) for seed in seeds) / trials for name, case in CASES.items()}
-    print(pd.DataFrame(rates).T.round(3).to_string())
+    for name, case in CASES.items():
+        rates = pd.concat([rejections(*case, seed) for seed in seeds], axis=1).mean(axis=1)
+        print(f"{name}:", *(f"{' '.join(test)} {rate:.1%};" for test, rate in rates.items()), flush=True)
 
 
 if __name__ == "__main__":

@@ -42,7 +42,7 @@ def run(context: Context) -> StageResult:
     if not exact:
         notes.append("The model is not read as trees, so its values are estimated from its predictions.")
     sizes = tables["groups"][["layer_3", "within", "across"]].sum()
-    names = ("main_share", "within_share", "across_share")
+    names = ["main_share", "within_share", "across_share"]
     metrics = dict(zip(names, map(float, sizes / (sizes.sum() or 1)), strict=True))
     settings = {"groups": "given" if options.groups else "correlated", "rows": rows}
     return StageResult("attribution", tables=tables, metrics=metrics, settings=settings, notes=notes)

@@ -31,13 +31,13 @@ def section(result: StageResult, data: DataSummary) -> Section:
         "model, including the noise that it has fitted, and is no evidence that an interaction is real."
     )
     some = f", for the leading {_SHOWN} of {len(groups):,}" if len(groups) > _SHOWN else ""
-    caption = f"Each group's attribution in three layers{some}. Bars of one length mean that it acts alone."
+    caption = f"Each group's attribution in three layers{some}."
     blocks: list[Block] = [
         Text(lead),
         Plot("layers", _bars(groups.head(_SHOWN), wording.scale(data)), caption),
         Table(
             groups,
-            "Across is the size of layer 1 less layer 2, and within that of layer 2 less layer 3.",
+            "Across is the size of its interactions with other groups, and within of those inside it.",
             _SHOWN,
         ),
     ]

@@ -27,7 +27,8 @@ def section(result: StageResult, data: DataSummary) -> Section:
     blocks: list[Block] = [
         Text(
             "A formula is one new column that can stand for a pair beside its main effects. "
-            f"One holds for {captured or 'none'} of {wording.count(len(by_pair), 'pair')} examined."
+            f"Of {wording.count(len(by_pair), 'pair')} examined, {captured or 'none'} "
+            f"{'have' if captured > 1 else 'has'} a formula that holds."
         )
     ]
     for at, own in enumerate(by_pair):
