@@ -1,0 +1,162 @@
+"""The evidence on subsets, as findings and tables.
+
+tables:
+    weights: one row a subset in the mixture, with and without the additive offset.
+    subsets: one row for each subset that was put to a test.
+    cells:   the shifts of the cells of each subset that holds.
+plots:
+    cells:   {features: frame}, the same cells, each with a tuple of its levels.
+A finding's effect is the share of the additive model's held-out loss that the subset's cells remove.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import pandas as pd
+
+from ..findings import Finding, StageResult, Verdict
+from ..pairs.gain import Gain
+from . import Subset
+from .confirm import NOTABLE, PAIR_SHARE, Examined, Larger
+
+_NOTHING = "(no shift)"
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """`pairs` has each pair's finding from `interactions`."""
+
+    names: Sequence[str]
+    examined: Examined
+    pairs: Mapping[Subset, Finding]
+    gains: Mapping[Subset, Gain]
+    alpha: float
+
+    def features(self, subset: Subset) -> tuple[str, ...]:
+        return tuple(self.names[j] for j in subset)
+
+    def title(self, subset: Subset) -> str:
+        return " × ".join(self.features(subset)) or _NOTHING
+
+    def confirmed(self, subset: Subset) -> bool:
+        return subset in self.gains and self.gains[subset].low > 0
+
+
+def worth_folds(examined: Examined, pairs: Mapping[Subset, Finding], alpha: float) -> list[Subset]:
+    """The subsets that hold if their cells also lower the loss on inner folds, pairs first."""
+
+    def strong(pair: Finding) -> bool:
+        return (
+            pair.verdict == "holds" and pair.p_adjusted is not None and pair.p_adjusted <= PAIR_SHARE * alpha
+        )
+
+    return [pair for pair in examined.pairs if strong(pairs[pair])] + examined.passing
+
+
+def summarise(evidence: Evidence) -> StageResult:
+    examined, order = evidence.examined, ["holds", "inconclusive", "unsupported"]
+    weights = {row["subset"]: row for row in examined.weights.fillna(0).to_dict("records")}
+    notable = [s for s, row in weights.items() if max(row["weight"], row["plain_weight"]) >= NOTABLE]
+    found: dict[Subset, Finding] = {}
+    for subset in dict.fromkeys([*evidence.gains, *(s for s in notable if len(s) == 2), *examined.larger]):
+        finding = _pair(subset, evidence) if len(subset) == 2 else _larger(subset, evidence)
+        if finding is not None:
+            found[subset] = _detailed(finding, subset, weights.get(subset, {}), subset in notable, evidence)
+    findings = sorted(found.values(), key=lambda f: (order.index(f.verdict), -(f.effect or 0)))
+    cells = {f.features: examined.cells[s] for s, f in found.items() if f.verdict == "holds"}
+    table = examined.weights.assign(order=examined.weights.subset.map(len))
+    result = StageResult("mixture", findings, plots={"cells": cells})
+    result.tables["weights"] = table.assign(subset=table.subset.map(evidence.title))
+    result.tables["subsets"] = _subsets_table(findings)
+    if cells:
+        named = {" × ".join(names): own.assign(cell=own.cell.map(" | ".join)) for names, own in cells.items()}
+        result.tables["cells"] = (
+            pd.concat(named, names=["subset"]).reset_index("subset").reset_index(drop=True)
+        )
+    result.metrics = {"subsets_weighed": len(table), "weight_of_no_shift": weights[()]["weight"]}
+    return result
+
+
+def _pair(subset: Subset, evidence: Evidence) -> Finding | None:
+    """A pair has one verdict. Where its cells cannot bear out a `holds`, they make no finding at all."""
+    pair = evidence.pairs.get(subset)
+    if pair is None or (pair.verdict == "holds" and not evidence.confirmed(subset)):
+        return None
+    if pair.verdict == "holds":
+        reason = "The pair holds as an interaction, and its cells lower the loss on inner folds."
+        adjusted = (pair.p_adjusted or 0) / PAIR_SHARE
+    else:
+        reason = f"The mixture gives this pair weight, but as an interaction it is {pair.verdict}."
+        adjusted = None
+    return Finding("subset", pair.features, pair.verdict, reason, p_value=pair.p_value, p_adjusted=adjusted)
+
+
+def _larger(subset: Subset, evidence: Evidence) -> Finding:
+    test = evidence.examined.larger[subset]
+    verdict, reason = _verdict(subset, test, evidence)
+    p_values = {"p_value": test.p_value, "p_adjusted": test.p_adjusted}
+    return Finding(
+        "subset", evidence.features(subset), verdict, reason, **p_values, details={"status": test.status}
+    )
+
+
+def _verdict(subset: Subset, test: Larger, evidence: Evidence) -> tuple[Verdict, str]:
+    needed = "The outcome needs these features together, beyond their main effects and smaller combinations"
+    if test.status == "passes":
+        if evidence.confirmed(subset):
+            return "holds", f"{needed}, and their cells lower the loss on inner folds."
+        return "inconclusive", f"{needed}, but their cells do not clearly lower the loss on inner folds."
+    if test.status == "ambiguous":
+        other = evidence.title(test.rival) if test.rival else "another in the model"
+        return (
+            "inconclusive",
+            f"The outcome needs either this combination or {other}, and the data cannot say which.",
+        )
+    if test.status == "proportionality":
+        return "inconclusive", (
+            "The combination fades once the other terms may differ over follow-up or between grades."
+        )
+    if test.status == "crowded":
+        return (
+            "inconclusive",
+            "The combination has support, but the search ended before it could be confirmed.",
+        )
+    real = [*evidence.examined.passing, *(s for s, f in evidence.pairs.items() if f.verdict == "holds")]
+    if inside := [part for part in real if set(part) < set(subset)]:
+        return "unsupported", f"It adds nothing clear to {evidence.title(inside[0])} and the other terms."
+    return "unsupported", "It adds nothing clear to the main effects and the smaller combinations."
+
+
+def _detailed(finding: Finding, subset: Subset, weights: dict, notable: bool, evidence: Evidence) -> Finding:
+    # A pair that looked real to the learners has been named as such already.
+    told = subset in evidence.pairs and evidence.pairs[subset].details.get("looked_real", False)
+    details: dict[str, Any] = finding.details | {
+        name: weights.get(name) for name in ("weight", "plain_weight")
+    }
+    details["looked_real"] = finding.verdict != "holds" and notable and not told
+    if (gain := evidence.gains.get(subset)) is None:
+        return replace(finding, details=details)
+    return replace(finding, effect=gain.share, interval=(gain.low, gain.high), details=details)
+
+
+def _subsets_table(findings: list[Finding]) -> pd.DataFrame:
+    columns = [
+        "subset",
+        "verdict",
+        "weight",
+        "plain_weight",
+        "gain",
+        "gain_low",
+        "gain_high",
+        "p_value",
+        "p_adjusted",
+    ]
+    rows = [
+        (
+            *(" × ".join(f.features), f.verdict, f.details["weight"], f.details["plain_weight"]),
+            *(f.effect, *(f.interval or (None, None)), f.p_value, f.p_adjusted),
+        )
+        for f in findings
+    ]
+    return pd.DataFrame(rows, columns=columns).astype(dict.fromkeys(columns[2:], float))
