@@ -10,13 +10,15 @@ from pydantic import ValidationError
 from ..flows.study_file import explain
 from ..kernels.errors import InputError
 from ..tasks.faults import Fault
-from . import audit, cache, demo, init, serve
+from . import audit, cache, demo, init, predict, recommend, serve
 from .terminal import complain
 
 COMMANDS = {
     "audit": audit.command,
     "demo": demo.command,
     "init": init.command,
+    "recommend": recommend.command,
+    "predict": predict.command,
     "serve": serve.command,
     "cache": cache.command,
 }
@@ -29,7 +31,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for _name, _command in COMMANDS.items():
-    app.command(_name)(_command)
+    app.command(_name, cls=recommend.Command if _name == "recommend" else None)(_command)
 
 
 def _show_version(asked: bool) -> None:
