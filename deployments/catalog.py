@@ -45,7 +45,8 @@ def deployments(studies: dict[str, Study], **options: Any) -> list[Any]:
 
     options |= {"entrypoint_type": EntrypointType.MODULE_PATH, "paused": False}
     # The form shows a box for `data` only if it has a value, and the schema lacks the usual learners.
-    blank = {"study": Study(target="", data="").model_dump(mode="json", include={"data", "learners"})}
+    usual = Study.model_validate({"target": "", "data": ""})
+    blank = {"study": usual.model_dump(mode="json", include={"data", "learners"})}
     found = [
         getattr(flows, name).to_deployment(FORM, parameters=blank, **options)
         for name in ("audit", *available())

@@ -17,8 +17,13 @@ _MOST_NAMED = 5
 def with_change(result: AuditResult, last: dict[str, Any]) -> None:
     """Put the comparison first among the stages, and its summary in `run`. `last` is a findings.json."""
     since = f"the run of {last['run']['started'][:16].replace('T', ' ')} UTC"
-    if any(last["study"].get(name) != result.study[name] for name in _OUTCOME):
-        result.stages.insert(0, StageResult("change", notes=[f"Not compared: {since} had another outcome."]))
+    earlier = {stage["name"] for stage in last["stages"]}
+    ran = [stage.stage for stage in result.stages if stage.stage != "prepare"]
+    unmatched = [name for name in ran if name not in earlier]
+    other_outcome = any(last["study"].get(name) != result.study[name] for name in _OUTCOME)
+    if other_outcome or unmatched == ran:
+        why = "had another outcome" if other_outcome else "ran other stages"
+        result.stages.insert(0, StageResult("change", notes=[f"Not compared: {since} {why}."]))
         return
 
     changes = compare(*_snapshots(result, last), result.study["alpha"])
@@ -34,6 +39,8 @@ def with_change(result: AuditResult, last: dict[str, Any]) -> None:
         notes[0] += f" That run had {last['data']['rows']:,} rows, and this one has {result.data.rows:,}."
     new, lost = ([change for change in changes if change.what == what] for what in ("new", "lost"))
     notes.append(f"New: {_named(new)}. Lost: {_named(lost)}." if new or lost else "Nothing is new or lost.")
+    if unmatched:
+        notes.append(f"These stages did not run then, and are not compared: {', '.join(unmatched)}.")
     altered = [name for name, value in result.study.items() if last["study"].get(name, value) != value]
     if altered := [name for name in altered if name not in _INCIDENTAL]:
         notes.append(f"These settings also differ, and can move a verdict: {', '.join(altered)}.")

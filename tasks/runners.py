@@ -36,7 +36,7 @@ def task_runner(runner: str, workers: int | None) -> Iterator[Any]:
         yield ThreadPoolTaskRunner(max_workers=workers)
         return
 
-    from prefect_dask import DaskTaskRunner
+    from prefect_dask.task_runners import DaskTaskRunner
 
     with ExitStack() as stack:
         log = logging.getLogger("distributed")
@@ -56,14 +56,15 @@ def _own_cluster(workers: int) -> Iterator[tuple[str, dict[str, Any]]]:
     from distributed import LocalCluster, Security
 
     security = Security.temporary()
-    with LocalCluster(
+    cluster: Any = LocalCluster(
         n_workers=0,
         host="127.0.0.1",
         security=security,
         dashboard_address="127.0.0.1:0",
         scheduler_kwargs={"dashboard": False},
         silence_logs=logging.CRITICAL + 1,
-    ) as cluster:
+    )
+    with cluster:
         environment = os.environ | {
             "DASK_DISTRIBUTED__COMM__REQUIRE_ENCRYPTION": "True",
             "DASK_DISTRIBUTED__COMM__TLS__CA_FILE": security.tls_ca_file,
@@ -94,7 +95,7 @@ def _check_workers(address: str, options: dict[str, Any]) -> None:
             client.wait_for_workers(1, timeout=_WORKER_SECONDS)
         except TimeoutError:
             raise Fault(f"The Dask scheduler at {address} has no worker. Start one.") from None
-        reports = client.run(_inspect, store.put(uuid4().hex))
+        reports: Any = client.run(_inspect, store.put(uuid4().hex))
     for worker, (code, reads_storage) in reports.items():
         if code != code_digest():
             raise Fault(

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 import httpx
@@ -42,7 +43,7 @@ class Server:
         from prefect.logging.handlers import APILogWorker
 
         self.wait()
-        updates = {
+        updates: dict[Any, Any] = {
             settings.PREFECT_API_URL: self.url,
             settings.PREFECT_API_AUTH_STRING: self.auth,
             settings.PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY: False,

@@ -19,6 +19,7 @@ SCRATCH = Path(os.environ["TEST_SCRATCH"])
 SERVER_FILE = SCRATCH / "server.json"
 AUTH = "tests:tests"
 os.environ["HOLDSUP_HOME"] = str(SCRATCH / "home")
+(SCRATCH / "home").mkdir(mode=0o700, exist_ok=True)
 
 import holdsup.tasks  # noqa: E402, F401  (turns telemetry off, and must see the scratch home)
 

@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+import re
 import shlex
 import socket
 import subprocess
@@ -22,6 +23,7 @@ from holdsup.tasks import caching, fanout, mlflow_store, store
 from holdsup.tasks.faults import Fault
 
 ATTEMPTS = []
+OPERATING = Path(__file__).parents[2] / "docs/operating.md"
 
 
 @pytest.fixture
@@ -200,7 +202,10 @@ def test_a_planted_change_is_reported_and_a_fresh_sample_is_not(audit, prefect_s
     assert "change" not in first.run
     fresh = audit(small_table(2), **SMALL)
     assert fresh.stages[0].notes[0].startswith("No change since")
-    audit()  # Another stage alone is no baseline for this one.
+    assert audit().stages[0].notes[0].startswith("Not compared")  # Nor is it a baseline for the next.
+    trigger = json.loads(re.search(r'{"type": "event".*', OPERATING.read_text())[0])
+    automation = {"name": "notify", "trigger": trigger, "actions": [{"type": "do-nothing"}]}
+    automation = ask(prefect_server.url, "automations/", automation, prefect_server.auth)
     planted = audit(small_table(3, planted=1.0), **SMALL)
     assert planted.run["change"]["since_mlflow_run_id"] == fresh.run["mlflow_run_id"]
     expected = {"kind": "interaction", "features": ["c", "d"], "change": "new", "beyond_noise": True}
@@ -208,12 +213,13 @@ def test_a_planted_change_is_reported_and_a_fresh_sample_is_not(audit, prefect_s
     page = (tmp_path / "out/report.html").read_text()
     assert page.index("by more than sampling noise: c × d") < page.index("2 interactions hold")
 
-    wanted = {"event": {"name": ["holdsup.findings.changed"]}}
-    wanted["resource"] = {"id": [f"holdsup.study.{planted.study['name']}"]}
-    [event] = eventually(
-        lambda: ask(prefect_server.url, "events/filter", {"filter": wanted}, prefect_server.auth)["events"]
-    )
+    def events(name, resource):
+        wanted = {"filter": {"event": {"name": [name]}, "resource": {"id": [resource]}}}
+        return ask(prefect_server.url, "events/filter", wanted, prefect_server.auth)["events"]
+
+    [event] = eventually(lambda: events("holdsup.findings.changed", f"holdsup.study.{planted.study['name']}"))
     assert event["payload"]["changes"][0] == expected
+    eventually(lambda: events("prefect.automation.triggered", f"prefect.automation.{automation['id']}"), 90)
 
 
 def test_the_light_imports_load_no_server_library_and_turn_telemetry_off():
