@@ -25,6 +25,7 @@ def scores(models: Sequence[ModelScore], metric: str) -> Figure:
     differences = ([m.details[key] for m in models] for key in ("minus_boosted", "minus_boosted_interval"))
     figures.forest(paired, names, *differences, colours=colours, reference=0)
     own.set_xlabel(metric)
+    paired.locator_params(axis="x", nbins=5)
     paired.set_xlabel("difference from boosted, on the same rows")
     return figure
 

@@ -168,8 +168,8 @@ def _terms(result: StageResult, data: DataSummary) -> list[Block]:
         Table(
             terms.rename(columns={"degrees_of_freedom": "df"}),
             f"The terms. Size is the standard deviation of what a term adds, in {scale}. Df is what is left "
-            "of its columns after shrinkage. A term whose evidence is not holds was accepted by the inner "
-            "folds.",
+            "of its columns after shrinkage. A curve or pair whose evidence is anything but holds was "
+            "accepted by the inner folds.",
             _MOST_PICTURES,
         )
     ]
