@@ -22,8 +22,6 @@ _SMALLEST_P = 1e-300
 # Every candidate of these kinds is examined, so one that an audit does not list fell short in it. The
 # other kinds search, and may pass over a candidate for an equally good one.
 _EXHAUSTIVE = ("interaction", "nonlinearity", "cyclical_bins")
-# With such a status, a p-value tells of a rival and not of the finding itself.
-_OVERSHADOWED = ("explained", "ambiguous")
 
 
 @dataclass(frozen=True)
@@ -98,8 +96,6 @@ def _between(was: Finding, now: Finding, growth: float, alpha: float, count: int
     alone = [finding.details.get("p_alone") for finding in (was, now)]
     if alone[0] is not None and alone[1] is not None:
         evidence = max(evidence, _evidence_differs(alone[0], alone[1], growth))
-    elif any(finding.details.get("status") in _OVERSHADOWED for finding in (was, now)):
-        return None
     return min(1.0, max(evidence * count, effect or 0.0))
 
 

@@ -1,6 +1,7 @@
 """Which Prefect server a run talks to: PREFECT_API_URL, else `holdsup serve`'s, else a temporary one."""
 
 import json
+import logging
 import os
 import secrets
 import threading
@@ -57,11 +58,14 @@ class Server:
                         f"Prefect's server at {public(self.url)} cannot be used ({type(error).__name__}). "
                         "Check PREFECT_API_URL and PREFECT_API_AUTH_STRING, or unset them to run without it."
                     ) from None
+            # Otherwise each batch of logs that the server refuses is reported on the terminal.
+            loud, logging.raiseExceptions = logging.raiseExceptions, False
             try:
                 yield
             finally:
                 EventsWorker.drain_all(timeout=_DRAIN_SECONDS)
                 APILogWorker.drain_all(timeout=_DRAIN_SECONDS)
+                logging.raiseExceptions = loud
 
 
 def find_server() -> Server:

@@ -56,7 +56,6 @@ def test_a_pair_that_loses_the_credit_to_its_twin_has_not_changed():
     before = [pair("ab", 1e-30, p_alone=1e-30), pair("ac", 0.5, p_alone=1e-29)]
     after = [pair("ab", 0.5, p_alone=1e-29), pair("ac", 1e-30, p_alone=1e-30)]
     assert sorted(changes(before, after)) == [("lost", False), ("new", False)]
-    assert changes([pair("ab", 1e-30)], [pair("ab", 0.5, status="explained")]) == [("lost", False)]
 
 
 def test_an_unlisted_finding_is_tested_only_if_it_must_have_been_examined():

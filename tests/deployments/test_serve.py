@@ -1,0 +1,116 @@
+"""`holdsup serve` as its users meet it, in a browser."""
+
+import re
+import shutil
+import signal
+
+import httpx
+import pytest
+from commands import ask, findings_in, holdsup, write_study
+
+from holdsup.flows.stages import available
+from holdsup.flows.study import Study
+
+pytestmark = pytest.mark.service
+PATIENCE = 300_000
+
+
+def test_a_schedule_the_form_and_the_command_line_share_one_service(tmp_path):
+    """One story, since starting the servers is most of the cost."""
+    own = {"folder": tmp_path, "HOLDSUP_HOME": tmp_path / "home"}
+    study = write_study(tmp_path, name="each minute", schedule="* * * * *", data="tab*.csv")
+    with holdsup("serve", study, "--prefect-port", 0, "--mlflow-port", 0, **own) as serve:
+        serve.wait_for(lambda: "Ctrl-C" in serve.output)
+        prefect, mlflow = re.findall(r"http://127\.0\.0\.1:\d+", serve.output)
+        api = f"{prefect}/api"
+
+        def deployment(name):
+            return httpx.get(f"{api}/deployments/name/{name}", timeout=60).raise_for_status().json()["id"]
+
+        def begun(deployment):
+            states = {"type": {"any_": ["RUNNING", "COMPLETED", "FAILED", "CRASHED"]}}
+            wanted = {"deployments": {"id": {"any_": [deployment]}}, "flow_runs": {"state": states}}
+            return ask(api, "flow_runs/filter", wanted | {"sort": "EXPECTED_START_TIME_ASC"})
+
+        def completed(deployment):
+            serve.wait_for(lambda: [run for run in begun(deployment) if run["state_type"] != "RUNNING"], 2)
+            run = begun(deployment)[0]
+            assert run["state_type"] == "COMPLETED", run["state"]["message"]
+            return run
+
+        assert all(deployment(f"{stage}/holdsup") for stage in available())
+        scheduled = deployment("audit/each minute")
+        serve.wait_for(lambda: begun(scheduled), 2)
+        ask(api, f"deployments/{scheduled}/pause_deployment")
+        assert completed(scheduled)["auto_scheduled"]
+        expected = findings_in(tmp_path / "holdsup-out/each minute")["findings"]
+
+        with holdsup("audit", "--study", study, "--out", "by-hand", **own) as command:
+            assert command.finish() == 0, command.output
+            assert not any("prefect_server" in line for line in command.started), "it should use the service"
+        by_hand = findings_in(tmp_path / "by-hand")
+        assert (by_hand["findings"], by_hand["run"]["tasks_computed"]) == (expected, 0)
+
+        from playwright.sync_api import sync_playwright
+
+        with sync_playwright() as playwright:
+            page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+            page.set_default_timeout(PATIENCE)
+            page.route(lambda url: "//127.0.0.1:" not in url, lambda route: route.abort())
+            form = deployment("audit/holdsup")
+            page.goto(f"{prefect}/v2/deployments/deployment/{form}/run")
+            fill_in_and_submit(page)
+            serve.wait_for(lambda: begun(form), 2)
+            run = completed(form)
+            chosen = run["parameters"]["study"]
+            assert (chosen["effort"], chosen["interactions"]["null_draws"]) == ("quick", 20)
+            follow_to_the_report(page, f"{prefect}/v2/runs/flow-run/{run['id']}", mlflow)
+
+        for foreign in ({"Origin": "http://elsewhere.invalid"}, {"Host": "elsewhere.invalid"}):
+            assert httpx.post(f"{api}/flow_runs/filter", headers=foreign).status_code == 403
+        serve.note_family()
+        listening = [c for p in serve.survivors() for c in p.net_connections() if c.status == "LISTEN"]
+        assert {connection.laddr.ip for connection in listening} == {"127.0.0.1"}
+
+        serve.send(signal.SIGINT)
+        assert serve.finish() == 0, serve.output
+        assert not serve.survivors()
+    assert not (tmp_path / "mlruns").exists()
+
+
+def fill_in_and_submit(page):
+    page.get_by_label("Target", exact=True).fill("y")
+    text = page.inner_text("form")
+    assert all(about.description in text for about in Study.model_fields.values() if about.description)
+    assert page.get_by_label("Alpha (Optional)", exact=True).input_value() == "0.05"
+    assert page.get_by_label("Family").first.input_value() == "xgboost"
+
+    page.get_by_role("textbox").nth(2).fill("table.csv")
+    page.get_by_role("button", name="Select Effort").click()
+    assert page.get_by_role("option").all_inner_texts() == ["quick", "standard", "thorough"]
+    page.get_by_role("option", name="quick").click()
+    page.get_by_role("button", name="Select Only").click()
+    page.get_by_role("option", name="interactions").click()
+    page.keyboard.press("Escape")
+    draws = page.get_by_text("Null Draws (Optional)")
+    draws.locator("xpath=following::*[@role='tab'][1]").click()
+    draws.locator("xpath=following::input[1]").fill("20")
+    with page.expect_response("**/create_flow_run") as created:
+        page.get_by_role("button", name="Submit").click()
+    assert created.value.ok
+    page.goto("about:blank")  # An open page polls the server.
+
+
+def follow_to_the_report(page, run, mlflow):
+    page.goto(f"{run}?tab=Artifacts")
+    page.get_by_text("Completed").first.wait_for()
+    page.get_by_role("link").filter(has_text="Verdicts").click()
+    page.get_by_role("cell", name="a × b").wait_for()
+    page.go_back()
+    page.get_by_role("link").filter(has_text="MLflow").click()
+    link = page.get_by_role("link", name="This run in MLflow").get_attribute("href")
+    assert link.startswith(mlflow)
+    page.goto(link)
+    page.get_by_role("tab", name="Artifacts").click()
+    page.get_by_text("report.html").first.click()
+    page.frame_locator("iframe").get_by_text("a × b").first.wait_for()
