@@ -164,7 +164,7 @@ class _Search:
             queue = [s for s, test in fresh.items() if self._passes(test) and self._open(s)]
             if not queue or len(self.refuted) >= 2 * self.plan.max_found:
                 return False
-            leader = max(queue, key=lambda subset: (-len(subset), fresh[subset].evidence))
+            *_, leader = max((-len(subset), fresh[subset].evidence, subset) for subset in queue)
             nominees = [s for s in self.tester.look_alikes(leader) if s not in fresh and self._open(s)]
             if nominees:
                 continue
