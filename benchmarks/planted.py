@@ -133,7 +133,7 @@ def plant(scenario: Scenario, kind: str, seed: int, data: Path | None = None) ->
         if scenario.pair == "by level":
             frame["f"] = pd.Categorical(_levels(truth[:, 5], 4))
             eta = eta - 0.3 * truth[:, 5]
-    target = _outcome(kind, eta - eta.mean(), shared, latent, scenario, rng)
+    target = outcome(kind, eta - eta.mean(), shared, latent, scenario, rng)
     sample = Sample.of(frame, target, groups=groups, weights=weights, time=time)
     pairs = {("b", "f")} if scenario.pair else set()
     return Planted(sample, pairs, used | ({"g"} if twist == "many levels" else set()), curved)
@@ -184,7 +184,7 @@ def _twisted(
     return frame, latent, 0.0
 
 
-def _outcome(
+def outcome(
     kind: str,
     eta: np.ndarray,
     shared: np.ndarray,

@@ -12,6 +12,9 @@ from .context import Context
 from .options.learners import LearnerOptions
 from .study import Study
 
+# The most rows that the black box is fitted to. The stages share that fit through the cache.
+FITTED_ROWS = {"quick": 5_000, "standard": 25_000, "thorough": 100_000}
+
 
 def learner_of(options: LearnerOptions) -> Learner:
     if isinstance(options.estimator, str):

@@ -126,7 +126,10 @@ def pair_term(sample: Sample, a: int, b: int, most_columns: int = 150) -> Term:
         return len(np.unique(sample.X[:, j]))
 
     small, large = sorted((a, b), key=values)
-    bases = {small: side(small, int(most_columns**0.5) // (2 if values(large) > 12 else 1))}
+    # Beside a spline there is room for every hour of the day. Beside many levels there is not.
+    beside_spline = values(large) > 32 and not sample.features[large].categorical
+    levels = int(most_columns**0.5) // (2 if values(large) > 12 else 1)
+    bases = {small: side(small, max(levels, most_columns // 6) if beside_spline else levels)}
     room = min(most_columns // max(bases[small].width, 1), 32)
     wraps = sample.features[large].period is not None and values(large) > room
     bases[large] = basis_for(sample.features[large], sample.X[:, large], 10 if wraps else 5, most_levels=room)

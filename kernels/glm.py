@@ -14,6 +14,8 @@ from .targets import Working
 # The information matrix is the costly part, so it is kept until the rows' curvatures drift this far.
 _DRIFT = 0.15
 _BLOCK = 256
+_MOST_PIECES = 10
+_PIECE_CELLS = 200_000_000
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,10 @@ class Fit:
 
     def covariance(self) -> np.ndarray:
         """(k, k) the posterior covariance of the coefficients, for independent rows."""
-        return self.dispersion * cho_solve((self.factor, True), np.eye(len(self.coef)), check_finite=False)
+        # The kept information matrix may date from an earlier step, too rough for printed errors.
+        return self.dispersion * np.linalg.inv(
+            _information(self.design, self.working) + np.diag(self.penalty)
+        )
 
     def extend(self, blocks: Mapping[Hashable, np.ndarray], prior: float | np.ndarray = 1.0) -> Self:
         """Refitted with more columns. A key that is already there gains the columns."""
@@ -111,6 +116,16 @@ class Fit:
             eta=self.eta - self.part(*keys),
             information=self.information[np.ix_(kept, kept)],
         )._solve()
+
+    def in_pieces(self) -> list[tuple[np.ndarray, Self]]:
+        """(rows, refit) in each period of follow-up, or at each cut. Other targets have no pieces."""
+        masks = {key: self.block(key) for key in dict.fromkeys(self.owners[1:])}
+        prior = np.concatenate([self.prior[:0], *(self.prior[mask] for mask in masks.values())])
+        pieces = []
+        for rows, target in self.sample.target.pieces(min(_MOST_PIECES, _PIECE_CELLS // self.design.size)):
+            blocks = {key: self.design[:, mask][rows] for key, mask in masks.items()}
+            pieces.append((rows, self.of(self.sample.take(rows).with_target(target), blocks, prior)))
+        return pieces
 
     def likeliest_prior(self, columns: np.ndarray) -> float:
         """The prior for a new block that maximises the marginal likelihood, given what is in the model.

@@ -11,7 +11,7 @@ from ..kernels.findings import ModelScore
 from ..kernels.readable.description import Picture
 from . import figures
 from .figures import BLUE, FAINT, MUTED, ORANGE, PALETTE, label
-from .pair_figures import _round_values
+from .pair_figures import round_values
 
 COLUMNS = 3
 _COLOURS = {"recommended": BLUE, "boosted": ORANGE}
@@ -88,7 +88,7 @@ def _term(axes: Axes, picture: Picture) -> None:
         axes.set_xlim(-0.6, len(x) - 0.4)
     else:
         short = feature.kind == "number" and np.abs(joined).max() < 1e4 and not apart.any()
-        ticks = _round_values(joined, 5 if short else 2 if feature.kind == "date" else 3)
+        ticks = round_values(joined, 5 if short else 2 if feature.kind == "date" else 3)
         axes.set_xticks([*ticks, *places[apart]], [feature.label(value) for value in (*ticks, *x[apart])])
     axes.locator_params(axis="y", nbins=4)
     axes.set_title(label(picture.title, 34))

@@ -65,7 +65,7 @@ def shape_lines(shape: "Shape", scale: str) -> Figure:
     if feature.categorical:
         figures.name_ticks(axes, shape.x_labels, most=26, room=90)
     else:
-        ticks = _round_values(joined, 4 if feature.kind == "date" else 7)
+        ticks = round_values(joined, 4 if feature.kind == "date" else 7)
         texts = [feature.label(tick) for tick in ticks] + np.array(shape.x_labels)[apart].tolist()
         axes.set_xticks([*ticks, *places[apart]], texts)
     axes.set(xlabel=label(feature.name, 60), ylabel=label(scale, 36))
@@ -74,7 +74,7 @@ def shape_lines(shape: "Shape", scale: str) -> Figure:
     return figure
 
 
-def _round_values(x: np.ndarray, most: int) -> list[float]:
+def round_values(x: np.ndarray, most: int) -> list[float]:
     if len(x) <= 2:
         return x.tolist()
     ticks = MaxNLocator(most, integer=bool((x % 1 == 0).all()), steps=[1, 2, 5, 10]).tick_values(x[0], x[-1])

@@ -30,7 +30,8 @@ def model_files(model: ReadableModel) -> dict[str, bytes]:
         "model_uuid": sha256(saved.encode()).hexdigest()[:32],
         "signature": _signature(model),
     }
-    needs = [f"{name}=={metadata.version(name)}" for name in ("holdsup", "mlflow")]
+    # holdsup is on no package index, so naming it here would install a stranger's package of that name.
+    needs = [f"mlflow=={metadata.version('mlflow')}"]
     virtualenv = {"python": python, "build_dependencies": ["pip"], "dependencies": ["-r requirements.txt"]}
     conda = {"name": "holdsup", "dependencies": [f"python={python}", "pip", {"pip": needs}]}
     files = {

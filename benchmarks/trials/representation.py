@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from planted import KINDS, Scenario, Trial, _outcome
+from planted import KINDS, Scenario, Trial, outcome
 from scipy.special import ndtr
 
 from holdsup.kernels.representations.audit import Plan, examine, summarise, without_each_pair
@@ -86,7 +86,7 @@ def draw(case: Case, kind: str, seed: int) -> Sample:
     a, b, c = (np.sqrt(3) * (2 * ndtr(latent[:, :3]) - 1)).T
     size = 0.3 if case.strength and case.share < 1 else 1.0
     eta = size * (np.tanh(2 * a) + 0.5 * b**2 - 0.4 * c) + case.strength * _pair(case, a, b)
-    target = _outcome(kind, eta - eta.mean(), shared, latent, Scenario(twist=case.twist), rng)
+    target = outcome(kind, eta - eta.mean(), shared, latent, Scenario(twist=case.twist), rng)
     weights = rng.lognormal(0, 0.7, case.rows) if case.twist == "weights" else None
     return Sample.of(pd.DataFrame({"a": a + 5, "b": b + 5, "c": c}), target, groups=groups, weights=weights)
 

@@ -7,13 +7,12 @@ from ...tasks import fanout
 from ...tasks.attribution import layer_tables
 from ...tasks.samples import thinned
 from ..context import Context
-from ..learners import black_box, black_box_notes, check_learners
+from ..learners import FITTED_ROWS, black_box, black_box_notes, check_learners
 from ..study import Study
 from . import stage
 
 NEEDS = ()
 
-_FITTED_ROWS = {"quick": 5_000, "standard": 25_000, "thorough": 100_000}
 _EXPLAINED_ROWS = {"quick": 1_000, "standard": 3_000, "thorough": 10_000}
 
 
@@ -25,7 +24,7 @@ def check(study: Study, train: Sample) -> None:
 @stage
 def run(context: Context) -> StageResult:
     study, options, size = context.study, context.study.attribution, len(context.sample())
-    fitted = thinned(context.train, _FITTED_ROWS[study.effort], study.seed)
+    fitted = thinned(context.train, FITTED_ROWS[study.effort], study.seed)
     tables, rows, exact = fanout.run(
         layer_tables,
         "layers",
@@ -35,8 +34,8 @@ def run(context: Context) -> StageResult:
         correlation=options.correlation,
     )
     notes = black_box_notes(study)
-    if not study.model and size > _FITTED_ROWS[study.effort]:
-        notes.append(f"The model is fitted to a random {_FITTED_ROWS[study.effort]:,} of the {size:,} rows.")
+    if not study.model and size > FITTED_ROWS[study.effort]:
+        notes.append(f"The model is fitted to a random {FITTED_ROWS[study.effort]:,} of the {size:,} rows.")
     if rows < size:
         notes.append(f"The layers are averaged over a random {rows:,} of the {size:,} rows.")
     if not exact:

@@ -23,14 +23,11 @@ from ...tasks.interactions import single_fit
 from ...tasks.samples import thinned
 from ...tasks.store import load
 from ..context import Context
-from ..learners import black_box, check_learners
+from ..learners import FITTED_ROWS, black_box, check_learners
 from ..study import Study
 from . import stage
 
 NEEDS = ()
-
-# As in `interactions`, so that both stages share the single fit.
-_SCREENED_ROWS = {"quick": 5_000, "standard": 25_000, "thorough": 100_000}
 
 
 def check(study: Study, train: Sample) -> None:
@@ -76,7 +73,7 @@ def _bin_cycles(context: Context, cyclical: list[int], result: StageResult) -> N
 
 def _screen_pairs(context: Context, result: StageResult) -> None:
     study = context.study
-    data = thinned(context.train, _SCREENED_ROWS[study.effort], study.seed)
+    data = thinned(context.train, FITTED_ROWS[study.effort], study.seed)
     sample, rows = load(data), len(context.sample())
     model = black_box(context, data)
     leading = ranking(fanout.run(single_fit, "ranking", data=data, model=model)).head(study.bins.uplift_pairs)

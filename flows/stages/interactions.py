@@ -16,14 +16,13 @@ from ...tasks import interactions as tasks
 from ...tasks.samples import thinned
 from ...tasks.store import Handle, load, put
 from ..context import Context
-from ..learners import black_box, black_box_notes, check_learners, learner_of, learners_of
+from ..learners import FITTED_ROWS, black_box, black_box_notes, check_learners, learner_of, learners_of
 from ..study import Study
 from ..voting import Election
 from . import stage
 
 NEEDS = ()
 
-_VOTING_ROWS = {"quick": 5_000, "standard": 25_000, "thorough": 100_000}
 _VOTING_FEATURES = 30
 _BOOTSTRAPS = {"quick": 10, "standard": 20, "thorough": 100}
 
@@ -49,7 +48,7 @@ def run(context: Context) -> StageResult:
     table = fanout.run(tasks.conditional_test, "conditional test", data=tested, alpha=study.alpha)
     entered, passing = _pairs(table[table.entered.notna()]), _pairs(table[table.passes])
 
-    voting = thinned(context.train, _VOTING_ROWS[study.effort], study.seed)
+    voting = thinned(context.train, FITTED_ROWS[study.effort], study.seed)
     strength = fanout.run(tasks.single_fit, "ranking", data=voting, model=black_box(context, voting))
     leading = ranking(strength).merge(table[table.entered.isna()]).head(study.interactions.leading_pairs)
     voted = entered + _pairs(leading)

@@ -14,13 +14,12 @@ from ...tasks import seeds as tasks
 from ...tasks.samples import fit_learner, thinned
 from ...tasks.store import Handle, load, put
 from ..context import Context
-from ..learners import black_box_notes, check_learners, learner_of, learners_of
+from ..learners import FITTED_ROWS, black_box_notes, check_learners, learner_of, learners_of
 from ..study import Study
 from . import stage
 
 NEEDS = ()
 
-_ROWS = {"quick": 5_000, "standard": 25_000, "thorough": 100_000}
 _SEEDS = {"quick": 30, "standard": 60, "thorough": 200}
 _BATCH = 15
 
@@ -34,7 +33,7 @@ def check(study: Study, train: Sample) -> None:
 @stage
 def run(context: Context) -> StageResult:
     study, rows = context.study, len(context.sample())
-    sample = load(thinned(context.train, _ROWS[study.effort], study.seed))
+    sample = load(thinned(context.train, FITTED_ROWS[study.effort], study.seed))
     units = sample.groups if sample.groups is not None else sample.time
     if units is not None and len(np.unique(units)) < 4:
         return StageResult(

@@ -9,7 +9,7 @@ from ..errors import InputError
 from ..features import as_frame, describe, encode
 from ..sample import Sample
 from ..targets import Continuous
-from ..trees.others import _margin_function
+from ..trees.others import margin_function
 from . import Model
 from .probed import Probed, typical_rows
 from .recoding import positions_of
@@ -19,7 +19,7 @@ _BACKGROUND = 32
 
 def on_table(model: Any, X: Any) -> tuple[Model, np.ndarray]:
     """The model's margin as `shap_values` defines it, and X as the matrix that it takes."""
-    frame, predict = as_frame(X), _margin_function(model)
+    frame, predict = as_frame(X), margin_function(model)
     if len(getattr(model, "classes_", ())) > 2:
         raise InputError(f"This {type(model).__name__} is multiclass. Fit one model a class.")
     if not len(frame):

@@ -14,8 +14,6 @@ ALIKE = 0.25
 _RIVALS_SCANNED = 12
 _RIVALS_FITTED = 3
 _DIRECTED_SHARE = 0.8
-_MOST_PIECES = 10
-_PIECE_CELLS = 200_000_000
 
 
 class Challenge(NamedTuple):
@@ -59,17 +57,6 @@ def against_rivals(tester: PairTester, reduced: Fit, pair: Pair, others: Sequenc
         for rival in rivals[:_RIVALS_FITTED]
     ]
     return max(showings, key=lambda showing: showing.p_value, default=Challenge(0.0, None))
-
-
-def in_pieces(fit: Fit) -> list[tuple[np.ndarray, Fit]]:
-    """The fit's terms refitted in each period of follow-up, or at each cut. Other targets have no pieces."""
-    pieces = []
-    keys = list(dict.fromkeys(fit.owners[1:]))
-    prior = np.concatenate([fit.prior[fit.block(key)] for key in keys])
-    for rows, target in fit.sample.target.pieces(min(_MOST_PIECES, _PIECE_CELLS // fit.design.size)):
-        blocks = {key: fit.design[:, fit.block(key)][rows] for key in keys}
-        pieces.append((rows, Fit.of(fit.sample.take(rows).with_target(target), blocks, prior)))
-    return pieces
 
 
 def without_proportionality(

@@ -16,7 +16,7 @@ from ..sample import Sample
 from ..score_test import ScoreTest, holm
 from ..splits import thin
 from . import Pair
-from .challenge import ALIKE, Challenge, against_rivals, beside_the_rest, in_pieces, without_proportionality
+from .challenge import ALIKE, Challenge, against_rivals, beside_the_rest, without_proportionality
 from .tester import PairTest, PairTester
 
 MOST_ROWS = 50_000
@@ -140,7 +140,7 @@ class _Search:
         return others[near.argmax()] if near.max(initial=0) >= ALIKE else None
 
     def table(self) -> pd.DataFrame:
-        pieces = in_pieces(self.fit) if self.entered else []
+        pieces = self.fit.in_pieces() if self.entered else []
         showings = [self._weakest_showing(pair, pieces) for pair in self.entered]
         # The earlier a pair entered, the more it matters, and the more of the share it gets.
         weights = 1 / np.arange(1, len(showings) + 1)

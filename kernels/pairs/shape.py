@@ -56,8 +56,8 @@ def _shape(model: TermModel, pair: Pair) -> Shape:
     along, across = sorted(pair, key=suits_the_axis, reverse=True)
     feature, partner = sample.features[along], sample.features[across]
     points = int(np.clip(len(sample) // 60, 4, _POINTS))
-    x, point = _grid(feature, sample.X[:, along], _POINTS, np.linspace(0.02, 0.98, points))
-    at, line = _grid(partner, sample.X[:, across], _LINES, np.array([0.1, 0.5, 0.9]))
+    x, point = stand_ins(feature, sample.X[:, along], _POINTS, np.linspace(0.02, 0.98, points))
+    at, line = stand_ins(partner, sample.X[:, across], _LINES, np.array([0.1, 0.5, 0.9]))
     X = np.zeros((len(at) * len(x), sample.X.shape[1]))
     X[:, along], X[:, across] = np.tile(x, len(at)), np.repeat(at, len(x))
     keys = [*pair, pair]
@@ -77,7 +77,9 @@ def _shape(model: TermModel, pair: Pair) -> Shape:
     return Shape(feature, partner, x, x_labels, line_labels, eta, errors, named)
 
 
-def _grid(feature: Feature, x: np.ndarray, most: int, shares: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def stand_ins(
+    feature: Feature, x: np.ndarray, most: int, shares: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """Values that stand for a feature, and each row's nearest one (-1 for none)."""
     off_line = np.isnan(x) | np.isin(x, feature.special)
     values, counts = np.unique(x[~off_line], return_counts=True)

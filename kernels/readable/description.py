@@ -11,7 +11,7 @@ from scipy import sparse
 from ..basis import products
 from ..features import Feature
 from ..glm import Fit
-from ..pairs.shape import _grid
+from ..pairs.shape import stand_ins
 from .codings import Leaves, by_name
 from .fitting import TermFit
 from .links import Grades
@@ -55,11 +55,9 @@ def describe(model: ReadableModel, fitted: TermFit, specs: Sequence[Spec]) -> De
     """`model` has the terms of `fitted`, which has those of `specs`. A decomposition gets no errors."""
     fit, sample = fitted.fit, fitted.fit.sample
     values, features = by_name(sample.X, sample.features), {f.name: f for f in sample.features}
-    # The fit's own information matrix may date from an earlier step, which is too rough for printed errors.
-    inverse = np.linalg.inv(
-        _by_blocks(fit, lambda block: fit.design.T @ fit.working.weigh(block)) + np.diag(fit.penalty)
-    )
-    sums, covariance, pulls = _sum_names(model), fit.dispersion * inverse, _pulls(fit) @ inverse
+    covariance = fit.covariance()
+    inverse = covariance / fit.dispersion
+    sums, pulls = _sum_names(model), _pulls(fit) @ inverse
     spent = 1 - fit.penalty * inverse.diagonal()
     terms, pictures = [], []
     rows = [
@@ -142,7 +140,7 @@ def _picture(
 
     along = max(term.factors, key=suits_the_axis)
     feature = features[along.features[0]]
-    x, point = _grid(feature, values[feature.name], _POINTS, np.linspace(0.01, 0.99, _POINTS))
+    x, point = stand_ins(feature, values[feature.name], _POINTS, np.linspace(0.01, 0.99, _POINTS))
     columns, coefficients = along.centred({feature.name: x}), np.array(term.coefficients)
     if len(term.factors) == 1:
         spread = np.tile(errors(columns), (len(sums), 1))
@@ -154,7 +152,7 @@ def _picture(
         others, line = np.eye(len(lines)) - across.means, across.columns(values).argmax(axis=1)
     else:
         legend = across.features[0]
-        at, line = _grid(features[legend], values[legend], _LINES, np.array([0.1, 0.5, 0.9]))
+        at, line = stand_ins(features[legend], values[legend], _LINES, np.array([0.1, 0.5, 0.9]))
         lines, others = [features[legend].label(value) for value in at], across.centred({legend: at})
     sides = np.tile(columns, (len(lines), 1)), np.repeat(others, len(x), axis=0)
     grid = products(*(sides if along is term.factors[0] else sides[::-1]))

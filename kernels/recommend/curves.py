@@ -8,7 +8,6 @@ its weakest showing against each of these, and Holm's correction counts every fe
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import combinations
 from typing import NamedTuple
 
@@ -61,7 +60,7 @@ def confirm_curves(
         return pd.DataFrame(columns=_COLUMNS), {}
     bends = {j: _bends(model, j) for j in features}
     refitted = sorted(features, key=lambda j: -model.wald(j)[0])[:MOST_REFITS]
-    pieces = [] if proportional else _pieces(model.fit)
+    pieces = [] if proportional else model.fit.in_pieces()
     showings = {j: _showing(model, j, bends[j], pieces, alpha) for j in refitted}
     weakest = [max(showings[j][:2]) if j in showings else 1.0 for j in features]
     adjusted = dict(zip(features, holm(weakest), strict=True))
@@ -107,17 +106,6 @@ def _p_value(scores: Scores, width: int | None = None) -> float:
     """Of the first `width` columns, by default all. Most curves show soonest in the smoothest of them."""
     width = width or len(scores.score)
     return simes([scores.test(range(k)).p_value for k in {min(_SMOOTHEST, width), width}])
-
-
-def _pieces(fit: Fit) -> list[tuple[np.ndarray, Fit]]:
-    """The fit, with coefficients of its own in each period of follow-up or at each cut."""
-    masks = {key: fit.block(key) for key in dict.fromkeys(fit.owners[1:])}
-    prior = np.concatenate([fit.prior[mask] for mask in masks.values()])
-    pieces = []
-    for rows, target in fit.sample.target.pieces():
-        blocks = {key: fit.design[:, mask][rows] for key, mask in masks.items()}
-        pieces.append((rows, Fit.of(replace(fit.sample.take(rows), target=target), blocks, prior)))
-    return pieces
 
 
 def _straightened(model: OutcomeModel, fit: Fit, j: int, rows: np.ndarray | slice = slice(None)) -> Fit:

@@ -27,7 +27,7 @@ def explain_other(model: Any, X: Any) -> tuple[np.ndarray, float]:
     rows = frame[list(names)] if named and names is not None else frame
 
     def predict(rows: pd.DataFrame) -> np.ndarray:
-        function = _margin_function(model)
+        function = margin_function(model)
         try:
             given = (
                 rows.set_axis(X.columns[order], axis=1) if isinstance(X, pd.DataFrame) else rows.to_numpy()
@@ -50,7 +50,7 @@ def explain_other(model: Any, X: Any) -> tuple[np.ndarray, float]:
     return values[:, np.argsort(order)], base
 
 
-def _margin_function(model: Any) -> Callable[[Any], Any]:
+def margin_function(model: Any) -> Callable[[Any], Any]:
     """The margin where the model has one; else the second class's probability, or the prediction."""
     if hasattr(model, "decision_function"):
         return model.decision_function

@@ -3,7 +3,6 @@
 Text is parsed once for each distinct spelling, which keeps long columns quick.
 """
 
-import calendar
 import re
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,6 +11,7 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from ...kernels.cyclical.positions import position_of
 from ...kernels.features import level_name
 from .dates import look_like_dates, parse_dates
 from .names import bad_cell, tidy
@@ -183,7 +183,7 @@ class Cells:
 def on_circle(column: pd.Series, period: int, special: tuple[float, ...] = ()) -> pd.Series:
     """A typed column as positions from 0 to `period`. Months count from 1, and weekdays from Monday = 0."""
     if isinstance(column.dtype, pd.CategoricalDtype):
-        levels = {level: _position(level, period) for level in column.cat.categories}
+        levels = {level: position_of(level, period) for level in column.cat.categories}
         positions = column.astype(object).map(levels).astype(float)
         if (unread := column.notna() & positions.isna()).any():
             raise bad_cell(column, unread, f"is no position in a cycle of {period}. Write it as a number.")
@@ -200,13 +200,3 @@ def on_circle(column: pd.Series, period: int, special: tuple[float, ...] = ()) -
             "period, or name the code in --special.",
         )
     return column
-
-
-def _position(label: str, period: int) -> float:
-    word = label.casefold().rstrip(".")
-    names = {12: list(calendar.month_name), 7: list(calendar.day_name)}.get(period, [])
-    if len(named := [at for at, name in enumerate(names) if name.casefold().startswith(word)]) == 1:
-        return named[0]
-    if period == 24 and (clock := re.fullmatch(r"(\d\d?):([0-5]\d)(:\d\d)?", word)):
-        return int(clock[1]) + int(clock[2]) / 60
-    return float(word) if re.fullmatch(r"-?\d+(\.\d+)?", word) else np.nan
