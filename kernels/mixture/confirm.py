@@ -215,11 +215,7 @@ class _Search:
             showings.append(
                 Larger(tester.test(ScoreTest(fit), subset, fit).p_value, None, "ambiguous", rival)
             )
-        pieces = []
-        for rows, target in self.sample.target.pieces():
-            piece = replace(self.sample.take(rows), target=target)
-            pieces.append((rows, Fit.of(piece, {"all": reduced.design[rows, 1:]}, reduced.prior[1:])))
-        if pieces:
+        if pieces := reduced.in_pieces():
             p_value = tester.test(ScoreTest(reduced, pieces), subset).p_value
             showings.append(Larger(p_value, None, "proportionality"))
         return max(showings, key=lambda showing: showing.p_value)
