@@ -15,7 +15,7 @@ test: $(VENV)/.test
 
 # Needs Chromium, PostgreSQL and docker-compose on the PATH.
 test-service: $(VENV)/.test
-	$(BIN)/python -m pytest -m service
+	$(BIN)/python -m pytest -n 2 --dist loadfile -m service
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .

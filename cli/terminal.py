@@ -121,6 +121,9 @@ def _subject(finding: Finding) -> str:
 
 def show_verdicts(result: AuditResult) -> None:
     """What holds, in full; then a count of the rest, the models' scores and the stages that did not apply."""
+    for change in (stage for stage in result.stages if stage.stage == "change"):
+        say(" ".join(change.notes))
+        say()
     by_kind: dict[str, list[Finding]] = {}
     for finding in sorted(result.findings, key=lambda f: (f.kind != "leakage", f.kind != "interaction")):
         by_kind.setdefault(finding.kind.replace("_", " "), []).append(finding)

@@ -3,6 +3,9 @@ from pathlib import Path
 
 import pytest
 
+from holdsup.flows.study import STAGES, Study
+from holdsup.flows.study_file import load_study
+
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
@@ -38,3 +41,14 @@ def test_every_test_that_the_docs_name_exists():
     assert [
         (path, test) for path, test in named if f"def {test}(" not in (ROOT / path).read_text("utf-8")
     ] == []
+
+
+def test_every_setting_of_a_study_is_in_the_manual():
+    manual = "\n".join(page.read_text(encoding="utf-8") for page in PAGES)
+    models = [Study, *(field.annotation for name, field in Study.model_fields.items() if name in STAGES)]
+    settings = [name for model in models for name in model.model_fields]
+    assert [name for name in settings if not re.search(rf"(`|--|^ *){name}\b", manual, flags=re.M)] == []
+
+
+def test_the_example_study_loads():
+    assert load_study(ROOT / "examples" / "credit.yaml", {}).cyclical == {"hour": 24, "month": 12}

@@ -19,14 +19,13 @@ from ...tasks import regions as tasks
 from ...tasks.samples import thinned
 from ...tasks.store import Handle, load
 from ..context import Context
-from ..learners import black_box, black_box_notes, check_learners, learners_of
+from ..learners import FITTED_ROWS, black_box, black_box_notes, check_learners, learners_of
 from ..study import Study
 from . import stage
 
 NEEDS = ("interactions",)
 
 # As in `interactions`, so that both stages explain the same fit.
-_FITTED_ROWS = {"quick": 5_000, "standard": 25_000, "thorough": 100_000}
 _TESTED_ROWS = {"quick": 15_000, "standard": 25_000, "thorough": 50_000}
 _SEARCHED_ROWS = {"quick": 3_000, "standard": 5_000, "thorough": 25_000}
 _RESAMPLES = {"quick": 5, "standard": 10, "thorough": 40}
@@ -48,7 +47,7 @@ def run(context: Context) -> StageResult:
     pairs, plan = Pairs.of(earlier.tables["pairs"]), plan_of(study)
     names = list(dict.fromkeys(study.regions.features)) or _leading(earlier.plots["strength"], pairs)
 
-    data = thinned(context.train, _FITTED_ROWS[study.effort], study.seed)
+    data = thinned(context.train, FITTED_ROWS[study.effort], study.seed)
     shared = {"data": data, "model": black_box(context, data), "plan": plan}
     calls = [
         shared | {"partners": {name: pairs.partners(name) for name in batch}} for batch in _batches(names)

@@ -8,7 +8,7 @@ plots:
     strength: features x features frame of the first learner's mean absolute interaction values.
     shapes:   {(a, b): Shape} for the pairs that hold.
     draws:    {(a, b): {learner: {"observed": float, "null": array, "bootstrap": array}}} for voted pairs.
-details of a finding: the test's `status`, `looked_real`, and for a voted pair `votes`, `learners`,
+details of a finding: the test's `status` and `p_alone`, `looked_real`, and for a voted pair `votes`, `learners`,
     `vote_ratio`, `unanimous`, `strength`, `term_auc` and, if it holds, the shape's `contrast`.
 A finding's effect is the share of the additive model's held-out loss that the pair removes.
 """
@@ -105,7 +105,7 @@ def summarise(evidence: Evidence) -> StageResult:
 def _finding(row: Any, evidence: Evidence) -> Finding:
     pair, screen = (row.feature_a, row.feature_b), evidence.screen
     learners, votes = len(evidence.ballots), None
-    details: dict[str, Any] = {"status": row.status}
+    details: dict[str, Any] = {"status": row.status, "p_alone": _number(row.p_alone)}
     if pair in evidence.voted:
         k = evidence.voted.index(pair)
         votes = sum(ballot.votes[k].won for ballot in evidence.ballots)

@@ -38,6 +38,7 @@ def test_on_the_portfolio_the_real_pair_holds_and_the_decoy_is_explained_by_it()
     assert 0 < real.interval[0] < real.effect < real.interval[1]
     assert real.details["term_auc"] > 0.6
     assert decoy.verdict == "unsupported"
+    assert decoy.details["p_alone"] < 1e-4 < decoy.p_value
     assert "age × income explains it" in decoy.reason
 
 
