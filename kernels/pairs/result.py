@@ -8,8 +8,8 @@ plots:
     strength: features x features frame of the first learner's mean absolute interaction values.
     shapes:   {(a, b): Shape} for the pairs that hold.
     draws:    {(a, b): {learner: {"observed": float, "null": array, "bootstrap": array}}} for voted pairs.
-details of a finding: the test's `status` and `p_alone`, `looked_real`, and for a voted pair `votes`, `learners`,
-    `vote_ratio`, `unanimous`, `strength`, `term_auc` and, if it holds, the shape's `contrast`.
+details of a finding: the test's `status` and `p_alone`, `looked_real`, and for a voted pair `votes`,
+    `learners`, `vote_ratio`, `unanimous`, `strength`, `term_auc` and, if it holds, the shape's `contrast`.
 A finding's effect is the share of the additive model's held-out loss that the pair removes.
 """
 

@@ -1,11 +1,11 @@
 import numpy as np
 import pandas as pd
 import pytest
+from running import run_stages, stage_of
 from scipy.special import expit
 
 from holdsup.kernels.errors import InputError
 from holdsup.kernels.portfolio import credit_portfolio
-from running import run_stages, stage_of
 
 LIGHT = {
     "only": ["interactions"],

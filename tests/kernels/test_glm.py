@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 import statsmodels.api as sm
+from planted import KINDS, Scenario, plant
 
 from holdsup.kernels.glm import Fit
 from holdsup.kernels.score_test import ScoreTest, holm, mean_and_error
 from holdsup.kernels.targets import Binary
-from planted import KINDS, Scenario, plant
 
 
 def sample_of(kind, rows=1500, **settings):

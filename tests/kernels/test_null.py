@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
+from planted import KINDS, Scenario, plant
 
 from holdsup.kernels.null import Null
 from holdsup.kernels.refine import MainEffects
-from planted import KINDS, Scenario, plant
 
 
 @pytest.mark.parametrize("kind", KINDS)

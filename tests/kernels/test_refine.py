@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
+from planted import Scenario, plant
 
 from holdsup.kernels.glm import Fit
 from holdsup.kernels.refine import MainEffects
 from holdsup.kernels.sample import Sample
-from planted import Scenario, plant
 
 
 @pytest.mark.parametrize("mains", ["stepped", "wave"])

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from planted import KINDS, Scenario, plant
 from sklearn.metrics import roc_auc_score
 from statsmodels.duration.hazard_regression import PHReg
 from statsmodels.miscmodels.ordinal_model import OrderedModel
@@ -8,7 +9,6 @@ from statsmodels.miscmodels.ordinal_model import OrderedModel
 from holdsup.kernels.errors import InputError
 from holdsup.kernels.glm import Fit
 from holdsup.kernels.targets import Binary, Ordinal, Survival, infer_target
-from planted import KINDS, Scenario, plant
 
 
 def sample_of(kind, rows=150, **settings):

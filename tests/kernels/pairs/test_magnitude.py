@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
+from planted import Scenario, plant
 
 from holdsup.kernels.learners import Learner
 from holdsup.kernels.pairs.magnitude import bootstrap_spread, magnitudes, resampled_magnitudes, term_auc
-from planted import Scenario, plant
 
 LEARNER = Learner("xgboost")
 

@@ -1,12 +1,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+from planted import KINDS, Scenario, plant
 from scipy.stats import binom
+from trials.interaction import trials
 
 from holdsup.kernels import InputError, screen_interactions
 from holdsup.kernels.portfolio import credit_portfolio
-from planted import KINDS, Scenario, plant
-from trials.interaction import trials
 
 
 def passing(table):
