@@ -71,7 +71,7 @@ class Study(Options):
     """The column that orders the rows. No split trains on the future."""
     weight: str | None = None
     """Sampling weights."""
-    horizon: float | None = Field(None, gt=0)
+    horizon: float | None = Field(default=None, gt=0)
     """The time at which a survival model gives risk and calibration."""
     model: str | None = None
     """A saved booster or an MLflow model URI to explain, and to refit with its settings."""
@@ -81,21 +81,21 @@ class Study(Options):
     """Run these stages, and those that they need. By default, all."""
     effort: Effort = "standard"
     """How many replicates and rows to spend. It changes power, and never the error rate."""
-    alpha: float = Field(0.05, ge=0.001, le=0.5)
+    alpha: float = Field(default=0.05, ge=0.001, le=0.5)
     """The most that the chance of any false `holds` may be, within a kind of finding."""
-    seed: int = Field(0, ge=0, lt=2**31)
+    seed: int = Field(default=0, ge=0, lt=2**31)
     """The same study and seed give the same findings."""
-    runner: str = Field("threads", pattern=r"^(threads|dask|(tcp|tls)://.+)$")
+    runner: str = Field(default="threads", pattern=r"^(threads|dask|(tcp|tls)://.+)$")
     """Where tasks run: threads, dask for a local cluster, or a Dask scheduler's address."""
-    workers: int | None = Field(None, ge=1)
+    workers: int | None = Field(default=None, ge=1)
     """How many tasks run at once. By default, one a core."""
     out: str = "holdsup-out"
     """The folder for the report and the findings."""
-    storage: str | None = Field(None, json_schema_extra={"pattern": _NO_PASSWORD})
+    storage: str | None = Field(default=None, json_schema_extra={"pattern": _NO_PASSWORD})
     """A folder or fsspec URL for the data and the cache, which every worker must reach."""
     query: str | None = None
     """A SQL query that gives the table, in place of `data`."""
-    database: str | None = Field(None, json_schema_extra={"pattern": _NO_PASSWORD})
+    database: str | None = Field(default=None, json_schema_extra={"pattern": _NO_PASSWORD})
     """The SQLAlchemy URL that `query` runs on, without its password."""
     password_env: str | None = None
     """The name of the environment variable that holds the database's password."""

@@ -10,7 +10,7 @@ from ..kernels.learners import Learner, labels
 from ..kernels.pairs import Pair
 from ..kernels.pairs.magnitude import bootstrap_spread
 from ..kernels.pairs.result import Ballot
-from ..kernels.pairs.vote import settled, vote
+from ..kernels.pairs.vote import Vote, settled, vote
 from ..tasks import interactions as tasks
 from ..tasks.caching import Cached
 from ..tasks.fanout import fan_out, run
@@ -83,7 +83,7 @@ class Election:
             done = end
         return drawn
 
-    def _votes(self, observed: np.ndarray, null: np.ndarray) -> list:
+    def _votes(self, observed: np.ndarray, null: np.ndarray) -> list[Vote]:
         return [
             vote(seen, drawn, self.null_draws, self.alpha, early_stop=self.early_stop)
             for seen, drawn in zip(observed, null.T, strict=True)

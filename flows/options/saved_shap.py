@@ -20,9 +20,9 @@ class SavedShap(ScreenOptions):
     """The features that are screened for pairs. By default, all."""
     out: Path = Path("recs")
     """The folder for the tables and recommendations.json."""
-    alpha: float = Field(0.05, ge=0.001, le=0.5)
+    alpha: float = Field(default=0.05, ge=0.001, le=0.5)
     """The screen's false discovery rate, and the most that the chance of a false `holds` may be."""
-    seed: int = Field(1, ge=0, lt=2**31)
+    seed: int = Field(default=1, ge=0, lt=2**31)
     """The seed of the resamples."""
     keep: list[str] = Field(default_factory=list)
     """Features that are never excluded."""

@@ -13,7 +13,7 @@ from ..refine import MainEffects
 from ..sample import Sample
 from ..score_test import ScoreTest, simes
 from . import Pair
-from .probes import cell_columns, model_cells, probes_for, tested_cells
+from .probes import Probes, cell_columns, model_cells, probes_for, tested_cells
 
 SHORTLIST = 300
 _PAIRS_AT_ONCE = 12
@@ -62,7 +62,7 @@ class PairTester:
 
     def columns(self, pair: Pair) -> np.ndarray:
         """(rows, k): every direction in which the pair is tested."""
-        return cell_columns(*self._sides(pair), self._cells(pair))
+        return cell_columns(*self._sides(pair), cells=self._cells(pair))
 
     def shortlist(self, fit: Fit, pairs: Sequence[Pair]) -> list[Pair]:
         """The pairs that are worth a projection, ranked by their scores without one."""
@@ -115,7 +115,7 @@ class PairTester:
                 break
         return fit
 
-    def _sides(self, pair: Pair) -> tuple:
+    def _sides(self, pair: Pair) -> tuple[Probes, Probes]:
         return self._probes[pair[0]], self._probes[pair[1]]
 
     def _cells(self, pair: Pair) -> list[tuple[int, int]]:
