@@ -11,14 +11,17 @@ def verdict(tested: Any, votes: int | None, learners: int, twin: str | None) -> 
     `twin` names a pair in the model that could not be told from this one.
     """
     won = votes is not None and 2 * votes > learners
-    tally = f"{votes} of {learners} learners" if learners > 1 else "the learner" if won else "no learner"
+    tally = (
+        "no learner" if not votes else f"{votes} of {learners} learners" if learners > 1 else "the learner"
+    )
     rival = f"{tested.rival_a} × {tested.rival_b}" if isinstance(tested.rival_a, str) else None
     if tested.status == "passes":
         how = " through missing values" if tested.through == "missing" else ""
         needed = f"The outcome needs this pair{how} beside flexible main effects and the other pairs"
         if won:
             return "holds", f"{needed}, and it is larger than under the additive null for {tally}."
-        return "inconclusive", f"{needed}, but it is larger than under the additive null for only {tally}."
+        few = f"only {tally}" if votes else tally
+        return "inconclusive", f"{needed}, but it is larger than under the additive null for {few}."
     if tested.status == "ambiguous" or twin:
         other = twin or rival
         if other is None:
