@@ -2,6 +2,8 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+# One thread for each test process: the libraries' idle threads spin, and starve the other process.
+PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist loadfile
 
 .PHONY: demo install test test-service lint
 
@@ -11,11 +13,11 @@ demo: $(VENV)/.core
 install: $(VENV)/.core
 
 test: $(VENV)/.test
-	$(BIN)/python -m pytest -n 2 --dist loadfile -m "not service"
+	$(PYTEST) -m "not service"
 
 # Needs Chromium, PostgreSQL and docker-compose on the PATH.
 test-service: $(VENV)/.test
-	$(BIN)/python -m pytest -n 2 --dist loadfile -m service
+	$(PYTEST) -m service
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .
