@@ -17,6 +17,7 @@ def test_the_wheel_holds_every_source_file_and_its_command_runs_outside_the_chec
     for name in ("pyproject.toml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, source)
     wanted = {f"holdsup/{path.relative_to(source).as_posix()}" for path in source.glob("*/**/*.*")}
+    wanted.remove("holdsup/deployments/Dockerfile.dockerignore")  # An image is built from the checkout.
     build = [sys.executable, "-m", "build", "--wheel", "--outdir", tmp_path, source]
     subprocess.run(build, check=True, capture_output=True)
 

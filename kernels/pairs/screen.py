@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 from ..errors import InputError
 from ..glm import Fit
@@ -37,7 +38,10 @@ def screen_interactions(
     The chance that any pair `passes` falsely is at most `alpha`. See `screen` for the columns.
     More than 50,000 rows are sampled down to that.
     """
-    return screen(thin(Sample.of(X, y, groups=groups, weights=weights, time=time), MOST_ROWS, 0), alpha)
+    sample = thin(Sample.of(X, y, groups=groups, weights=weights, time=time), MOST_ROWS, 0)
+    # NumPy and SciPy each have a pool of threads, and on many small products the two starve each other.
+    with threadpool_limits(1):
+        return screen(sample, alpha)
 
 
 def screen(sample: Sample, alpha: float) -> pd.DataFrame:
