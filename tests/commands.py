@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -56,6 +57,8 @@ class Running:
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
+                # A shell's background job ignores Ctrl-C, and its children would inherit that.
+                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
             )
         self.family = set()
         self.started = set()
@@ -78,9 +81,9 @@ class Running:
 
         return eventually(met, pause=pause)
 
-    def send(self, signal):
+    def send(self, number):
         self.note_family()
-        self.process.send_signal(signal)
+        self.process.send_signal(number)
 
     def finish(self):
         eventually(lambda: self.note_family() or self.process.poll() is not None)
