@@ -1,7 +1,7 @@
 """Tables whose truth is known, for counting false and missed verdicts."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -137,10 +137,6 @@ def plant(scenario: Scenario, kind: str, seed: int, data: Path | None = None) ->
     sample = Sample.of(frame, target, groups=groups, weights=weights, time=time)
     pairs = {("b", "f")} if scenario.pair else set()
     return Planted(sample, pairs, used | ({"g"} if twist == "many levels" else set()), curved)
-
-
-def weaker(scenario: Scenario, strength: float) -> Scenario:
-    return replace(scenario, strength=strength)
 
 
 def _correlated(rng: np.random.Generator, rows: int, correlation: float) -> np.ndarray:

@@ -31,6 +31,10 @@ class Feature:
     def categorical(self) -> bool:
         return self.kind == "category"
 
+    def on_line(self, x: np.ndarray) -> np.ndarray:
+        """A mask of the encoded values that are neither missing nor a special code."""
+        return ~np.isnan(x) & ~np.isin(x, self.special)
+
     def encode(self, column: pd.Series) -> np.ndarray:
         """A level that is not in `levels` counts as missing."""
         if self.kind == "category":

@@ -45,7 +45,7 @@ class MainEffects:
     def line(self, j: int) -> np.ndarray:
         """The feature's values, with those that are off the number line below all others."""
         x = self.sample.X[:, j]
-        return np.where(np.isnan(x) | np.isin(x, self.sample.features[j].special), -np.inf, x)
+        return np.where(self.sample.features[j].on_line(x), x, -np.inf)
 
     def step(self, j: int, cut: float) -> np.ndarray:
         above = self.line(j) > cut

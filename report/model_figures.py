@@ -61,7 +61,7 @@ def terms(pictures: Sequence[Picture], scale: str) -> Figure:
 
 def _term(axes: Axes, picture: Picture) -> None:
     feature, x = picture.feature, picture.x
-    apart = np.isnan(x) | np.isin(x, feature.special) | feature.categorical | (len(x) <= 2)
+    apart = ~feature.on_line(x) | feature.categorical | (len(x) <= 2)
     joined = x[~apart]
     # What is no point on the number line stands to the right of it.
     step = (np.ptp(joined) / 4 if len(joined) else 0) or 1

@@ -42,7 +42,7 @@ def read_positions(column: pd.Series, feature: Feature) -> np.ndarray:
 
 def on_circle(x: np.ndarray, feature: Feature) -> np.ndarray:
     """A mask of the values that are neither missing nor a special code."""
-    return ~np.isnan(x) & ~np.isin(x, feature.special)
+    return feature.on_line(x)
 
 
 def checked_ends(x: np.ndarray, feature: Feature, known: Any = ()) -> np.ndarray:

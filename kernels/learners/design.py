@@ -31,7 +31,7 @@ class Design:
     def of(cls, sample: Sample) -> Self:
         numbers, centres, spreads, marked, marks = [], [], [], [], []
         for j, (feature, x) in enumerate(zip(sample.features, sample.X.T, strict=True)):
-            seen, levels = x[~np.isnan(x) & ~np.isin(x, feature.special)], list(feature.special)
+            seen, levels = x[feature.on_line(x)], list(feature.special)
             if feature.categorical:
                 levels = np.argsort(-np.bincount(seen.astype(int)), kind="stable")[:_MOST_LEVELS].tolist()
             elif len(seen):

@@ -81,7 +81,7 @@ def stand_ins(
     feature: Feature, x: np.ndarray, most: int, shares: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Values that stand for a feature, and each row's nearest one (-1 for none)."""
-    off_line = np.isnan(x) | np.isin(x, feature.special)
+    off_line = ~feature.on_line(x)
     values, counts = np.unique(x[~off_line], return_counts=True)
     if feature.categorical:
         values = np.sort(values[np.argsort(-counts, kind="stable")[:most]])

@@ -56,7 +56,7 @@ class OutcomeModel:
 def on_the_line(sample: Sample, j: int) -> np.ndarray:
     """A mask of the rows whose value is neither missing nor a special code."""
     x = sample.X[:, j]
-    return ~np.isnan(x) & ~np.isin(x, sample.features[j].special)
+    return sample.features[j].on_line(x)
 
 
 def line_columns(sample: Sample, j: int) -> np.ndarray:

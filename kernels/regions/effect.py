@@ -34,7 +34,7 @@ class Axis:
             space.features[space.feature],
             space.kinds[space.feature],
         )
-        off = np.isnan(x) | np.isin(x, feature.special)
+        off = ~feature.on_line(x)
         values, counts = np.unique(x[~off], return_counts=True)
         apart = np.unique(x[off])
         if kind == "nominal":
