@@ -7,6 +7,7 @@ import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from threading import Lock
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,8 @@ from .settings import needs_binary
 
 _MOST_NATIVE_LEVELS = 255
 _CHECKED_ROWS = 200
+# A scikit-learn fit swaps the process's warning filters, and two at once corrupt them.
+_fitting = Lock()
 
 
 @cache
@@ -72,8 +75,9 @@ def bind(sample: Sample, estimator: Any) -> Trainer:
         labels = target.y.astype(int) if classifier else newton_step(target, sample.weights)[0]
         ours = {"random_state": seed, "n_jobs": None, "verbose": False}
         chosen = {key: ours[last] for key in template.get_params() if (last := key.split("__")[-1]) in ours}
-        fitted = clone(template).set_params(**chosen).fit(rows, labels, **weights)
-        return grown(fitted, sample.with_target(target))
+        with _fitting:
+            fitted = clone(template).set_params(**chosen).fit(rows, labels, **weights)
+            return grown(fitted, sample.with_target(target))
 
     return train
 
