@@ -41,14 +41,16 @@ class Case:
 
 
 CASES = {
-    "no pair, curved and correlated": Case(0.0, strength=0.0, correlation=0.8),
+    "no pair, curved and correlated": Case(
+        0.0, strength=0.0, correlation=0.8, kinds=("binary", "continuous")
+    ),
     "just under half": Case(0.48, strength=0.35),
     "just under half, rough rest": Case(0.48, rest="rough", kinds=("continuous",)),
     "just under half, groups": Case(0.48, twist="groups", kinds=("continuous",)),
     "just under half, weights": Case(0.48, twist="weights", kinds=("continuous",)),
     "just under half, uneven noise": Case(0.48, twist="uneven noise", kinds=("continuous",)),
     "minimum just under half": Case(0.28, lean=1, kinds=("continuous",)),
-    "product": Case(1.0, strength=0.8),
+    "product": Case(1.0, strength=0.8, kinds=("ordinal", "survival")),
     "product, correlated": Case(1.0, strength=0.9, correlation=0.6, kinds=("binary",)),
 }
 

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import count
 from typing import Self
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit, log_expit, logit
 
 from .base import Target, Working
 from .binary import Binary
@@ -42,6 +43,12 @@ class Ordinal(Target):
     metric = "rps"
     higher_is_better = False
 
+    @cached_property
+    def _grades(self) -> tuple[np.ndarray, np.ndarray]:
+        """The grades that occur, and each row's place among them."""
+        present, grade = np.unique(self.y, return_inverse=True)
+        return present, grade
+
     def take(self, rows: np.ndarray) -> Self:
         return replace(self, y=self.y[rows])
 
@@ -53,7 +60,7 @@ class Ordinal(Target):
 
     def cuts(self, eta: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """The most likely cut points given eta, (labels - 1,). An absent grade gets no width."""
-        present, grade = np.unique(self.y, return_inverse=True)
+        present, grade = self._grades
         edges = np.r_[-np.inf, _fit_cuts(grade, eta, weights), np.inf]
         return edges[np.searchsorted(present, np.arange(len(self.labels) - 1), side="right")]
 
@@ -61,8 +68,8 @@ class Ordinal(Target):
         return _loss(self.cuts(eta, weights), self.y, eta)
 
     def working(self, eta: np.ndarray, weights: np.ndarray) -> Working:
-        grade = np.unique(self.y, return_inverse=True)[1]
-        return _derivatives(_fit_cuts(grade, eta, weights), grade, eta, weights)
+        grade = self._grades[1]
+        return _working(_fit_cuts(grade, eta, weights), grade, eta, weights)
 
     def boosting(self, weights: np.ndarray) -> Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]:
         """The cut points move slowly and cost more than a tree, so they are refitted every tenth round."""
@@ -97,33 +104,44 @@ class Ordinal(Target):
 
 
 def _bounds(cuts: np.ndarray, grade: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    edges = np.r_[-np.inf, cuts, np.inf]
+    edges = np.concatenate([[-np.inf], cuts, [np.inf]])
     return edges[grade], edges[grade + 1]
 
 
 def _loss(cuts: np.ndarray, grade: np.ndarray, eta: np.ndarray) -> np.ndarray:
     # F(b) - F(a) = F(b) (1 - F(a)) (1 - exp(a - b)), which loses no digits in the tails.
     low, high = _bounds(cuts, grade)
-    return np.logaddexp(0, eta - high) + np.logaddexp(0, low - eta) - np.log(-np.expm1(low - high))
+    return -log_expit(high - eta) - log_expit(eta - low) - np.log(-np.expm1(low - high))
 
 
-def _derivatives(
-    cuts: np.ndarray, grade: np.ndarray, eta: np.ndarray, weights: np.ndarray
-) -> _OrdinalWorking:
-    low, high = _bounds(cuts, grade)
-    below, above = expit(low - eta), expit(eta - high)
-    gap = 1 / np.expm1(np.minimum(high - low, 700))
-    bend_low, bend_high = weights * below * (1 - below), weights * above * (1 - above)
-    rows, edges = np.arange(len(eta)), len(cuts) + 2
-    scores, mixed = np.zeros((2, len(eta), edges))
-    scores[rows, grade], scores[rows, grade + 1] = -weights * (below + gap), weights * (above + gap)
-    mixed[rows, grade], mixed[rows, grade + 1] = -bend_low, -bend_high
-    widths = np.diff(np.eye(edges), axis=0)
-    squeeze = np.bincount(grade, weights * gap * (1 + gap))
-    information = np.diag(-mixed.sum(axis=0)) + widths.T @ (squeeze[:, None] * widths)
-    covariance = np.linalg.inv(information[1:-1, 1:-1])
+class _Slopes:
+    """The log-likelihood's derivatives by each row's lower and upper cut, and the cuts' own information."""
+
+    def __init__(self, cuts: np.ndarray, grade: np.ndarray, eta: np.ndarray, weights: np.ndarray) -> None:
+        edges = np.concatenate([[-np.inf], cuts, [np.inf]])
+        below, above = expit(edges[grade] - eta), expit(eta - edges[grade + 1])
+        gaps = 1 / np.expm1(np.minimum(edges[1:] - edges[:-1], 700))
+        self.low, self.high = -weights * (below + gaps[grade]), weights * (above + gaps[grade])
+        self.residual = weights * (below - above)
+        self.bend_low, self.bend_high = weights * below * (1 - below), weights * above * (1 - above)
+        self.score = np.bincount(grade, self.high)[:-1] + np.bincount(grade, self.low)[1:]
+        bend = np.bincount(grade, self.bend_high)[:-1] + np.bincount(grade, self.bend_low)[1:]
+        squeeze = np.bincount(grade, weights) * gaps * (1 + gaps)
+        beside = np.diag(squeeze[1:-1], 1) if len(cuts) else 0
+        self.information = np.diag(bend + squeeze[:-1] + squeeze[1:]) - beside - np.transpose(beside)
+
+
+def _working(cuts: np.ndarray, grade: np.ndarray, eta: np.ndarray, weights: np.ndarray) -> _OrdinalWorking:
+    at, rows = _Slopes(cuts, grade, eta, weights), np.arange(len(eta))
+    scores, mixed = np.zeros((2, len(eta), len(cuts) + 2))
+    scores[rows, grade], scores[rows, grade + 1] = at.low, at.high
+    mixed[rows, grade], mixed[rows, grade + 1] = -at.bend_low, -at.bend_high
     return _OrdinalWorking(
-        weights * (below - above), bend_low + bend_high, mixed[:, 1:-1], scores[:, 1:-1], covariance
+        at.residual,
+        at.bend_low + at.bend_high,
+        mixed[:, 1:-1],
+        scores[:, 1:-1],
+        np.linalg.inv(at.information),
     )
 
 
@@ -131,16 +149,18 @@ def _fit_cuts(grade: np.ndarray, eta: np.ndarray, weights: np.ndarray) -> np.nda
     """Newton's method on a concave likelihood, halving any step that disorders the cuts or loses."""
     shares = np.cumsum(np.bincount(grade, weights))[:-1] / weights.sum()
     cuts = logit(shares) * np.sqrt(1 + 0.35 * eta.var()) + eta.mean()
-    loss = weights @ _loss(cuts, grade, eta)
     for _ in range(50):
-        at = _derivatives(cuts, grade, eta, weights)
-        step = at.cut_covariance @ at.cut_scores.sum(axis=0)
-        if np.abs(step).max(initial=0) < 1e-4 and (np.diff(cuts + step) > 0).all():
+        at = _Slopes(cuts, grade, eta, weights)
+        step = np.linalg.solve(at.information, at.score)
+        size = np.abs(step).max(initial=0)
+        # Over a step this short the curvature cannot double, so the step gains.
+        if size > 0.1 * np.diff(cuts).min(initial=5):
+            loss = weights @ _loss(cuts, grade, eta)
+            for _ in range(40):
+                if (np.diff(cuts + step) > 0).all() and weights @ _loss(cuts + step, grade, eta) <= loss:
+                    break
+                step /= 2
+        elif size < 1e-4:
             return cuts + step
-        for _ in range(40):
-            trial = cuts + step
-            if (np.diff(trial) > 0).all() and (lower := weights @ _loss(trial, grade, eta)) <= loss:
-                cuts, loss = trial, lower
-                break
-            step /= 2
+        cuts = cuts + step
     return cuts

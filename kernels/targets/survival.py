@@ -22,19 +22,24 @@ class _CoxWorking(Working):
     at_risk: np.ndarray
     jumps: np.ndarray
 
-    def _means(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The risk-set mean at each row's time, and its integral over that row's own hazard."""
-        by_time = sparse.csr_array((self.risk, (self.slot, np.arange(len(self.slot))))) @ columns
-        means = np.cumsum(by_time[::-1], axis=0)[::-1] / self.at_risk[:, None]
-        integral = np.cumsum(means * self.jumps[:, None], axis=0)
-        return means[self.slot], self.risk[:, None] * integral[self.slot]
+    @cached_property
+    def _by_time(self) -> sparse.csc_array:
+        return sparse.csc_array((self.risk, self.slot, np.arange(len(self.slot) + 1)))
+
+    def _means(self, columns: np.ndarray) -> np.ndarray:
+        """(times, k): the risk set's mean at each time."""
+        return np.cumsum((self._by_time @ columns)[::-1], axis=0)[::-1] / self.at_risk[:, None]
+
+    def _integral(self, means: np.ndarray) -> np.ndarray:
+        """(rows, k): the means, integrated over each row's own hazard."""
+        return self.risk[:, None] * np.cumsum(means * self.jumps[:, None], axis=0)[self.slot]
 
     def weigh(self, columns: np.ndarray) -> np.ndarray:
-        return super().weigh(columns) - self._means(columns)[1]
+        return super().weigh(columns) - self._integral(self._means(columns))
 
     def centre(self, columns: np.ndarray) -> np.ndarray:
-        means, integral = self._means(columns)
-        return super().centre(columns) - self.events[:, None] * means + integral
+        means = self._means(columns)
+        return super().centre(columns) - self.events[:, None] * means[self.slot] + self._integral(means)
 
 
 @dataclass
