@@ -11,7 +11,7 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
-from planted import Trial
+from planted import FIRST_SEED, Trial, share
 from scipy.stats import binomtest
 
 from holdsup.flows.session import as_flow
@@ -25,8 +25,6 @@ from holdsup.tasks.servers import find_server
 HERE = Path(__file__).parent
 FINDINGS = sorted(path.stem for path in (HERE / "trials").glob("[a-z]*.py"))
 ALPHA = 0.05
-# Methods are developed on seeds below 1,000.
-FIRST_SEED = 10_000
 BATCH = 50
 
 
@@ -37,13 +35,6 @@ def run_trials(
     """`source` is the digest of the benchmark's own code, which the cache does not otherwise see."""
     trial = import_module(f"trials.{finding}").trials(data and Path(data))[key]
     return [trial(seed) for seed in seeds]
-
-
-def share(hits: list[bool]) -> str:
-    if not hits:
-        return ""
-    low, high = binomtest(sum(hits), len(hits)).proportion_ci(method="wilson")
-    return f"{sum(hits) / len(hits):.1%} ({100 * low:.0f}–{100 * high:.0f})"
 
 
 def measure(finding: str, samples: int, data: str | None, only: str) -> bool:

@@ -1,6 +1,6 @@
 """Tables whose truth is known, for counting false and missed verdicts."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -8,12 +8,15 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from scipy.special import expit, ndtr
+from scipy.stats import binomtest
 
 from holdsup.kernels.sample import Sample
 from holdsup.kernels.targets import Binary, Continuous, Ordinal, Survival, Target
 
 KINDS = ("binary", "continuous", "ordinal", "survival")
 NAMES = list("abcdefgh")
+# Methods are developed on seeds below 1,000.
+FIRST_SEED = 10_000
 
 
 class Trial(NamedTuple):
@@ -28,6 +31,7 @@ class Scenario:
     """Eight features, neighbours correlated. a, c, e and f have main effects; a pair joins b and f.
 
     real: a file in the data folder whose columns are used in place of simulated ones.
+    spare: further features without an effect, each of which correlates 0.6 with one of the eight.
     """
 
     rows: int = 2000
@@ -38,6 +42,7 @@ class Scenario:
     noise: float = 1.0
     twist: str | None = None
     real: str | None = None
+    spare: int = 0
     kinds: tuple[str, ...] = KINDS
 
 
@@ -75,11 +80,20 @@ SCENARIOS = {
     "xor": Scenario(pair="xor", strength=0.8),
     "number x category": Scenario(pair="by level", strength=0.7),
     "twins": Scenario(pair="product", strength=0.6, correlation=0.3, twist="twins"),
+    "wide": Scenario(rows=1000, pair="product", strength=0.6, spare=36),
     "bike features": Scenario(real="hour.csv", pair="product", strength=0.6, kinds=("continuous", "ordinal")),
     "credit features": Scenario(
         real="UCI_Credit_Card.csv", pair="product", strength=0.6, kinds=("binary", "survival")
     ),
 }
+
+# The scenarios and kinds of target on which whole audits and the peers run.
+COMPARED = [
+    *((name, "binary") for name in ("smooth", "product", "corner", "xor", "number x category")),
+    ("credit features", "binary"),
+    *((name, "continuous") for name in ("stepped", "weak product", "twins", "bike features")),
+    *((name, kind) for kind in ("ordinal", "survival") for name in ("not proportional", "product")),
+]
 
 _REAL_COLUMNS = {
     "hour.csv": ["atemp", "hr", "temp", "mnth", "weathersit", "hum", "windspeed", "workingday"],
@@ -97,6 +111,14 @@ _PAIRS: dict[str, Callable[..., np.ndarray]] = {
     "xor": lambda b, f: np.sign(b) * np.sign(f),
     "by level": lambda b, f: b * np.array([1.0, -1.0, 0.5, -0.5])[_levels(f, 4)],
 }
+
+
+def share(hits: Sequence[bool]) -> str:
+    """A percentage with its 95% Wilson interval."""
+    if not len(hits):
+        return ""
+    low, high = binomtest(int(sum(hits)), len(hits)).proportion_ci(method="wilson")
+    return f"{sum(hits) / len(hits):.1%} ({100 * low:.0f}–{100 * high:.0f})"
 
 
 def plant(scenario: Scenario, kind: str, seed: int, data: Path | None = None) -> Planted:
@@ -130,10 +152,13 @@ def plant(scenario: Scenario, kind: str, seed: int, data: Path | None = None) ->
     if scenario.pair:
         eta = eta + scenario.strength * _PAIRS[scenario.pair](truth[:, 1], truth[:, 5])
         used.add("b")
+        curved |= {"b", "f"} if scenario.pair in ("corner", "xor") else {"b"} if scenario.real else set()
         if scenario.pair == "by level":
             frame["f"] = pd.Categorical(_levels(truth[:, 5], 4))
             eta = eta - 0.3 * truth[:, 5]
     target = outcome(kind, eta - eta.mean(), shared, latent, scenario, rng)
+    for k in range(scenario.spare):
+        frame[f"x{k}"] = 0.6 * latent[:, k % 8] + 0.8 * rng.standard_normal(rows)
     sample = Sample.of(frame, target, groups=groups, weights=weights, time=time)
     pairs = {("b", "f")} if scenario.pair else set()
     return Planted(sample, pairs, used | ({"g"} if twist == "many levels" else set()), curved)

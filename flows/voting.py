@@ -1,6 +1,7 @@
 """The vote: each learner's magnitudes against its own additive null, with their spread and AUC."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +14,7 @@ from ..kernels.pairs.result import Ballot
 from ..kernels.pairs.vote import Vote, settled, vote
 from ..tasks import interactions as tasks
 from ..tasks.caching import Cached
-from ..tasks.fanout import fan_out, run
+from ..tasks.fanout import started
 from ..tasks.samples import fit_learner
 from ..tasks.store import Handle
 
@@ -33,37 +34,41 @@ class Election:
     seed: int
 
     def hold(self) -> list[Ballot]:
+        """The bootstraps need no other step, so they keep the workers busy wherever one would wait."""
         data, pairs, seed = self.data, self.pairs, self.seed
         fits = [{"data": data, "learner": learner, "seed": seed} for learner in self.learners]
-        models = fan_out(fit_learner, fits, "full fits", share=0.01)
-        folds = self._for_each(
-            tasks.cross_fit, self.learners, [{"fold": k} for k in range(tasks.FOLDS)], "folds", 0.03
-        )
-        rows, etas, terms = zip(*(map(np.concatenate, zip(*own, strict=True)) for own in folds), strict=True)
-        looks = [
-            {"data": data, "model": model, "pairs": pairs, "rows": rows[0], "held_out": held_out}
-            for model, held_out in zip(models, terms, strict=True)
-        ]
-        observed, aucs = zip(*fan_out(tasks.observe, looks, "magnitudes", share=0.01), strict=True)
-        null = run(
-            tasks.additive_null,
-            "additive null",
-            data=data,
-            surrogate=self.surrogate,
-            rows=rows[0],
-            held_out=etas[0],
-            seed=seed,
-        )
-        nulls = self._null_draws(null, observed)
-        resamples = self._for_each(
-            tasks.bootstrap_batch, self.learners, _batches(0, self.bootstraps), "bootstraps", 0.15
-        )
-        return [
-            Ballot(
-                name, seen, drawn, bootstrap_spread(np.concatenate(resampled)), auc, self._votes(seen, drawn)
+        each_fold = [{"fold": k} for k in range(tasks.FOLDS)]
+        with (
+            self._for_each(tasks.cross_fit, self.learners, each_fold, "folds", 0.03) as folds,
+            started(fit_learner, fits, "full fits", share=0.01) as models,
+        ):
+            rows, etas, terms = zip(
+                *(map(np.concatenate, zip(*own, strict=True)) for own in folds()), strict=True
             )
-            for name, seen, drawn, resampled, auc in zip(
-                labels(self.learners), observed, nulls, resamples, aucs, strict=True
+            looks = [
+                {"data": data, "model": model, "pairs": pairs, "rows": rows[0], "held_out": held_out}
+                for model, held_out in zip(models(), terms, strict=True)
+            ]
+        noise = {
+            "data": data,
+            "surrogate": self.surrogate,
+            "rows": rows[0],
+            "held_out": etas[0],
+            "seed": seed,
+        }
+        resamples = _batches(0, self.bootstraps)
+        with (
+            started(tasks.additive_null, [noise], "additive null", share=0.01) as null,
+            started(tasks.observe, looks, "magnitudes", share=0.01) as sizes,
+            self._for_each(tasks.bootstrap_batch, self.learners, resamples, "bootstraps", 0.15) as resampled,
+        ):
+            observed, aucs = zip(*sizes(), strict=True)
+            nulls = self._null_draws(null()[0], observed)
+            spreads = [bootstrap_spread(np.concatenate(batches)) for batches in resampled()]
+        return [
+            Ballot(name, seen, drawn, spread, auc, self._votes(seen, drawn))
+            for name, seen, drawn, spread, auc in zip(
+                labels(self.learners), observed, nulls, spreads, aucs, strict=True
             )
         ]
 
@@ -76,9 +81,11 @@ class Election:
             end = min(2 * done + 2 * _BATCH, most) if self.early_stop else most
             calls = [batch | {"null": null} for batch in _batches(done, end)]
             learners, label = [self.learners[k] for k in unsettled], f"null draws {done + 1} to {end}"
-            found = self._for_each(tasks.null_batch, learners, calls, label, 0.55 * (end - done) / most)
-            for k, batches in zip(unsettled, found, strict=True):
-                drawn[k] = np.concatenate([drawn[k], *batches])
+            with self._for_each(
+                tasks.null_batch, learners, calls, label, 0.55 * (end - done) / most
+            ) as found:
+                for k, batches in zip(unsettled, found(), strict=True):
+                    drawn[k] = np.concatenate([drawn[k], *batches])
             unsettled = [k for k in unsettled if not settled(observed[k], drawn[k], most, self.alpha)]
             done = end
         return drawn
@@ -89,6 +96,7 @@ class Election:
             for seen, drawn in zip(observed, null.T, strict=True)
         ]
 
+    @contextmanager
     def _for_each(
         self,
         task: Cached[..., Any],
@@ -96,12 +104,12 @@ class Election:
         calls: list[dict[str, Any]],
         label: str,
         share: float,
-    ) -> list[list[Any]]:
-        """Each learner's results for the calls, all in one fan-out."""
+    ) -> Iterator[Callable[[], list[tuple[Any, ...]]]]:
+        """As `started`, with each learner's results for the calls."""
         shared = {"data": self.data, "pairs": self.pairs, "seed": self.seed}
         every = [shared | call | {"learner": learner} for learner in learners for call in calls]
-        results = fan_out(task, every, label, share=share)
-        return [results[start : start + len(calls)] for start in range(0, len(results), len(calls))]
+        with started(task, every, label, share=share) as results:
+            yield lambda: list(zip(*[iter(results())] * len(calls), strict=True))
 
 
 def _batches(start: int, end: int) -> list[dict[str, Any]]:

@@ -1,33 +1,58 @@
 """The one way to run tasks: on the flow's task runner, or one by one in this process if there is no flow."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
-from .caching import Cached, Call, Outcome
+from .caching import Cached, Call
 from .progress import meter
 
 R = TypeVar("R")
 
 
+@contextmanager
+def started(
+    task: Cached[..., R], calls: Sequence[dict[str, Any]], label: str, *, share: float | None = None
+) -> Iterator[Callable[[], list[R]]]:
+    """Queues the task for each set of arguments, and gives a function that waits for the results, in order.
+
+    Workers take these tasks up while the block waits for others. If it fails, those not begun are dropped.
+    `label` names the task runs and the step. `share` is the step's rough part of its stage's time.
+    """
+    names = [label] if len(calls) == 1 else [f"{label} {n + 1} of {len(calls)}" for n in range(len(calls))]
+    work = [Call(task, arguments, name) for arguments, name in zip(calls, names, strict=True)]
+    finished: SimpleQueue[int] = SimpleQueue()
+    futures = []
+
+    def results() -> list[R]:
+        if not work:
+            return []
+        advance, found = meter().step(label, len(work), share), {}
+        for turn in range(len(work)):
+            index = finished.get() if futures else turn
+            outcome = futures[index].result() if futures else work[index].run()
+            found[index] = outcome.value
+            advance(outcome.key, outcome.cached)
+        return [found[index] for index in range(len(work))]
+
+    try:
+        for index, call in enumerate(work if in_flow() else []):
+            futures.append(task.task.submit(call))
+            futures[-1].wrapped_future.add_done_callback(lambda _, index=index: finished.put(index))
+        yield results
+    except BaseException:
+        for future in futures:
+            future.wrapped_future.cancel()
+        raise
+
+
 def fan_out(
     task: Cached[..., R], calls: Sequence[dict[str, Any]], label: str, *, share: float | None = None
 ) -> list[R]:
-    """The task's result for each set of arguments, in order.
-
-    `label` names the task runs and the step. `share` is the step's rough part of its stage's time.
-    """
-    if not calls:
-        return []
-    names = [label] if len(calls) == 1 else [f"{label} {n + 1} of {len(calls)}" for n in range(len(calls))]
-    work = [Call(task, arguments, name) for arguments, name in zip(calls, names, strict=True)]
-    advance = meter().step(label, len(work), share)
-    results: dict[int, R] = {}
-    for index, outcome in _submitted(work) if in_flow() else enumerate(call.run() for call in work):
-        results[index] = outcome.value
-        advance(outcome.key, outcome.cached)
-    return [results[index] for index in range(len(work))]
+    with started(task, calls, label, share=share) as results:
+        return results()
 
 
 def run(task: Cached[..., R], label: str, /, **arguments: Any) -> R:
@@ -37,20 +62,3 @@ def run(task: Cached[..., R], label: str, /, **arguments: Any) -> R:
 def in_flow() -> bool:
     context = sys.modules.get("prefect.context")
     return context is not None and context.FlowRunContext.get() is not None
-
-
-def _submitted(work: list[Call]) -> Iterator[tuple[int, Outcome]]:
-    """Outcomes as they arrive. The first failure is raised, and what has not started is dropped."""
-    finished: SimpleQueue[int] = SimpleQueue()
-    futures = []
-    try:
-        for index, call in enumerate(work):
-            futures.append(call.task.task.submit(call))
-            futures[-1].wrapped_future.add_done_callback(lambda _, index=index: finished.put(index))
-        for _ in work:
-            index = finished.get()
-            yield index, futures[index].result()
-    except BaseException:
-        for future in futures:
-            future.wrapped_future.cancel()
-        raise

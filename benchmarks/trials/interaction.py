@@ -31,6 +31,7 @@ KINDS = {
     "xor": "binary ordinal",
     "number x category": "binary",
     "twins": "continuous",
+    "wide": "continuous",
     "bike features": "continuous",
     "credit features": "binary",
 }

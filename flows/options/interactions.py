@@ -14,6 +14,6 @@ class InteractionsOptions(Options):
     early_stop: bool = True
     """Stop drawing once no further draw can change a vote."""
     bootstraps: int | None = Field(default=None, ge=2, le=10_000)
-    """Resamples for the spread of each magnitude. By default 10, 30 or 100, by effort."""
+    """Resamples for the spread of each magnitude. By default 10, 20 or 100, by effort."""
     leading_pairs: int = Field(default=10, ge=1, le=1000)
     """How many of the single fit's largest pairs are voted on, beside those that the outcome supports."""

@@ -45,24 +45,27 @@ def run(context: Context) -> StageResult:
     if len(sample.features) < 2:
         return StageResult("interactions", skipped="There is only one feature, so there is no pair.")
     tested = thinned(context.train, screen.MOST_ROWS, study.seed)
-    table = fanout.run(tasks.conditional_test, "conditional test", data=tested, alpha=study.alpha)
-    entered, passing = _pairs(table[table.entered.notna()]), _pairs(table[table.passes])
-
     voting = thinned(context.train, FITTED_ROWS[study.effort], study.seed)
-    strength = fanout.run(tasks.single_fit, "ranking", data=voting, model=black_box(context, voting))
-    leading = ranking(strength).merge(table[table.entered.isna()]).head(study.interactions.leading_pairs)
-    voted = entered + _pairs(leading)
-    election = _election(study, voting, strength, voted)
-    ballots = election.hold()
+    test = {"data": tested, "alpha": study.alpha}
+    with fanout.started(tasks.conditional_test, [test], "conditional test", share=0.1) as screened:
+        strength = fanout.run(tasks.single_fit, "ranking", data=voting, model=black_box(context, voting))
+        (table,) = screened()
+    entered, passing = _pairs(table[table.entered.notna()]), _pairs(table[table.passes])
+    leading = _pairs(ranking(strength).merge(table[table.entered.isna()]))[: study.interactions.leading_pairs]
+    voted = entered + leading
 
-    gains = _gains(tested, entered, _pairs(leading), study)
-    shapes = fanout.run(
-        tasks.pair_shapes,
-        "shapes",
-        data=tested,
-        entered=_indices(sample, entered),
-        wanted=_indices(sample, passing),
-    )
+    model = {"data": tested, "entered": _indices(sample, entered)}
+    others = {"others": _indices(sample, leading), "seed": study.seed}
+    each_fold = [model | others | {"fold": fold} for fold in range(tasks.FOLDS)]
+    election = _election(study, voting, strength, voted)
+    with (
+        fanout.started(tasks.pair_shapes, [model | {"wanted": _indices(sample, passing)}], "shapes") as drawn,
+        fanout.started(tasks.gain_fold, each_fold, "gains", share=0.08) as folds,
+    ):
+        ballots = election.hold()
+        rows, losses = map(np.concatenate, zip(*folds(), strict=True))
+        (shapes,) = drawn()
+    gains = dict(zip(voted, gain.gains(load(tested).take(rows), losses, study.alpha), strict=True))
 
     result = summarise(
         Evidence(table, strength, voted, ballots, gains, dict(zip(passing, shapes, strict=True)), study.alpha)
@@ -105,16 +108,6 @@ def _election(study: Study, data: Handle, strength: pd.DataFrame, voted: list[Na
         study.alpha,
         study.seed,
     )
-
-
-def _gains(data: Handle, entered: list[Names], others: list[Names], study: Study) -> dict[Names, gain.Gain]:
-    sample = load(data)
-    shared = {"data": data, "entered": _indices(sample, entered), "others": _indices(sample, others)}
-    calls = [shared | {"fold": fold, "seed": study.seed} for fold in range(tasks.FOLDS)]
-    rows, losses = map(
-        np.concatenate, zip(*fanout.fan_out(tasks.gain_fold, calls, "gains", share=0.08), strict=True)
-    )
-    return dict(zip(entered + others, gain.gains(sample.take(rows), losses, study.alpha), strict=True))
 
 
 def _notes(sample: Sample, tested: Sample, voting: Sample, listed: int, voted: int) -> Iterable[str]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from ..sample import Sample
 from ..targets import Target
-from ..trees import Forest
+from ..trees import Forest, read_model
 from . import Trainer
 from .lightgbm import binned, grow, laid_over, unknown
 from .scaling import newton_step, rescaled
@@ -32,6 +32,6 @@ def bind(sample: Sample, params: dict[str, Any]) -> Trainer:
 
     def train(target: Target, seed: int) -> Forest:
         labels, shift, scale = newton_step(target, weights)
-        return rescaled(grow(rows, labels, settings, seed), shift, scale)
+        return rescaled(read_model(grow(settings | {"seed": seed}, rows.set_label(labels))), shift, scale)
 
     return train

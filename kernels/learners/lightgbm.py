@@ -39,6 +39,8 @@ _FIXED = {
     "force_col_wise": True,
     "force_row_wise": False,
     "metric": "None",
+    "feature_pre_filter": False,
+    "data_random_seed": 0,
 }
 # The sample says which columns are categories, and nothing is evaluated or ranked.
 _WITHOUT_EFFECT = ("categorical_feature", "eval_metric", "importance_type", "silent")
@@ -65,6 +67,8 @@ def laid_over(defaults: dict[str, Any], params: dict[str, Any], sample: Sample) 
         if class_weight != "balanced":
             raise InputError("Give class_weight as 'balanced', or set scale_pos_weight.")
         given["is_unbalance"] = True
+    if given.get("num_iterations", 1) < 1:
+        raise InputError("A learner needs at least one tree. Raise n_estimators.")
     kept = {name: value for name, value in given.items() if name not in _WITHOUT_EFFECT}
     return by_position(defaults | kept | _FIXED, sample)
 
@@ -75,14 +79,23 @@ def binned(sample: Sample, settings: dict[str, Any]) -> lightgbm.Dataset:
         label=np.zeros(len(sample)),
         weight=sample.weights,
         categorical_feature=[j for j, feature in enumerate(sample.features) if feature.categorical],
-        params=settings | {"feature_pre_filter": False, "data_random_seed": 0},
+        params=settings,
     ).construct()
 
 
-def grow(rows: lightgbm.Dataset, labels: np.ndarray, settings: dict[str, Any], seed: int) -> Forest:
-    rows.set_label(labels)
-    seeded = settings | {"seed": seed, "feature_pre_filter": False, "data_random_seed": 0}
-    return read_model(lightgbm.train(seeded, rows, keep_training_booster=True))
+def objective_of(target: Target, weights: np.ndarray) -> tuple[str, Any]:
+    """LightGBM's name for the target's loss, and its derivatives where LightGBM has none."""
+    if target.objective:
+        return _OBJECTIVES[target.objective], None
+    slopes = target.boosting(weights)
+    return "none", lambda eta, _: slopes(eta)
+
+
+def grow(settings: dict[str, Any], rows: lightgbm.Dataset, slopes: Any = None) -> lightgbm.Booster:
+    booster = lightgbm.Booster(settings, rows)
+    for _ in range(settings["num_iterations"]):
+        booster.update(fobj=slopes)
+    return booster
 
 
 def bind(sample: Sample, params: dict[str, Any]) -> Trainer:
@@ -91,9 +104,8 @@ def bind(sample: Sample, params: dict[str, Any]) -> Trainer:
 
     def train(target: Target, seed: int) -> Forest:
         labels, shift, scale = standard_labels(target, sample.weights)
-        slopes = target.boosting(sample.weights)
-        objective = _OBJECTIVES[target.objective] if target.objective else lambda eta, _: slopes(eta)
-        chosen = in_standard_units(settings, _UNITS, scale) | {"objective": objective}
-        return rescaled(grow(rows, labels, chosen, seed), shift, scale)
+        objective, slopes = objective_of(target, sample.weights)
+        chosen = in_standard_units(settings, _UNITS, scale) | {"objective": objective, "seed": seed}
+        return rescaled(read_model(grow(chosen, rows.set_label(labels), slopes)), shift, scale)
 
     return train

@@ -81,16 +81,31 @@ def bind(sample: Sample, params: dict[str, Any]) -> Trainer:
         labels, shift, scale = standard_labels(target, sample.weights)
         rows.set_label(labels)
         chosen = in_standard_units(settings, _UNITS, scale) | {"seed": seed, "nthread": 1, "verbosity": 0}
+        slopes, own = target.boosting(sample.weights), None
         if target.objective:
-            booster = xgboost.train(chosen | {"objective": _OBJECTIVES[target.objective]}, rows, rounds)
+            chosen["objective"] = _OBJECTIVES[target.objective]
         else:
-            slopes = target.boosting(sample.weights)
-
-            def objective(eta: np.ndarray, _: Any) -> tuple[np.ndarray, np.ndarray]:
-                return slopes(eta.astype(float))
-
-            booster = xgboost.train(chosen | {"base_score": 0.0}, rows, rounds, obj=objective)
-        forest = read_model(booster)
+            chosen["base_score"], own = 0.0, lambda eta, _: slopes(eta.astype(float))
+        forest = read_model(grow(chosen, rows, rounds, own))
         return rescaled(replace(forest, inputs=replace(forest.inputs, missing=missing)), shift, scale)
 
     return train
+
+
+def grow(settings: dict[str, Any], rows: xgboost.DMatrix, rounds: int, objective: Any) -> xgboost.Booster:
+    """The trees of `xgboost.train`, less the Python in each of its rounds, which holds up other threads."""
+    booster = _Booster(settings, [rows])
+    for index in range(rounds):
+        booster.update(rows, index, objective)
+    return booster
+
+
+class _Booster(xgboost.Booster):
+    """It sees one matrix, whose columns need checking only once. Without this hook it is merely slower."""
+
+    _checked = False
+
+    def _assign_dmatrix_features(self, data: xgboost.DMatrix) -> None:
+        if not self._checked:
+            super()._assign_dmatrix_features(data)
+            self._checked = True

@@ -16,7 +16,6 @@ from scipy import sparse
 
 from ..glm import Fit
 from ..pairs.challenge import ALIKE
-from ..pairs.probes import probes_for
 from ..pairs.tester import PairTester
 from ..sample import Sample
 from ..score_test import ScoreTest, simes
@@ -45,14 +44,14 @@ class SubsetTester:
         self.sample = sample
         self._pairs = PairTester(sample)
         self.additive = self._pairs.additive
-        self._probes = [probes_for(self.additive, j) for j in range(len(sample.features))]
+        self._probes = self._pairs.probes
         self._room = int(np.clip(sample.target.effective_size() / 20, 8, 150))
 
     def add(self, fit: Fit, subset: Subset) -> Fit:
         if subset in fit.owners:
             return fit
         if len(subset) == 2:
-            return self._pairs.sharpen(self._pairs.add(fit, subset), subset)
+            return self._pairs.enter(fit, subset)
         rich = [p.shapes[:1] + p.raw + p.missing + p.shapes[1 : p.curves] for p in self._of(subset)]
         products = sorted({*self._products(subset), *self._within_room(rich)})
         return fit.extend({subset: self._columns(subset, products)}, 0.5)

@@ -65,8 +65,10 @@ def ranking(strength: pd.DataFrame) -> pd.DataFrame:
 
 def summarise(evidence: Evidence) -> StageResult:
     order = ["holds", "inconclusive", "unsupported"]
+    ambiguous = evidence.screen[evidence.screen.status == "ambiguous"][::-1].itertuples()
+    twins: dict[Any, str] = {(r.rival_a, r.rival_b): f"{r.feature_a} × {r.feature_b}" for r in ambiguous}
     findings = sorted(
-        (_finding(row, evidence) for row in evidence.screen.itertuples()),
+        (_finding(row, evidence, twins) for row in evidence.screen.itertuples()),
         key=lambda f: (order.index(f.verdict), f.effect is None, -(f.effect or 0)),
     )
     holding = [finding for finding in findings if finding.verdict == "holds"]
@@ -102,8 +104,8 @@ def summarise(evidence: Evidence) -> StageResult:
     )
 
 
-def _finding(row: Any, evidence: Evidence) -> Finding:
-    pair, screen = (row.feature_a, row.feature_b), evidence.screen
+def _finding(row: Any, evidence: Evidence, twins: dict[Names, str]) -> Finding:
+    pair = row.feature_a, row.feature_b
     learners, votes = len(evidence.ballots), None
     details: dict[str, Any] = {"status": row.status, "p_alone": _number(row.p_alone)}
     if pair in evidence.voted:
@@ -117,13 +119,7 @@ def _finding(row: Any, evidence: Evidence) -> Finding:
             "strength": float(evidence.ballots[0].observed[k]),
             "term_auc": _number(np.mean([ballot.term_auc[k] for ballot in evidence.ballots])),
         }
-    twins = screen[(screen.status == "ambiguous") & (screen.rival_a == pair[0]) & (screen.rival_b == pair[1])]
-    twin = (
-        f"{twins.feature_a.iloc[0]} × {twins.feature_b.iloc[0]}"
-        if len(twins) and pd.isna(row.entered)
-        else None
-    )
-    decided, reason = verdict(row, votes, learners, twin)
+    decided, reason = verdict(row, votes, learners, twins.get(pair) if pd.isna(row.entered) else None)
     details["looked_real"] = decided == "inconclusive" or (
         decided == "unsupported" and 2 * (votes or 0) > learners
     )

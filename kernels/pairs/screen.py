@@ -98,8 +98,7 @@ class _Search:
                 test = queue.pop(leader)
                 if leader in fresh:
                     self.entered[leader] = test
-                    self.fit = self.tester.sharpen(self.tester.add(self.fit, leader), leader)
-                    self.fit = self.tester.mains.refine(self.fit)
+                    self.fit = self.tester.with_pairs(self.fit, [leader])
                     fresh, against = set(), ScoreTest(self.fit)
                 else:
                     queue |= self._waiting(self.tester.test(against, [leader]))

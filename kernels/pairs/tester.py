@@ -1,6 +1,7 @@
 """Tests pairs against a fit, and puts them into it."""
 
 from collections.abc import Hashable, Sequence
+from functools import reduce
 from itertools import combinations
 from typing import NamedTuple
 
@@ -36,10 +37,10 @@ class PairTester:
         self.mains = MainEffects(sample)
         self.additive = self.mains.fit()
         self.pairs: list[Pair] = list(combinations(range(len(sample.features)), 2))
-        self._probes = [probes_for(self.additive, j) for j in range(len(sample.features))]
+        self.probes = [probes_for(self.additive, j) for j in range(len(sample.features))]
         self._room = int(np.clip(sample.target.effective_size() / 20, 9, 150))
         self._cuts: dict[tuple[Pair, int], list[float]] = {}
-        coarse = [probes.coarse for probes in self._probes]
+        coarse = [probes.coarse for probes in self.probes]
         self._coarse = np.concatenate(coarse, axis=1)
         self._owner = np.repeat(np.eye(len(coarse)), [c.shape[1] for c in coarse], axis=0)
         self._association = _association(self._coarse, self._owner)
@@ -93,14 +94,22 @@ class PairTester:
         prior = np.array([a.prior[i] * b.prior[j] for i, j in cells])
         return fit.extend({pair: cell_columns(a, b, cells)}, prior)
 
-    def sharpen(self, fit: Fit, pair: Pair) -> Fit:
+    def enter(self, fit: Fit, pair: Pair) -> Fit:
+        """The fit with the pair's surface, edges and corners."""
+        return self._sharpen(self.add(fit, pair), pair)
+
+    def with_pairs(self, fit: Fit, pairs: Sequence[Pair]) -> Fit:
+        """The fit with each pair entered, and its main effects refined beside them."""
+        return self.mains.refine(reduce(self.enter, pairs, fit)) if pairs else fit
+
+    def _sharpen(self, fit: Fit, pair: Pair) -> Fit:
         """Adds the edges and corners that the pair's surface has missed."""
         sides = [(j, other) for j, other in (pair, pair[::-1]) if j in self.mains.cuts]
         for _ in range(_MOST_STEPS):
             before = fit
             for j, other in sides:
                 cuts = self._cuts.setdefault((pair, j), [])
-                profiles = np.column_stack([self._probes[other].coarse, self._steps(pair, other)])
+                profiles = np.column_stack([self.probes[other].coarse, self._steps(pair, other)])
                 if len(cuts) == _MOST_STEPS or not profiles.shape[1]:
                     continue
                 if step := self.mains.best_step(fit, j, self._axis(pair, j), profiles):
@@ -116,7 +125,7 @@ class PairTester:
         return fit
 
     def _sides(self, pair: Pair) -> tuple[Probes, Probes]:
-        return self._probes[pair[0]], self._probes[pair[1]]
+        return self.probes[pair[0]], self.probes[pair[1]]
 
     def _cells(self, pair: Pair) -> list[tuple[int, int]]:
         return sorted({cell for cells in tested_cells(*self._sides(pair)).values() for cell in cells})
@@ -126,7 +135,7 @@ class PairTester:
         return np.column_stack([np.empty((len(self.sample), 0)), *steps])
 
     def _axis(self, pair: Pair, j: int) -> np.ndarray:
-        probes = self._probes[j]
+        probes = self.probes[j]
         return np.column_stack([probes.columns[:, probes.rich], self._steps(pair, j)])
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..learners import Learner
-from ..learners.lightgbm import DEFAULTS, binned, laid_over
+from ..learners.lightgbm import DEFAULTS, binned, laid_over, objective_of
 from ..learners.scaling import standard_labels
 from ..sample import Sample
 from ..splits import Split
@@ -22,7 +22,6 @@ _GRIDS = {
 _MOST_TREES = {"quick": 600, "standard": 2000, "thorough": 5000}
 _STRIDE = 20
 _PATIENCE = 3
-_OBJECTIVES = {"logistic": "binary", "squared": "regression"}
 
 
 class Trial(NamedTuple):
@@ -57,20 +56,14 @@ def stopped_trial(sample: Sample, split: Split, learner: Learner, seed: int) -> 
     """Grows trees until the test rows' loss has stopped falling."""
     train, test = sample.take(split.train), sample.take(split.test)
     settings: dict[str, Any] = laid_over(DEFAULTS, learner.params, train) | {"seed": seed}
-    most, built_in = settings.pop("num_iterations"), train.target.objective
+    most, (objective, slopes) = settings.pop("num_iterations"), objective_of(train.target, train.weights)
     labels, shift, scale = standard_labels(train.target, train.weights)
-    rows = binned(train, settings).set_label(labels)
-    fixed = {
-        "objective": _OBJECTIVES.get(built_in or "", "none"),
-        "feature_pre_filter": False,
-        "data_random_seed": 0,
-    }
-    booster, slopes = lightgbm.Booster(settings | fixed, rows), train.target.boosting(train.weights)
+    booster = lightgbm.Booster(settings | {"objective": objective}, binned(train, settings).set_label(labels))
     X, margin, best = np.ascontiguousarray(test.X), np.zeros(len(test)), Trial(np.zeros(len(test)), np.inf, 0)
     for trees in range(_STRIDE, most + 1, _STRIDE):
         before = booster.current_iteration()
         for _ in range(_STRIDE):
-            booster.update(fobj=None if built_in else lambda eta, _: slopes(eta))
+            booster.update(fobj=slopes)
         if booster.current_iteration() > before:
             margin += np.asarray(
                 booster.predict(

@@ -6,9 +6,7 @@ import numpy as np
 from scipy.special import chdtrc
 
 from ..basis import main_term
-from ..glm import Fit
 from ..pairs import Pair
-from ..pairs.probes import probes_for
 from ..pairs.tester import PairTester
 from ..sample import Sample
 
@@ -29,15 +27,9 @@ class OutcomeModel:
         self.tester = tester = PairTester(sample)
         count = len(sample.features)
         lines: dict[Hashable, np.ndarray] = {("line", j): line_columns(sample, j) for j in range(count)}
-        fit = tester.additive.extend(lines, FLAT_PRIOR)
-        for pair in self.pairs:
-            fit = tester.sharpen(tester.add(fit, pair), pair)
-        self.fit: Fit = tester.mains.refine(fit) if self.pairs else fit
+        self.fit = tester.with_pairs(tester.additive.extend(lines, FLAT_PRIOR), self.pairs)
         self.covariance = self.fit.covariance()
-        self.trends: list[np.ndarray] = []
-        for j in range(count):
-            probes = probes_for(tester.additive, j)
-            self.trends.append(probes.columns[:, probes.shapes[: probes.trend] + probes.raw])
+        self.trends = [own.columns[:, own.shapes[: own.trend] + own.raw] for own in tester.probes]
 
     def flexible(self, j: int) -> np.ndarray:
         """The columns that the readable model gives a curved feature."""

@@ -145,10 +145,7 @@ class _Outcome:
     def __init__(self, sample: Sample, pairs: Pairs) -> None:
         self.sample, self._tester = sample, PairTester(sample)
         self._pairs = list(dict.fromkeys(self.pair(*names) for names in pairs.adjusted_for))
-        fit = self._tester.additive
-        for pair in self._pairs:
-            fit = self._tester.sharpen(self._tester.add(fit, pair), pair)
-        self.fit = self._tester.mains.refine(fit) if self._pairs else fit
+        self.fit = self._tester.with_pairs(self._tester.additive, self._pairs)
 
     def pair(self, a: str, b: str) -> Pair:
         low, high = sorted((self.sample.index(a), self.sample.index(b)))

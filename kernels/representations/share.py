@@ -57,10 +57,7 @@ class Share:
 def rich_fit(sample: Sample, pairs: Sequence[Pair]) -> Fit:
     """The conditional test's model, with each of the pairs in it."""
     tester = PairTester(sample)
-    fit = tester.additive
-    for pair in pairs:
-        fit = tester.sharpen(tester.add(fit, pair), pair)
-    return tester.mains.refine(fit)
+    return tester.with_pairs(tester.additive, pairs)
 
 
 def shares(full: Fit, base: Fit, parts: dict[str, np.ndarray]) -> dict[str, Share]:

@@ -1,7 +1,8 @@
 """The one flat form of a tree model, and what can be asked of it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -28,10 +29,18 @@ class Forest:
     offset: float
     inputs: Inputs
     precision: float = 1e-12  # the relative error of each tree's term in the library's own sum
-    expected_value: float = field(init=False)  # the margin when no feature is known
-    depth: int = field(init=False)
 
-    def __post_init__(self) -> None:
+    @property
+    def expected_value(self) -> float:
+        """The margin when no feature is known."""
+        return self._mean_and_depth[0]
+
+    @property
+    def depth(self) -> int:
+        return self._mean_and_depth[1]
+
+    @cached_property
+    def _mean_and_depth(self) -> tuple[float, int]:
         left, right, cover, value = (self.nodes[name] for name in ("left", "right", "cover", "value"))
         level, reach, mean, depth = self.roots, np.ones(len(self.roots)), self.offset, -1
         while len(level):
@@ -47,8 +56,7 @@ class Forest:
             total = covers.sum(axis=0)
             shares = np.divide(covers, total, out=np.full(covers.shape, 0.5), where=total > 0)
             level, reach, depth = children.ravel(), (shares * reach[~leaf]).ravel(), depth + 1
-        object.__setattr__(self, "expected_value", float(mean))
-        object.__setattr__(self, "depth", max(depth, 0))
+        return float(mean), max(depth, 0)
 
     @property
     def n_features(self) -> int:
