@@ -7,7 +7,7 @@ from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ..kernels.findings import AuditResult
 from ..tasks import cache_size, outputs, runners, store
@@ -93,22 +93,14 @@ def _audit(
             metered(meter),
         ):
             results = run_protocol(prepared, stages)
+            meter.enter("report")
+            meter.tell("writing the report")
+            run = _run_record(this, tracker, meter)
+            result = AuditResult(settings, prepared.summary, results, run, naming.command(study))
+            if last := tracker.last_finished(list(stages)):
+                with_change(result, last)
+            _publish(result, study, tracker)
             prefect_ui.await_recording(session.flow_runs, meter.task_runs)
-
-        meter.enter("report")
-        meter.tell("writing the report")
-        run = {
-            "mlflow_run_id": tracker.runs.get(AUDIT),
-            "prefect_flow_run_id": str(this.id),
-            "started": this.start_time.isoformat(timespec="seconds"),
-            "tasks_computed": meter.computed,
-            "tasks_cached": meter.cached,
-            "versions": all_versions(),
-        }
-        result = AuditResult(settings, prepared.summary, results, run, naming.command(study))
-        if last := tracker.last_finished(list(stages)):
-            with_change(result, last)
-        _publish(result, study, tracker)
         if result.run.get("change", {}).get("real"):
             prefect_ui.announce_change(naming.study_name(study), {**result.run["change"], "link": link})
         prefect_ui.show_verdicts(result)
@@ -116,6 +108,17 @@ def _audit(
 
     tracker.raise_if_failed(study.out)
     return result
+
+
+def _run_record(this: Any, tracker: Tracker, meter: Meter) -> dict[str, Any]:
+    return {
+        "mlflow_run_id": tracker.runs.get(AUDIT),
+        "prefect_flow_run_id": str(this.id),
+        "started": this.start_time.isoformat(timespec="seconds"),
+        "tasks_computed": meter.computed,
+        "tasks_cached": meter.cached,
+        "versions": all_versions(),
+    }
 
 
 def _publish(result: AuditResult, study: Study, tracker: Tracker) -> None:

@@ -94,6 +94,9 @@ def start_server(port: int, auth: str | None, *, temporary: bool, owner: int | N
         "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": str(not temporary),
         "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_FLUSH_INTERVAL": "1",
         "PREFECT_SERVER_SERVICES_SCHEDULER_LOOP_SECONDS": "15",
+        # One write for each change of a task's state would take time from the workers.
+        "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "100",
+        "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "1",
         "PREFECT_SERVER_UI_API_URL": "/api",
         "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
         "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(state / "ui"),

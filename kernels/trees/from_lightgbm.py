@@ -1,7 +1,7 @@
 """LightGBM's Booster and its scikit-learn wrappers, read from the model's text."""
 
 import json
-from collections import defaultdict
+import re
 from typing import Any
 
 import numpy as np
@@ -41,16 +41,11 @@ def read(model: Any) -> Forest:
     settings = dict(line.partition("=")[::2] for line in head.split("\n"))
     if int(settings["num_tree_per_iteration"]) > 1:
         raise InputError("This LightGBM model is multiclass. Fit one model a class.")
-    fields = defaultdict(list)
-    for line in body.split("\n"):
-        name, _, numbers = line.partition("=")
-        if numbers:
-            fields[name].append(numbers)
-    if "1" in fields["is_linear"]:
+    if "\nis_linear=1" in body:
         raise InputError("This LightGBM model has linear trees. Train it with linear_tree=False.")
 
     def field(name: str, dtype: type = np.int64) -> np.ndarray:
-        return np.fromstring(" ".join(fields[name]), dtype, sep=" ")
+        return np.fromstring(" ".join(re.findall(f"\n{name}=(.+)", body)), dtype, sep=" ")
 
     # A tree's splits come first, then its leaves. A child c < 0 is leaf ~c.
     leaves = field("num_leaves")
