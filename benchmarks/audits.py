@@ -1,6 +1,6 @@
 """Whole audits of planted tables, from the frame to the verdicts: how often does anything false hold?
 
-    python benchmarks/audits.py --data FOLDER [--samples 10]
+    python benchmarks/audits.py --data FOLDER [--samples 6]
 
 Every setting that bears on a verdict is the default. Bootstraps, resamples and the other descriptions are
 turned down, and the stages that have no verdict with a known truth are left out.
@@ -78,7 +78,7 @@ def trial(name: str, kind: str, seed: int, data: Path) -> dict[str, Any]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--data", type=Path, required=True, help="has hour.csv and UCI_Credit_Card.csv")
-    parser.add_argument("--samples", type=int, default=10)
+    parser.add_argument("--samples", type=int, default=6)
     parser.add_argument("--workers", type=int, default=-1)
     args, tables = parser.parse_args(), []
     print("| Scenario | Target | Anything false | The pair passes | The pair holds |\n|---|---|---|---|---|")

@@ -1,6 +1,6 @@
 """The weakest pair that is found 80% of the time, as a multiple of the scenario's shape.
 
-    python benchmarks/weakest_effect.py --data FOLDER [--steps 80] [--voted-steps 25]
+    python benchmarks/weakest_effect.py --data FOLDER [--steps 80] [--voted-steps 20]
 
 A staircase draws a new table at each step. A miss raises the strength four times as far as a find lowers
 it, so it settles where four in five are found. The estimate is the geometric mean after
@@ -58,7 +58,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--data", type=Path, required=True, help="has hour.csv and UCI_Credit_Card.csv")
     parser.add_argument("--steps", type=int, default=80)
-    parser.add_argument("--voted-steps", type=int, default=25, help="for the products; 0 leaves the vote out")
+    parser.add_argument("--voted-steps", type=int, default=20, help="for the products; 0 leaves the vote out")
     args = parser.parse_args()
     print("| Scenario | Target | Passes the test | Holds |\n|---|---|---|---|")
     for name, kind in ((name, kind) for name, kind in COMPARED if SCENARIOS[name].pair):
