@@ -17,6 +17,8 @@ Kind = Literal[
     "exclusion",
 ]
 Verdict = Literal["holds", "unsupported", "inconclusive"]
+VERDICTS: tuple[Verdict, ...] = ("holds", "inconclusive", "unsupported")
+"""In the order in which findings are listed."""
 
 
 @dataclass(frozen=True)
