@@ -16,6 +16,7 @@ from ..kernels.findings import AuditResult, DataSummary, Finding
 from ..tasks.progress import Progress
 
 _MOST_SHOWN = 10
+_MOST_PLAIN_COLUMNS = 30
 _SECONDS_BETWEEN_LINES = 20
 
 
@@ -62,7 +63,12 @@ def show_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
 
 
 def show_roles(summary: DataSummary) -> None:
-    show_table(["Column", "Role", ""], [[role.name, role.role, role.reason] for role in summary.roles])
+    """In a wide table, the numbers with nothing to remark on are counted."""
+    rows = [[role.name, role.role, role.reason] for role in summary.roles]
+    remarked = [row for row in rows if row[1:] != ["number", ""]]
+    if (others := len(rows) - len(remarked)) > _MOST_PLAIN_COLUMNS:
+        rows = [*remarked, [f"{others} others", "number", ""]]
+    show_table(["Column", "Role", ""], rows)
     say(f"{summary.rows:,} rows, of which {summary.holdout_rows:,} are kept back to score the final models.")
     for note in summary.notes:
         say(note)

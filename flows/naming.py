@@ -13,7 +13,7 @@ RESOLVED_FILE = "resolved-study.yaml"
 
 
 def study_name(study: Study) -> str:
-    source = Path(study.data).stem if study.data else "table"
+    source = Path(study.data).stem if study.data and "://" not in study.data else "table"
     return (study.name or f"{source}-{study.target}")[:200]
 
 

@@ -20,6 +20,7 @@ from ..tasks.tables import Source, read_table, roles, rows
 from ..tasks.tables.cells import on_circle
 from ..tasks.tables.names import match_name, match_names
 from ..tasks.tables.targets import build_target
+from .naming import study_name
 from .study import Study
 
 _SINGLE = ("target", "event", "group", "time", "weight")
@@ -105,10 +106,8 @@ def _resolve(study: Study, columns: list[str]) -> Study:
         keys = [key for key, names in uses.items() if name in names]
         if len(keys) > 1 and not any(set(keys) <= allowed for allowed in compatible):
             raise InputError(f"Column {name!r} is in {' and '.join(f'--{key}' for key in keys)}. Choose one.")
-    source = Path(study.data).stem if study.data and "://" not in study.data else "table"
-    return study.model_copy(
-        update=single | lists | maps | {"name": study.name or f"{source}-{single['target']}"}
-    )
+    study = study.model_copy(update=single | lists | maps)
+    return study.model_copy(update={"name": study_name(study)})
 
 
 def _assign(table: pd.DataFrame, study: Study, given: Roles) -> tuple[list[Feature], list[pd.Series]]:

@@ -25,6 +25,7 @@ from ..tasks.tables import rows
 from ..tasks.tables.names import match_name, match_names
 from ..tasks.tables.targets import build_target
 from ..tasks.threads import one_thread
+from .notes import sampled
 from .options.saved_shap import SavedShap
 
 _OF_THE_OUTCOME = ("target", "event", "group", "time", "weight")
@@ -172,8 +173,5 @@ def _confirmed(
     result = summarise(evidence, top_k=settings.top_k, budget=settings.budget, n_bins=settings.n_bins)
     result.findings[:0] = pairs
     result.tables["conditional_test"] = table
-    if len(tested) < len(sample):
-        result.notes.append(
-            f"The tests on the outcome use a random {len(tested):,} of the {len(sample):,} rows."
-        )
+    result.notes += sampled("The tests on the outcome use", len(tested), len(sample))
     return result

@@ -14,7 +14,7 @@ from ..kernels.pairs.result import Ballot
 from ..kernels.pairs.vote import Vote, settled, vote
 from ..tasks import interactions as tasks
 from ..tasks.caching import Cached
-from ..tasks.fanout import started
+from ..tasks.fanout import batches, stacked, started
 from ..tasks.samples import fit_learner
 from ..tasks.store import Handle
 
@@ -42,9 +42,7 @@ class Election:
             self._for_each(tasks.cross_fit, self.learners, each_fold, "folds", 0.03) as folds,
             started(fit_learner, fits, "full fits", share=0.01) as models,
         ):
-            rows, etas, terms = zip(
-                *(map(np.concatenate, zip(*own, strict=True)) for own in folds()), strict=True
-            )
+            rows, etas, terms = zip(*map(stacked, folds()), strict=True)
             looks = [
                 {"data": data, "model": model, "pairs": pairs, "rows": rows[0], "held_out": held_out}
                 for model, held_out in zip(models(), terms, strict=True)
@@ -56,7 +54,7 @@ class Election:
             "held_out": etas[0],
             "seed": seed,
         }
-        resamples = _batches(0, self.bootstraps)
+        resamples = _draws(0, self.bootstraps)
         with (
             started(tasks.additive_null, [noise], "additive null", share=0.01) as null,
             started(tasks.observe, looks, "magnitudes", share=0.01) as sizes,
@@ -64,7 +62,7 @@ class Election:
         ):
             observed, aucs = zip(*sizes(), strict=True)
             nulls = self._null_draws(null()[0], observed)
-            spreads = [bootstrap_spread(np.concatenate(batches)) for batches in resampled()]
+            spreads = [bootstrap_spread(np.concatenate(parts)) for parts in resampled()]
         return [
             Ballot(name, seen, drawn, spread, auc, self._votes(seen, drawn))
             for name, seen, drawn, spread, auc in zip(
@@ -79,13 +77,13 @@ class Election:
         unsettled = list(range(len(self.learners)))
         while unsettled:
             end = min(2 * done + 2 * _BATCH, most) if self.early_stop else most
-            calls = [batch | {"null": null} for batch in _batches(done, end)]
+            calls = [batch | {"null": null} for batch in _draws(done, end)]
             learners, label = [self.learners[k] for k in unsettled], f"null draws {done + 1} to {end}"
             with self._for_each(
                 tasks.null_batch, learners, calls, label, 0.55 * (end - done) / most
             ) as found:
-                for k, batches in zip(unsettled, found(), strict=True):
-                    drawn[k] = np.concatenate([drawn[k], *batches])
+                for k, parts in zip(unsettled, found(), strict=True):
+                    drawn[k] = np.concatenate([drawn[k], *parts])
             unsettled = [k for k in unsettled if not settled(observed[k], drawn[k], most, self.alpha)]
             done = end
         return drawn
@@ -104,13 +102,13 @@ class Election:
         calls: list[dict[str, Any]],
         label: str,
         share: float,
-    ) -> Iterator[Callable[[], list[tuple[Any, ...]]]]:
+    ) -> Iterator[Callable[[], list[list[Any]]]]:
         """As `started`, with each learner's results for the calls."""
         shared = {"data": self.data, "pairs": self.pairs, "seed": self.seed}
         every = [shared | call | {"learner": learner} for learner in learners for call in calls]
         with started(task, every, label, share=share) as results:
-            yield lambda: list(zip(*[iter(results())] * len(calls), strict=True))
+            yield lambda: batches(results(), len(calls))
 
 
-def _batches(start: int, end: int) -> list[dict[str, Any]]:
-    return [{"draws": list(range(first, min(first + _BATCH, end)))} for first in range(start, end, _BATCH)]
+def _draws(start: int, end: int) -> list[dict[str, Any]]:
+    return [{"draws": draws} for draws in batches(range(start, end), _BATCH)]

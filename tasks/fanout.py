@@ -1,10 +1,12 @@
 """The one way to run tasks: on the flow's task runner, or one by one in this process if there is no flow."""
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from queue import SimpleQueue
 from typing import Any, TypeVar
+
+import numpy as np
 
 from .caching import Cached, Call
 from .progress import meter
@@ -57,6 +59,16 @@ def fan_out(
 
 def run(task: Cached[..., R], label: str, /, **arguments: Any) -> R:
     return fan_out(task, [arguments], label)[0]
+
+
+def batches(items: Iterable[R], size: int) -> list[list[R]]:
+    listed = list(items)
+    return [listed[start : start + size] for start in range(0, len(listed), size)]
+
+
+def stacked(results: Iterable[tuple[np.ndarray, ...]]) -> list[np.ndarray]:
+    """Each array that the folds return, joined fold after fold."""
+    return [np.concatenate(parts) for parts in zip(*results, strict=True)]
 
 
 def in_flow() -> bool:

@@ -5,11 +5,11 @@ import re
 import time
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, get_args
+from typing import Any
 
 import pandas as pd
 
-from ..kernels.findings import AuditResult, Finding, StageResult, Verdict
+from ..kernels.findings import VERDICTS, AuditResult, Finding, StageResult
 from .digest import digest
 from .formats import json_bytes, labelled, plain
 
@@ -46,7 +46,7 @@ def _flat(settings: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any
 
 def verdict_counts(findings: Sequence[Finding]) -> dict[str, float]:
     counts = Counter((finding.kind, finding.verdict) for finding in findings)
-    return {f"{kind}.{verdict}": counts[kind, verdict] for kind, _ in counts for verdict in get_args(Verdict)}
+    return {f"{kind}.{verdict}": counts[kind, verdict] for kind, _ in counts for verdict in VERDICTS}
 
 
 def holding_tags(findings: Sequence[Finding]) -> dict[str, str]:
@@ -60,9 +60,8 @@ def holding_tags(findings: Sequence[Finding]) -> dict[str, str]:
 
 def verdict_tags(findings: Sequence[Finding]) -> dict[str, str]:
     """`<kind>.<features>` gives a verdict. Those that hold come first, and win a shared name."""
-    order = ["holds", "inconclusive", "unsupported"]
     tags: dict[str, str] = {}
-    for finding in sorted(findings, key=lambda finding: order.index(finding.verdict))[:_MOST_VERDICT_TAGS]:
+    for finding in sorted(findings, key=lambda finding: VERDICTS.index(finding.verdict))[:_MOST_VERDICT_TAGS]:
         tags.setdefault(".".join([finding.kind, *finding.features]), finding.verdict)
     return tags
 

@@ -33,13 +33,20 @@ def fetch(study: Source, lenient: Sequence[str] = ()) -> pd.DataFrame:
 
 def _from_files(pattern: str, lenient: Sequence[str]) -> pd.DataFrame:
     from .tables import read_table
+    from .tables.limits import check_size
 
     if Path(pattern).exists() or not glob.has_magic(pattern):
         return read_table(pattern, lenient=lenient)
     paths = sorted(glob.glob(pattern, recursive=True))
     if not paths:
         raise InputError(f"No file matches {pattern!r}. Check the folder and the pattern.")
-    frames = [read_table(path, lenient=lenient) for path in paths]
+    frames = []
+    for path in paths:
+        try:
+            frames.append(read_table(path, lenient=lenient))
+        except InputError as error:
+            raise InputError(f"In {path}: {error}") from None
+        check_size(sum(map(len, frames)), frames[0].shape[1])
     for path, frame in zip(paths, frames, strict=True):
         if odd := sorted(map(str, set(frame.columns) ^ set(frames[0].columns))):
             raise InputError(

@@ -8,6 +8,7 @@ from ...tasks.attribution import layer_tables
 from ...tasks.samples import thinned
 from ..context import Context
 from ..learners import FITTED_ROWS, black_box, black_box_notes, check_learners
+from ..notes import sampled
 from ..study import Study
 from . import stage
 
@@ -34,10 +35,9 @@ def run(context: Context) -> StageResult:
         correlation=options.correlation,
     )
     notes = black_box_notes(study)
-    if not study.model and size > FITTED_ROWS[study.effort]:
-        notes.append(f"The model is fitted to a random {FITTED_ROWS[study.effort]:,} of the {size:,} rows.")
-    if rows < size:
-        notes.append(f"The layers are averaged over a random {rows:,} of the {size:,} rows.")
+    if not study.model:
+        notes += sampled("The model is fitted to", FITTED_ROWS[study.effort], size)
+    notes += sampled("The layers are averaged over", rows, size)
     if not exact:
         notes.append("The model is not read as trees, so its values are estimated from its predictions.")
     sizes = tables["groups"][["layer_3", "within", "across"]].sum()

@@ -24,6 +24,7 @@ from ...tasks.samples import thinned
 from ...tasks.store import load
 from ..context import Context
 from ..learners import FITTED_ROWS, black_box, check_learners
+from ..notes import sampled
 from ..study import Study
 from . import stage
 
@@ -86,5 +87,4 @@ def _screen_pairs(context: Context, result: StageResult) -> None:
     uplift = screen.combine(whole, fanout.fan_out(tasks.uplift_fold, calls, "held-out IV", share=0.6))
     result.tables |= {"uplift": uplift.pairs, "uplift_bins": uplift.bins}
     result.metrics["largest_uplift"] = float(uplift.pairs.uplift.max())
-    if len(sample) < rows:
-        result.notes.append(f"IV uplift uses a random {len(sample):,} of the {rows:,} rows.")
+    result.notes += sampled("IV uplift uses", len(sample), rows)

@@ -17,6 +17,7 @@ from ...tasks.samples import thinned
 from ...tasks.store import Handle, load, put
 from ..context import Context
 from ..learners import FITTED_ROWS, black_box, black_box_notes, check_learners, learner_of, learners_of
+from ..notes import sampled
 from ..study import Study
 from ..voting import Election
 from . import stage
@@ -63,7 +64,7 @@ def run(context: Context) -> StageResult:
         fanout.started(tasks.gain_fold, each_fold, "gains", share=0.08) as folds,
     ):
         ballots = election.hold()
-        rows, losses = map(np.concatenate, zip(*folds(), strict=True))
+        rows, losses = fanout.stacked(folds())
         (shapes,) = drawn()
     gains = dict(zip(voted, gain.gains(load(tested).take(rows), losses, study.alpha), strict=True))
 
@@ -112,15 +113,13 @@ def _election(study: Study, data: Handle, strength: pd.DataFrame, voted: list[Na
 
 def _notes(sample: Sample, tested: Sample, voting: Sample, listed: int, voted: int) -> Iterable[str]:
     pairs = len(sample.features) * (len(sample.features) - 1) // 2
-    if len(tested) < len(sample):
-        yield f"The conditional test and the gains use a random {len(tested):,} of the {len(sample):,} rows."
+    yield from sampled("The conditional test and the gains use", len(tested), len(sample))
     if listed < pairs:
         yield (
             f"All {pairs:,} pairs were scored, and the {listed} most promising were tested in full. "
             "The correction counts all of them."
         )
-    if len(voting) < len(sample):
-        yield f"The learners vote on a random {len(voting):,} of the {len(sample):,} rows."
+    yield from sampled("The learners vote on", len(voting), len(sample))
     if len(voting.features) < len(sample.features):
         yield f"The learners vote with the {len(voting.features)} features that matter most."
     if voted < listed:

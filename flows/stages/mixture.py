@@ -5,8 +5,6 @@ For a continuous target, plots["check"] and tables["calibration"] also say how w
 
 from collections.abc import Iterable
 
-import numpy as np
-
 from ...kernels.errors import InputError
 from ...kernels.findings import StageResult
 from ...kernels.mixture import Subset
@@ -21,6 +19,7 @@ from ...tasks import mixture as tasks
 from ...tasks.samples import thinned
 from ...tasks.store import Handle, load
 from ..context import Context
+from ..notes import sampled
 from . import stage
 
 NEEDS = ("interactions",)
@@ -58,7 +57,7 @@ def _gains(data: Handle, subsets: list[Subset], entered: list[Subset], plan: Pla
     done = fanout.fan_out(
         tasks.subset_fold, [shared | {"fold": k} for k in range(FOLDS)], "inner folds", share=0.3
     )
-    rows, losses = map(np.concatenate, zip(*done, strict=True))
+    rows, losses = fanout.stacked(done)
     return dict(zip(subsets, gain.gains(load(data).take(rows), losses, plan.alpha), strict=True))
 
 
@@ -74,8 +73,7 @@ def _check_predictions(data: Handle, features: list[int], plan: Plan, result: St
 
 
 def _notes(sample: Sample, used: Sample, examined: Examined, plan: Plan) -> Iterable[str]:
-    if len(used) < len(sample):
-        yield f"The mixture uses a random {len(used):,} of the {len(sample):,} rows."
+    yield from sampled("The mixture uses", len(used), len(sample))
     if len(examined.features) < len(sample.features):
         yield (
             f"Subsets are drawn from the {len(examined.features)} features that are in pairs or have the "

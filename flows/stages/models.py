@@ -24,6 +24,7 @@ from ...tasks.samples import thinned
 from ...tasks.store import Handle, load
 from ..context import Context
 from ..learners import check_learners, learners_of
+from ..notes import sampled
 from ..study import Study
 from . import stage
 
@@ -184,12 +185,10 @@ def _black_boxes(
 def _notes(context: Context, used: list[int], pairs: int, horizon: float | None) -> Iterator[str]:
     study, rows, kept_back = context.study, len(context.sample()), context.summary.holdout_rows
     fitted, choosing, scored = used
-    if fitted < rows:
-        yield f"Every model is fitted to a random {fitted:,} of the {rows:,} rows."
+    yield from sampled("Every model is fitted to", fitted, rows)
     if choosing < fitted:
-        yield f"The inner folds use a random {choosing:,} of the {rows:,} rows."
-    if scored < kept_back:
-        yield f"The scores use a random {scored:,} of the {kept_back:,} rows kept back."
+        yield from sampled("The inner folds use", choosing, rows)
+    yield from sampled("The scores use", scored, kept_back, "rows kept back")
     if pairs > study.models.max_pairs:
         yield f"Of the {pairs} pairs that hold, the model has the largest {study.models.max_pairs}."
     if not context.earlier("interactions"):

@@ -20,6 +20,7 @@ from ...tasks.samples import thinned
 from ...tasks.store import Handle, load, put
 from ..context import Context
 from ..learners import black_box, black_box_notes, learners_of
+from ..notes import sampled
 from ..study import Study
 from . import stage
 
@@ -112,8 +113,7 @@ def _screen(cohorts: list[Handle], study: Study) -> Candidates:
 
 
 def _notes(sample: Sample, tested: Sample, cohorts: list[Handle]) -> Iterable[str]:
-    if len(tested) < len(sample):
-        yield f"Curves and exclusions are tested on a random {len(tested):,} of the {len(sample):,} rows."
+    yield from sampled("Curves and exclusions are tested on", len(tested), len(sample))
     low, high = (len(load(cohort).phi) for cohort in cohorts)
     if low + high < len(tested):
         yield f"The SHAP screen uses {low:,} rows of the low subcohort and {high:,} of the high one."

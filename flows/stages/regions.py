@@ -20,12 +20,12 @@ from ...tasks.samples import thinned
 from ...tasks.store import Handle, load
 from ..context import Context
 from ..learners import FITTED_ROWS, black_box, black_box_notes, check_learners, learners_of
+from ..notes import sampled
 from ..study import Study
 from . import stage
 
 NEEDS = ("interactions",)
 
-# As in `interactions`, so that both stages explain the same fit.
 _TESTED_ROWS = {"quick": 15_000, "standard": 25_000, "thorough": 50_000}
 _SEARCHED_ROWS = {"quick": 3_000, "standard": 5_000, "thorough": 25_000}
 _RESAMPLES = {"quick": 5, "standard": 10, "thorough": 40}
@@ -50,7 +50,8 @@ def run(context: Context) -> StageResult:
     data = thinned(context.train, FITTED_ROWS[study.effort], study.seed)
     shared = {"data": data, "model": black_box(context, data), "plan": plan}
     calls = [
-        shared | {"partners": {name: pairs.partners(name) for name in batch}} for batch in _batches(names)
+        shared | {"partners": {name: pairs.partners(name) for name in batch}}
+        for batch in fanout.batches(names, _BATCH)
     ]
     found = [one for batch in fanout.fan_out(tasks.search, calls, "search", share=0.1) for one in batch]
     partitions = [one.partition for one in found if one.partition.split_features]
@@ -60,7 +61,7 @@ def run(context: Context) -> StageResult:
     resamples = _RESAMPLES[study.effort] if study.regions.resamples is None else study.regions.resamples
     calls = [
         _refit(study, data, partitions) | {"draws": draws}
-        for draws in _batches(range(resamples))
+        for draws in fanout.batches(range(resamples), _BATCH)
         if partitions
     ]
     recurs = [
@@ -99,11 +100,6 @@ def _leading(strength: pd.DataFrame, pairs: Pairs) -> list[str]:
     return sorted(strength.index, key=lambda name: (not pairs.partners(name), -total[name]))[:_MOST_FEATURES]
 
 
-def _batches(items: Iterable) -> list[list]:
-    listed = list(items)
-    return [listed[start : start + _BATCH] for start in range(0, len(listed), _BATCH)]
-
-
 def _refit(study: Study, data: Handle, partitions: list[Partition]) -> dict:
     learner = learners_of(study)[0]
     return {
@@ -127,9 +123,7 @@ def _tests(
 def _notes(study: Study, sample: Sample, fitted: Sample, tested: Sample, searched: int) -> Iterable[str]:
     if searched < len(sample.features):
         yield f"{searched} of the {len(sample.features)} features were searched. The correction counts all."
-    if len(fitted) < len(sample):
-        yield f"The learner is fitted to a random {len(fitted):,} of the {len(sample):,} rows."
+    yield from sampled("The learner is fitted to", len(fitted), len(sample))
     if (rows := _SEARCHED_ROWS[study.effort]) < len(fitted):
-        yield f"Effects and regions are measured on a random {rows:,} rows."
-    if len(tested) < len(sample):
-        yield f"Splits are confirmed on a random {len(tested):,} of the {len(sample):,} rows."
+        yield from sampled("Effects and regions are measured on", rows, len(sample))
+    yield from sampled("Splits are confirmed on", len(tested), len(sample))

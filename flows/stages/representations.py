@@ -2,8 +2,6 @@
 
 from collections.abc import Iterable
 
-import numpy as np
-
 from ...kernels.errors import InputError
 from ...kernels.findings import StageResult
 from ...kernels.representations.audit import Names, Plan, summarise
@@ -16,6 +14,7 @@ from ...tasks import representations as tasks
 from ...tasks.samples import thinned
 from ...tasks.store import load
 from ..context import Context
+from ..notes import sampled
 from ..study import Study
 from . import stage
 
@@ -46,8 +45,7 @@ def run(context: Context) -> StageResult:
 
     data = thinned(context.train, _ROWS[study.effort], study.seed)
     calls = [{"data": data, "plan": plan, "fold": fold, "seed": study.seed} for fold in range(tasks.FOLDS)]
-    folds = fanout.fan_out(tasks.base_fold, calls, "residuals", share=0.5)
-    rows, held_out = map(np.concatenate, zip(*folds, strict=True))
+    rows, held_out = fanout.stacked(fanout.fan_out(tasks.base_fold, calls, "residuals", share=0.5))
     examined = fanout.run(
         tasks.examine_formulas,
         "formulas",
@@ -129,8 +127,7 @@ def _engineered(own: dict[Names, list[Formula]]) -> tuple[str, ...]:
 
 
 def _notes(sample: Sample, tested: Sample, plan: Plan, holding: list[Names]) -> Iterable[str]:
-    if len(tested) < len(sample):
-        yield f"The formulas are tested on a random {len(tested):,} of the {len(sample):,} rows."
+    yield from sampled("The formulas are tested on", len(tested), len(sample))
     if left := [names for names in holding if names not in plan.formulas]:
         yield (
             f"No formula was tried for {len(left)} of the {len(holding)} pairs that hold: only the largest "

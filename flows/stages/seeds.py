@@ -15,6 +15,7 @@ from ...tasks.samples import fit_learner, thinned
 from ...tasks.store import Handle, load, put
 from ..context import Context
 from ..learners import FITTED_ROWS, black_box_notes, check_learners, learner_of, learners_of
+from ..notes import sampled
 from ..study import Study
 from . import stage
 
@@ -62,10 +63,7 @@ def run(context: Context) -> StageResult:
             "The seeds judge refits with the supplied model's settings.",
             *black_box_notes(study)[1:],
         ]
-    if len(sample) < rows:
-        result.notes.append(
-            f"The seeds are fitted and scored on a random {len(sample):,} of the {rows:,} rows."
-        )
+    result.notes += sampled("The seeds are fitted and scored on", len(sample), rows)
     return result
 
 
@@ -80,9 +78,9 @@ def _can_score(sample: Sample) -> bool:
 def _scores(train: Handle, test: Handle, learners: list[Learner], seeds: list[int]) -> pd.DataFrame:
     """Seeds x configurations."""
     calls = [
-        {"train": train, "test": test, "learner": learner, "seeds": seeds[start : start + _BATCH]}
+        {"train": train, "test": test, "learner": learner, "seeds": batch}
         for learner in learners
-        for start in range(0, len(seeds), _BATCH)
+        for batch in fanout.batches(seeds, _BATCH)
     ]
     scores = np.concatenate(fanout.fan_out(tasks.seed_batch, calls, "seeds", share=0.9))
     return pd.DataFrame(scores.reshape(len(learners), -1).T, pd.Index(seeds, name="seed"), labels(learners))

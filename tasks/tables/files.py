@@ -108,7 +108,7 @@ def _text(path: Path) -> RawTable:
     head = io.StringIO(data[:2_000_000].decode(errors="ignore"), newline="")
     lines = list(islice(head, _HEAD_ROWS))
     # The later lines are past any title, and a long sample only makes the sniffer slow.
-    sample = "".join([line for line in lines if line.strip()][-20:])
+    sample = "".join([line for line in lines if line.strip()][-20:]).replace("\0", "")
     dialect = clevercsv.Detector().detect(sample, delimiters=[",", ";", "\t", "|"])
     delimiter = (dialect and dialect.delimiter) or ","
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)

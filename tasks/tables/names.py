@@ -11,7 +11,7 @@ from ...kernels.errors import InputError, unknown_name
 
 
 def tidy(text: object) -> str:
-    return " ".join(unicodedata.normalize("NFC", str(text)).split())
+    return " ".join(unicodedata.normalize("NFC", str(text)).replace("\0", " ").split())
 
 
 def _loose(name: str) -> str:

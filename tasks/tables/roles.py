@@ -52,6 +52,8 @@ def unsuitable(column: pd.Series) -> str | None:
     """Why the column is no feature, unless the study names it as one."""
     if types.is_datetime64_any_dtype(column):
         return "a date; pass it as --time or --group, or in --keep to use it as a number of days"
+    if _date_serials(column):
+        return "a date as a spreadsheet's number; pass it as --time or --group, or in --keep to use it"
     if not _is_text(column) and not _whole(column):
         return None
     distinct, rows = column.nunique(), column.count()
@@ -73,6 +75,12 @@ def unsuitable(column: pd.Series) -> str | None:
             else f"{distinct:,} levels, over the limit of {MOST_LEVELS}"
         )
     return None
+
+
+def _date_serials(column: pd.Series) -> bool:
+    """Named as a date, and between 1927 and 2064 in days since 1900."""
+    named = re.fullmatch(r"date( .*)?|(?!.*\bto date$).* (date|dt)", _words(column))
+    return bool(named and types.is_float_dtype(column) and column.dropna().between(10_000, 60_000).all())
 
 
 def _counts_runs(column: pd.Series, distinct: int) -> bool:

@@ -119,6 +119,16 @@ def test_the_demo_says_when_a_verdict_is_wrong():
     assert [row[-1] for row in demo.beside_truth(findings, {"interactions"})] == ["missed", "right", "WRONG"]
 
 
+def test_the_plain_numbers_of_a_wide_table_are_counted(capsys):
+    loans = credit_portfolio(300)
+    wide = loans.assign(
+        blank=None, **{f"x{k}": loans.income.sample(frac=1, random_state=k).array for k in range(40)}
+    )
+    terminal.show_roles(prepare(wide, Study(target="default")).summary)
+    names = [line.split("  ")[0] for line in capsys.readouterr().out.splitlines()]
+    assert names[1:4] == ["default", "blank", "48 others"]
+
+
 @pytest.mark.parametrize("name", ["[/bold]:smile:", "<script>", "=cmd()", "a\x1b[2Jb"])
 def test_a_column_name_stays_text_in_the_terminal(capsys, name):
     summary = prepare(credit_portfolio(300).rename(columns={"age": name}), Study(target="default")).summary

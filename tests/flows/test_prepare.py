@@ -42,13 +42,19 @@ def test_columns_that_explain_nothing_are_set_aside_with_the_reason():
         "blank": np.nan,
         "remark": [f"called back {i} times" for i in AT],
         "born": pd.Timestamp("1970-01-01") + pd.to_timedelta(AT * 17, "D"),
+        "IssueDate": 44_000 + AT * 17 % 401,
     }
     result = prepared(columns)
     reasons = ["a row number", "an identifier", "an identifier", "constant", "empty", "free text", "a date"]
+    reasons += ["a date as a spreadsheet's number"]
     for name, reason in zip(columns, reasons, strict=True):
         assert roles(result)[name].startswith(f"set aside: {reason}")
     assert result.train.names == list(LOANS.columns[:-1])
     assert prepared(columns, keep=["n", "born"]).train.names[-2:] == ["n", "born"]
+
+
+def test_an_amount_to_date_is_no_date():
+    assert "paid_to_date" in prepared({"paid_to_date": 44_000 + AT * 17 % 401}).train.names
 
 
 def test_the_digest_follows_the_content_and_not_the_storage(tmp_path):

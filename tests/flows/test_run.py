@@ -8,6 +8,7 @@ import shlex
 import socket
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pandas as pd
@@ -139,6 +140,24 @@ def test_a_passing_fault_is_retried_and_bad_input_is_not(audit, mlflow, monkeypa
     runs = mlflow.search_runs([mlflow.get_run(good.run["mlflow_run_id"]).info.experiment_id])
     assert sorted(run.info.status for run in runs) == ["FAILED", "FAILED", "FINISHED", "FINISHED"]
     assert findings_in(tmp_path / "out")["run"]["mlflow_run_id"] == good.run["mlflow_run_id"]
+
+
+MEETING = threading.Barrier(2, timeout=60)
+
+
+@caching.cached
+def meet(name):
+    MEETING.wait()
+    return name
+
+
+def test_a_step_that_was_started_runs_while_the_stage_waits_for_another(audit, monkeypatch):
+    def protocol(_):
+        with fanout.started(meet, [{"name": "first"}], "first") as first:
+            return StageResult("", notes=[fanout.run(meet, "second", name="second"), *first()])
+
+    toy_stage.install(monkeypatch, protocol)
+    assert audit(workers=2).stages[0].notes == ["second", "first"]
 
 
 def test_needed_stages_run_first_and_bad_settings_reach_no_server(audit, monkeypatch):

@@ -30,6 +30,13 @@ def test_a_glob_reads_the_files_that_are_there_now_in_order_of_name(tmp_path):
         fetch(study)
 
 
+def test_a_bad_cell_among_several_files_names_its_file(tmp_path):
+    (tmp_path / "m1.csv").write_text("y,x\n1,2\n")
+    (tmp_path / "m2.csv").write_text("y,x\n1,2\n0,inf\n")
+    with pytest.raises(InputError, match=r"m2.csv: Column 'x', line 3"):
+        fetch(Study(target="y", data=str(tmp_path / "m*.csv")))
+
+
 def test_a_file_with_brackets_in_its_name_is_no_glob(tmp_path):
     (tmp_path / "m[1].csv").write_text("y,x\n1,a\n2,b\n")
     assert len(fetch(Study(target="y", data=str(tmp_path / "m[1].csv")))) == 2

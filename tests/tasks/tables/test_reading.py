@@ -35,6 +35,7 @@ SPELLINGS = {
     "windows line ends": CLEAN.replace("\n", "\r\n"),
     "totals": CLEAN + "Total,0.6,,\n",
     "footer": CLEAN + "\nSource: our books\n",
+    "padding with NUL": CLEAN.replace("Zürich,2023", "Zürich\0,2023"),
     "case": CLEAN.replace("Zürich,2023", "zürich,2023"),
     **{word: CLEAN.replace(",,", f",{word},") for word in ["NA", "n/a", "NULL", "#N/A", "None", ".", "-"]},
 }

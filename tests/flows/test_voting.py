@@ -1,0 +1,58 @@
+import numpy as np
+import pandas as pd
+import pytest
+from running import run_stages, stage_of
+from statsmodels.stats.multitest import multipletests
+
+PAIR = ["feature_a", "feature_b"]
+# A stump cannot fit a pair, so it never votes for one.
+LEARNERS = [{"family": "xgboost", "params": {"n_estimators": 15, "max_depth": depth}} for depth in (3, 2, 1)]
+
+
+@pytest.fixture(scope="module")
+def stage():
+    """a × b is real. c and d have larger main effects, and no pair."""
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.uniform(-1, 1, (600, 4)), columns=list("abcd"))
+    y = X.a + X.b + 3 * X.a * X.b + 1.5 * (X.c + X.d) + 0.5 * rng.standard_normal(600)
+    learners = [own | {"params": own["params"] | {"learning_rate": 0.4}} for own in LEARNERS]
+    options = {"null_draws": 30, "bootstraps": 5, "early_stop": False}
+    settings = {"only": ["interactions"], "learners": learners, "interactions": options}
+    return stage_of(run_stages(X.assign(y=y), target="y", **settings), "interactions")
+
+
+def test_the_single_fit_ranks_every_pair_with_the_real_one_first(stage):
+    ranking = stage.tables["ranking"]
+    assert len(ranking) == 6
+    assert tuple(ranking.loc[0, PAIR]) == ("a", "b")
+    assert ranking.strength.is_monotonic_decreasing
+
+
+def test_a_real_pair_beats_the_additive_null_and_two_large_main_effects_do_not(stage):
+    first = stage.tables["votes"].query("learner == 'xgboost'").set_index(PAIR)
+    real, additive = first.loc["a", "b"], first.loc["c", "d"]
+    assert real.vote
+    assert real.magnitude > 3 * real.null_mean
+    assert not additive.vote
+    assert min(additive.magnitude, additive.null_mean) > 0
+
+
+def test_p_values_count_the_null_draws_and_are_adjusted_within_each_learner(stage):
+    for learner, votes in stage.tables["votes"].groupby("learner"):
+        draws = [stage.plots["draws"][a, b][learner] for a, b in votes[PAIR].to_numpy()]
+        raw = [(1 + np.sum(own["null"] >= own["observed"])) / 31 for own in draws]
+        np.testing.assert_allclose(votes.p_value, raw)
+        np.testing.assert_allclose(votes.p_bh, multipletests(raw, method="fdr_bh")[1])
+
+
+def test_the_interval_and_the_auc_set_the_real_pair_apart(stage):
+    first = stage.tables["votes"].query("learner == 'xgboost'").set_index(PAIR)
+    real, additive = first.loc["a", "b"], first.loc["c", "d"]
+    assert additive.bootstrap_low < additive.bootstrap_high < real.bootstrap_low < real.bootstrap_high
+    assert real.term_auc > 0.6 > additive.term_auc
+
+
+def test_two_votes_of_three_are_a_majority_and_not_unanimous(stage):
+    (real,) = stage.holding()
+    tally = [real.details[name] for name in ("votes", "learners", "vote_ratio", "unanimous")]
+    assert (real.features, tally) == (("a", "b"), [2, 3, 2 / 3, False])
