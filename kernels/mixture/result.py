@@ -15,7 +15,7 @@ from typing import Any
 
 import pandas as pd
 
-from ..findings import Finding, StageResult, Verdict
+from ..findings import VERDICTS, Finding, StageResult, Verdict
 from ..pairs.gain import Gain
 from . import Subset
 from .confirm import NOTABLE, PAIR_SHARE, Examined, Larger
@@ -55,7 +55,7 @@ def worth_folds(examined: Examined, pairs: Mapping[Subset, Finding], alpha: floa
 
 
 def summarise(evidence: Evidence) -> StageResult:
-    examined, order = evidence.examined, ["holds", "inconclusive", "unsupported"]
+    examined = evidence.examined
     weights = {row["subset"]: row for row in examined.weights.fillna(0).to_dict("records")}
     notable = [s for s, row in weights.items() if max(row["weight"], row["plain_weight"]) >= NOTABLE]
     found: dict[Subset, Finding] = {}
@@ -63,7 +63,7 @@ def summarise(evidence: Evidence) -> StageResult:
         finding = _pair(subset, evidence) if len(subset) == 2 else _larger(subset, evidence)
         if finding is not None:
             found[subset] = _detailed(finding, subset, weights.get(subset, {}), subset in notable, evidence)
-    findings = sorted(found.values(), key=lambda f: (order.index(f.verdict), -(f.effect or 0)))
+    findings = sorted(found.values(), key=lambda f: (VERDICTS.index(f.verdict), -(f.effect or 0)))
     cells = {f.features: examined.cells[s] for s, f in found.items() if f.verdict == "holds"}
     table = examined.weights.assign(order=examined.weights.subset.map(len))
     result = StageResult("mixture", findings, plots={"cells": cells})

@@ -2,3 +2,5 @@
 
 Pair = tuple[int, int]
 """Two feature indices, the smaller first."""
+Names = tuple[str, str]
+"""A pair by its features' names."""

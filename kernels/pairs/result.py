@@ -20,13 +20,13 @@ import numpy as np
 import pandas as pd
 from scipy.stats import false_discovery_control
 
-from ..findings import Finding, StageResult
+from ..findings import VERDICTS, Finding, StageResult
+from . import Names
 from .gain import Gain
 from .shape import Shape
 from .verdict import verdict
 from .vote import Vote
 
-Names = tuple[str, str]
 _RANKED = 1000
 
 
@@ -64,12 +64,11 @@ def ranking(strength: pd.DataFrame) -> pd.DataFrame:
 
 
 def summarise(evidence: Evidence) -> StageResult:
-    order = ["holds", "inconclusive", "unsupported"]
     ambiguous = evidence.screen[evidence.screen.status == "ambiguous"][::-1].itertuples()
     twins: dict[Any, str] = {(r.rival_a, r.rival_b): f"{r.feature_a} × {r.feature_b}" for r in ambiguous}
     findings = sorted(
         (_finding(row, evidence, twins) for row in evidence.screen.itertuples()),
-        key=lambda f: (order.index(f.verdict), f.effect is None, -(f.effect or 0)),
+        key=lambda f: (VERDICTS.index(f.verdict), f.effect is None, -(f.effect or 0)),
     )
     holding = [finding for finding in findings if finding.verdict == "holds"]
     draws = {

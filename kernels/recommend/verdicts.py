@@ -11,11 +11,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..findings import Finding, Kind, Verdict
+from ..findings import VERDICTS, Finding, Kind, Verdict
 from ..pairs.verdict import verdict as pair_verdict
 from .confirm import Confirmation
 
-_ORDER = ("holds", "inconclusive", "unsupported")
 _VARIES = "differs over follow-up or between grades"
 
 
@@ -26,7 +25,7 @@ def curve_findings(found: Confirmation, screened: Collection[str]) -> list[Findi
         verdict, reason = _curve(row, row.feature in screened, row.feature in failing)
         numbers = {"effect": row.departure, "p_value": row.p_value, "p_adjusted": row.p_adjusted}
         findings.append(_finding("nonlinearity", row, verdict, reason, screened, numbers))
-    return sorted(findings, key=lambda f: (_ORDER.index(f.verdict), -(f.effect or 0)))
+    return sorted(findings, key=lambda f: (VERDICTS.index(f.verdict), -(f.effect or 0)))
 
 
 def exclusion_findings(
@@ -39,7 +38,7 @@ def exclusion_findings(
         numbers = {"effect": row.share, "p_value": row.p_value, "p_adjusted": row.p_adjusted}
         interval = None if np.isnan(row.share_high) else (0.0, float(row.share_high))
         findings.append(_finding("exclusion", row, verdict, reason, screened, numbers, interval))
-    return sorted(findings, key=lambda f: (_ORDER.index(f.verdict), f.interval[1] if f.interval else 2))
+    return sorted(findings, key=lambda f: (VERDICTS.index(f.verdict), f.interval[1] if f.interval else 2))
 
 
 def pair_findings(table: pd.DataFrame, named: Sequence[tuple[str, str]]) -> list[Finding]:
@@ -72,7 +71,7 @@ def pair_findings(table: pd.DataFrame, named: Sequence[tuple[str, str]]) -> list
             "looked_real": key in screened and decided != "holds",
         }
         findings.append(Finding("interaction", pair, decided, reason, details=details, **numbers))
-    return sorted(findings, key=lambda f: _ORDER.index(f.verdict))
+    return sorted(findings, key=lambda f: VERDICTS.index(f.verdict))
 
 
 def unconfirmed(

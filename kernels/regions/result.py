@@ -21,13 +21,12 @@ import numpy as np
 import pandas as pd
 
 from ..features import Feature
-from ..findings import Finding, StageResult, Verdict
+from ..findings import VERDICTS, Finding, StageResult, Verdict
 from .confirm import Pairs, Tested, holding_splits
 from .partition import Partition
 from .refits import Found
 
 _FEWEST_ROWS = 3
-_ORDER = ["holds", "inconclusive", "unsupported"]
 
 
 @dataclass(frozen=True)
@@ -173,7 +172,7 @@ def _removed(finding: Finding) -> float:
 
 def summarise(evidence: Sequence[Evidence]) -> StageResult:
     findings = sorted(
-        (one.finding() for one in evidence), key=lambda f: (_ORDER.index(f.verdict), -_removed(f))
+        (one.finding() for one in evidence), key=lambda f: (VERDICTS.index(f.verdict), -_removed(f))
     )
     by_name = {one.feature.name: one for one in evidence}
     ordered = [by_name[finding.features[0]] for finding in findings]

@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from ..findings import Finding, StageResult, Verdict
-from ..pairs import Pair
+from ..pairs import Names, Pair
 from ..sample import Sample
 from ..splits import Split
 from ..terms import TermModel
@@ -23,8 +23,6 @@ from .formulas import Formula, joint_parts
 from .protocol import PAIR, Protocol
 from .residuals import offset_by
 from .share import Share, rich_fit, shares
-
-Names = tuple[str, str]
 
 
 @dataclass(frozen=True)

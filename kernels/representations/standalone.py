@@ -11,6 +11,7 @@ from scipy.special import logit
 from ..errors import InputError
 from ..features import as_frame
 from ..learners import Learner
+from ..pairs import Names
 from ..refine import MainEffects
 from ..sample import Sample
 from ..splits import folds as split_into
@@ -20,8 +21,6 @@ from .criteria import criterion_of
 from .formulas import Formula, joint_parts, usual_formulas
 from .protocol import PAIR, Protocol, Refutation, Scope
 from .residuals import offset_by
-
-Names = tuple[str, str]
 
 
 @dataclass(frozen=True)
