@@ -60,7 +60,7 @@ def basis_for(feature: Feature, x: np.ndarray, size: int, *, most_levels: int | 
     most_levels = size + 1 if most_levels is None else most_levels
     missing = bool(np.isnan(x).any())
     special = tuple(float(code) for code in feature.special if (x == code).any())
-    values, counts = np.unique(x[~np.isnan(x) & ~np.isin(x, special)], return_counts=True)
+    values, counts = np.unique(x[feature.on_line(x)], return_counts=True)
     if feature.categorical:
         common = np.sort(values[np.argsort(-counts, kind="stable")[:most_levels]])
         return Basis(levels=tuple(common.tolist()), missing=missing)

@@ -35,6 +35,10 @@ class Feature:
         """A mask of the encoded values that are neither missing nor a special code."""
         return ~np.isnan(x) & ~np.isin(x, self.special)
 
+    def gaps(self, x: np.ndarray) -> list[np.ndarray]:
+        """A mask of the missing values, then one for each special code."""
+        return [np.isnan(x), *(x == code for code in self.special)]
+
     def encode(self, column: pd.Series) -> np.ndarray:
         """A level that is not in `levels` counts as missing."""
         if self.kind == "category":
@@ -60,6 +64,11 @@ class Feature:
         if self.kind == "date":
             return str((_EPOCH + pd.Timedelta(days=value)).date())
         return np.format_float_positional(value, precision=6, fractional=False, trim="-")
+
+
+def without_codes(x: np.ndarray, special: Sequence[float]) -> np.ndarray:
+    """With NaN in place of the special codes."""
+    return np.where(np.isin(x, special), np.nan, x)
 
 
 def level_name(value: Any) -> str:

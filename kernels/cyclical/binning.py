@@ -54,9 +54,8 @@ class Binning:
     def bin_of(self, x: np.ndarray) -> np.ndarray:
         """(rows,) from positions, missing values and special codes."""
         bins = self.arc_of(x)
-        bins[np.isnan(x)] = self.n_bins
-        for at, code in enumerate(self.feature.special):
-            bins[x == code] = self.n_bins + 1 + at
+        for number, gap in enumerate(self.feature.gaps(x), self.n_bins):
+            bins[gap] = number
         return bins
 
     def summary(self) -> pd.DataFrame:

@@ -10,7 +10,7 @@ import numpy as np
 from ..errors import InputError
 from ..sample import Sample
 from ..targets import Binary, Survival
-from .positions import checked_ends, on_circle
+from .positions import checked_ends
 from .search import arc_totals, best_cuts
 
 LONGEST_PERIOD = 1440
@@ -56,7 +56,7 @@ class Circle:
         self.sample, self.feature, self.rules = sample, sample.features[j], rules
         self.period = period = self.feature.period or 0
         x, target, weights = sample.X[:, j], sample.target, sample.weights
-        self.placed = on_circle(x, self.feature)
+        self.placed = self.feature.on_line(x)
         self.ends = checked_ends(x, self.feature)
         # Months count from 1 even in a table that has no December.
         self.origin = int(self.placed.any() and self.ends[0] >= 1 and period in (12, self.ends[1]))

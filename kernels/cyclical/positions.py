@@ -40,14 +40,9 @@ def read_positions(column: pd.Series, feature: Feature) -> np.ndarray:
     return positions[codes]
 
 
-def on_circle(x: np.ndarray, feature: Feature) -> np.ndarray:
-    """A mask of the values that are neither missing nor a special code."""
-    return feature.on_line(x)
-
-
 def checked_ends(x: np.ndarray, feature: Feature, known: Any = ()) -> np.ndarray:
     """The least and greatest of x and `known`. A cycle runs from 0 or up to its period, and never both."""
-    values, period = np.r_[x[on_circle(x, feature)], known], feature.period or 0
+    values, period = np.r_[x[feature.on_line(x)], known], feature.period or 0
     ends = np.array([values.min(), values.max()]) if len(values) else values
     if len(ends) and (ends[0] < 0 or ends[1] > period or (ends[0] == 0 and ends[1] == period)):
         raise InputError(

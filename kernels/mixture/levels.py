@@ -24,8 +24,7 @@ class Levels:
     @classmethod
     def of(cls, feature: Feature, x: np.ndarray, bins: int, most_values: int = MOST_VALUES) -> Self:
         """A category, or a number with few values, keeps its values. Any other is cut at quantiles."""
-        present = x[~np.isnan(x)]
-        line = present[~np.isin(present, feature.special)]
+        present, line = x[~np.isnan(x)], x[feature.on_line(x)]
         values, counts = np.unique(line, return_counts=True)
         if feature.categorical or len(values) <= max(min(most_values, len(line) // 2), bins):
             return cls(feature, np.empty(0), np.unique(present))

@@ -53,8 +53,7 @@ def probes_for(additive: Fit, j: int) -> Probes:
     sample = additive.sample
     feature, x = sample.features[j], sample.X[:, j]
     fewest = _FEWEST_IN_LEVEL * len(sample) / max(sample.target.effective_size(), 1)
-    gaps = [np.isnan(x), *(x == code for code in feature.special)]
-    seen = ~np.any(gaps, axis=0)
+    seen = feature.on_line(x)
     values, index, counts = np.unique(x[seen], return_inverse=True, return_counts=True)
     common = np.argsort(-counts, kind="stable")[:_MOST_LEVELS]
     levels = np.arange(len(values))[:, None] == common[counts[common] >= fewest]
@@ -70,7 +69,7 @@ def probes_for(additive: Fit, j: int) -> Probes:
         fitted = additive.part(j)[seen]
         effect = _standard(np.clip(fitted, *np.quantile(fitted, [0.01, 0.99])))
         raw = raw if feature.categorical or feature.period else _standard(x[seen])
-    missing = [_standard(gap) for gap in gaps if fewest <= gap.sum() <= len(x) - fewest]
+    missing = [_standard(gap) for gap in feature.gaps(x) if fewest <= gap.sum() <= len(x) - fewest]
     ends = np.cumsum([shapes.shape[1], effect.shape[1], raw.shape[1], len(missing)])
     columns = np.zeros((len(x), ends[-1]), order="F")
     columns[seen, : ends[2]] = np.column_stack([shapes, effect, raw])

@@ -8,7 +8,7 @@ import numpy as np
 from ..basis import Basis, basis_for, main_term
 from ..features import Feature
 from ..sample import Sample
-from .codings import Bins, Coding, Flexible, Leaves, Line, by_name, flags_for, on_line
+from .codings import Bins, Coding, Flexible, Leaves, Line, by_name, flags_for
 from .plan import Spec
 from .term import Factor, ReadableTerm
 
@@ -21,15 +21,15 @@ _LADDER = ((5, 32), (5, 12), (5, 6), (3, 4))
 
 def main_coding(spec: Spec, feature: Feature, x: np.ndarray, basis: Basis) -> Coding:
     """`basis` is what the feature gets as a curve or as a category."""
-    line = on_line(x, feature.special)
+    line = x[feature.on_line(x)]
     if feature.categorical:
         return Flexible(feature.name, basis)
     if spec.form == "bins":
         return Bins(feature.name, flags_for(feature, x), spec.starts, spec.period)
-    if spec.form == "line" or len(np.unique(line[~np.isnan(line)])) <= 2:
+    if spec.form == "line" or len(np.unique(line)) <= 2:
         return Line(feature.name, flags_for(feature, x))
     if spec.form == "square" and basis.knots:
-        return Line(feature.name, flags_for(feature, x), float(np.nanmean(line)))
+        return Line(feature.name, flags_for(feature, x), float(line.mean()))
     return Flexible(feature.name, basis)
 
 

@@ -11,7 +11,7 @@ from typing import Literal
 import numpy as np
 
 from ..basis import Basis
-from ..features import Feature
+from ..features import Feature, without_codes
 from ..regions.rules import Rule
 
 Values = Mapping[str, np.ndarray]
@@ -20,11 +20,6 @@ Values = Mapping[str, np.ndarray]
 
 def by_name(X: np.ndarray, features: Sequence[Feature]) -> dict[str, np.ndarray]:
     return {feature.name: x for feature, x in zip(features, X.T, strict=True)}
-
-
-def on_line(x: np.ndarray, special: Sequence[float]) -> np.ndarray:
-    """With NaN for the codes that are no points on the number line."""
-    return np.where(np.isin(x, special), np.nan, x)
 
 
 def flags_for(feature: Feature, x: np.ndarray) -> Basis:
@@ -53,7 +48,7 @@ class Line:
 
     def columns(self, values: Values) -> np.ndarray:
         x = values[self.feature]
-        line = on_line(x, self.flags.special) - (self.centre or 0)
+        line = without_codes(x, self.flags.special) - (self.centre or 0)
         return np.column_stack([line[:, None] ** np.arange(1, self.powers + 1), self.flags.columns(x)])
 
     def names(self, feature: Feature) -> list[str]:
@@ -70,10 +65,8 @@ class Flexible:
 
     def columns(self, values: Values) -> np.ndarray:
         x, basis = values[self.feature], self.basis
-        columns = basis.columns(x)
-        columns[np.isnan(on_line(x, basis.special)), : basis.width - len(basis.levels) - basis.missing] = (
-            np.nan
-        )
+        columns, line = basis.columns(x), without_codes(x, basis.special)
+        columns[np.isnan(line), : basis.width - len(basis.levels) - basis.missing] = np.nan
         if not basis.missing:
             columns[np.isnan(x)] = np.nan
         return columns
@@ -101,7 +94,7 @@ class Bins:
 
     def columns(self, values: Values) -> np.ndarray:
         x, starts = values[self.feature], np.array(self.starts)
-        line = on_line(x, self.flags.special)
+        line = without_codes(x, self.flags.special)
         if self.period:
             which = np.searchsorted(starts[1:] - starts[0], (line - starts[0]) % self.period, side="right")
         else:

@@ -16,7 +16,7 @@ from ..errors import InputError, unknown_name
 from ..estimator_input import fitted_input, new_input
 from ..features import Feature
 from .building import form_of, main_coding
-from .codings import Bins, Coding, Flexible, by_name, flags_for, on_line
+from .codings import Bins, Coding, Flexible, by_name, flags_for
 from .plan import Advice, Spec, plan
 from .term import Factor, ReadableTerm
 
@@ -139,8 +139,7 @@ class RecommendedTerms(TransformerMixin, BaseEstimator):
             basis = replace(basis, levels=basis.levels[1:])
         coding = main_coding(spec, feature, x, basis)
         if isinstance(coding, Flexible) and basis.cuts:
-            line = on_line(x, feature.special)
-            return Bins(feature.name, flags_for(feature, x), tuple(np.unique(line[~np.isnan(line)]).tolist()))
+            return Bins(feature.name, flags_for(feature, x), tuple(np.unique(x[feature.on_line(x)]).tolist()))
         return coding
 
     def __sklearn_tags__(self) -> Tags:

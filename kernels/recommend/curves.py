@@ -18,7 +18,7 @@ from ..basis import products
 from ..glm import Fit
 from ..pairs import Pair
 from ..score_test import Scores, ScoreTest, holm, simes
-from .outcome import MOST_REFITS, OutcomeModel, can_curve, line_columns, on_the_line
+from .outcome import MOST_REFITS, OutcomeModel, can_curve, line_columns
 
 _SMOOTHEST = 2
 _ALIKE = 0.2
@@ -168,7 +168,7 @@ def _beside(scores: Scores, own: np.ndarray, other: np.ndarray) -> float:
 
 
 def _shape(fit: Fit, covariance: np.ndarray, j: int) -> Shape:
-    seen, chosen = on_the_line(fit.sample, j), fit.block(j, ("line", j))
+    seen, chosen = fit.sample.features[j].on_line(fit.sample.X[:, j]), fit.block(j, ("line", j))
     x, weights = fit.sample.X[seen, j], fit.sample.weights[seen]
     columns = fit.design[:, chosen][seen]
     columns = columns - np.average(columns, axis=0, weights=weights)

@@ -45,18 +45,10 @@ class OutcomeModel:
         return statistic, float(chdtrc(chosen.sum(), statistic))
 
 
-def on_the_line(sample: Sample, j: int) -> np.ndarray:
-    """A mask of the rows whose value is neither missing nor a special code."""
-    x = sample.X[:, j]
-    return sample.features[j].on_line(x)
-
-
 def line_columns(sample: Sample, j: int) -> np.ndarray:
     """A number as one standard column, with an indicator for missing values and for each special code."""
-    feature, x, seen = sample.features[j], sample.X[:, j], on_the_line(sample, j)
-    columns = [
-        gap for gap in (np.isnan(x), *(x == code for code in feature.special)) if 0 < gap.sum() < len(x)
-    ]
+    feature, x = sample.features[j], sample.X[:, j]
+    seen, columns = feature.on_line(x), [gap for gap in feature.gaps(x) if 0 < gap.sum() < len(x)]
     if not feature.categorical and seen.any() and np.ptp(x[seen]) > 0:
         columns.insert(0, np.where(seen, x - x[seen].mean(), 0) / x[seen].std())
     block = np.column_stack([np.empty((len(x), 0)), *columns])
@@ -64,4 +56,5 @@ def line_columns(sample: Sample, j: int) -> np.ndarray:
 
 
 def can_curve(sample: Sample, j: int) -> bool:
-    return not sample.features[j].categorical and len(np.unique(sample.X[on_the_line(sample, j), j])) > 2
+    feature, x = sample.features[j], sample.X[:, j]
+    return not feature.categorical and len(np.unique(x[feature.on_line(x)])) > 2

@@ -8,6 +8,7 @@ import pandas as pd
 
 from ..errors import InputError
 from ..explain import shap_values
+from ..features import without_codes
 from ..learners import Learner, Model
 from ..sample import Sample
 from ..splits import Split
@@ -72,7 +73,7 @@ def halves_by_column(sample: Sample, name: str) -> list[np.ndarray]:
     feature, x = sample.features[j], sample.X[:, j]
     if len(feature.levels) > 2:
         raise InputError(f"The subcohort column {name!r} has {len(feature.levels)} labels. Give it two.")
-    x = np.where(np.isin(x, feature.special), np.nan, x)
+    x = without_codes(x, feature.special)
     levels, counts = np.unique(x[~np.isnan(x)], return_counts=True)
     below = np.cumsum(counts)[:-1]
     smaller = np.minimum(below, counts.sum() - below)
@@ -92,9 +93,7 @@ def explained(name: str, sample: Sample, model: Model) -> Subcohort:
         rows = np.random.default_rng(0).permutation(len(sample))[:_MASKED_ROWS]
         sample = sample.take(np.sort(rows))
         phi = shap_values(model.predict, sample.X)
-    columns = [
-        np.where(np.isin(x, f.special), np.nan, x) for x, f in zip(sample.X.T, sample.features, strict=True)
-    ]
+    columns = [without_codes(x, f.special) for x, f in zip(sample.X.T, sample.features, strict=True)]
     nominal = frozenset(feature.name for feature in sample.features if len(feature.levels) > 2)
     return Subcohort(
         name, sample.names, phi, np.column_stack(columns), sample.weights, sample.clusters(), nominal

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..basis import basis_for, main_term
 from ..errors import InputError, unknown_name
+from ..features import without_codes
 from ..pairs import Pair
 from ..sample import Sample
 
@@ -145,7 +146,7 @@ def joint_parts(
 
 
 def _on_line(sample: Sample, j: int) -> np.ndarray:
-    return np.where(np.isin(sample.X[:, j], sample.features[j].special), np.nan, sample.X[:, j])
+    return without_codes(sample.X[:, j], sample.features[j].special)
 
 
 def _divides(x: np.ndarray) -> bool:

@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 from optbinning import OptimalBinning, OptimalBinning2D
 
-from ..features import Feature
+from ..features import Feature, without_codes
 from ..sample import Sample
 
 # optbinning's own least size of a prebin.
@@ -58,7 +58,7 @@ class Axis:
         """(rows,) NaN for what is off the line."""
         if self.ranks is not None:
             return np.r_[self.ranks, np.nan][np.nan_to_num(x, nan=-1).astype(int)]
-        return np.where(np.isin(x, self.feature.special), np.nan, x)
+        return without_codes(x, self.feature.special)
 
     def bins(self, x: np.ndarray) -> np.ndarray:
         line = self.line(x)
