@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from .algebra import summing, whitener
 from .glm import Fit
 from .pairs.probes import probes_for
 from .sample import Sample
@@ -74,9 +75,7 @@ def _directions(fit: Fit, j: int) -> list[np.ndarray]:
 def _span(columns: np.ndarray) -> np.ndarray:
     """Uncorrelated columns of mean 0 and variance 1 that span the same. One column keeps its sign."""
     centred = columns - columns.mean(axis=0)
-    sizes, axes = np.linalg.eigh(centred.T @ centred / len(centred))
-    kept = sizes > max(1e-6 * sizes.max(initial=0), 1e-20)
-    return centred @ (axes[:, kept] / np.sqrt(sizes[kept]))
+    return centred @ whitener(centred.T @ centred / len(centred), share=1e-6, floor=1e-20)
 
 
 def _influence(sample: Sample, rows: np.ndarray, fit: Fit) -> np.ndarray:
@@ -84,7 +83,7 @@ def _influence(sample: Sample, rows: np.ndarray, fit: Fit) -> np.ndarray:
     curvature, clusters = fit.working.curvature, sample.clusters()[rows]
     centred = fit.design - curvature @ fit.design / curvature.sum()
     covariance = fit.covariance()
-    totals = np.column_stack([np.bincount(clusters, curvature * column) for column in centred.T])
+    totals = summing(clusters) @ (curvature[:, None] * centred)
     leverage = np.einsum("ij,ij->i", totals @ covariance, totals) / (
         np.bincount(clusters, curvature) + 1e-300
     )
@@ -100,7 +99,7 @@ def _differ(sample: Sample, slopes: np.ndarray, pulls: np.ndarray) -> float:
     gaps, pulls = np.diff(slopes, axis=0).ravel(), np.diff(pulls, axis=1).reshape(len(pulls), -1)
     p_values = []
     for codes in sample.clusterings() or [np.arange(len(sample))]:
-        totals = np.column_stack([np.bincount(codes, pull) for pull in pulls.T])
+        totals = summing(codes) @ pulls
         df, units = len(gaps), len(totals)
         statistic = gaps @ np.linalg.pinv(totals.T @ totals, hermitian=True) @ gaps
         # Hotelling's reference allows for a variance that few clusters estimate.

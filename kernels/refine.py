@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtri
 
+from .algebra import whitener
 from .basis import basis_for, main_size, main_term
 from .glm import Fit
 from .sample import Sample
@@ -108,9 +109,7 @@ class MainEffects:
 
 def _whitener(columns: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """(k, rank): the combinations of the columns that are orthonormal under the weights."""
-    sizes, axes = np.linalg.eigh(columns.T @ (weights[:, None] * columns))
-    kept = sizes > 1e-9 * sizes.max()
-    return axes[:, kept] / np.sqrt(sizes[kept])
+    return whitener(columns.T @ (weights[:, None] * columns), share=1e-9)
 
 
 def _gain(fit: Fit, own: np.ndarray, more: np.ndarray) -> tuple[float, int]:

@@ -11,10 +11,10 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 from scipy.linalg import solve_triangular
 from scipy.special import chdtrc
 
+from .algebra import summing, whitener
 from .glm import Fit
 from .sample import Sample
 
@@ -51,11 +51,9 @@ class Scores:
         chosen = np.arange(len(self.score)) if columns is None else np.asarray(columns, dtype=int)
         chosen = chosen[self.size[chosen] > 0]
         grid, scale = np.ix_(chosen, chosen), np.sqrt(self.size[chosen])
-        sizes, axes = np.linalg.eigh(self.model[grid] / np.outer(scale, scale))
-        kept = sizes > 1e-5
-        if not kept.any():
+        whiten = whitener(self.model[grid] / np.outer(scale, scale), floor=1e-5) / scale[:, None]
+        if not whiten.size:
             return Tested(1.0, 0.0, 0)
-        whiten = axes[:, kept] / np.sqrt(sizes[kept]) / scale[:, None]
         score = whiten.T @ self.score[chosen]
         statistics = [score @ score]
         for sandwich in self.sandwiches:
@@ -74,7 +72,7 @@ class ScoreTest:
     def __init__(self, fit: Fit, pieces: Sequence[tuple[np.ndarray, Fit]] = ()) -> None:
         self.sample = fit.sample
         self._pieces = [(rows, _Piece(piece)) for rows, piece in pieces] or [(slice(None), _Piece(fit))]
-        self._totals = [_totals(codes) for codes in self.sample.clusterings()]
+        self._totals = [summing(codes) for codes in self.sample.clusterings()]
 
     def test(self, columns: np.ndarray) -> Tested:
         """Tests (rows, k) columns together."""
@@ -142,7 +140,7 @@ class _Piece:
         if not self.fit.sample.clusterings():
             return np.zeros(1)
         clusters, curvature = self.fit.sample.clusters(), self.fit.anchor.curvature
-        total = _totals(clusters)
+        total = summing(clusters)
         mass = total @ curvature + 1e-300
         leverage = ((total @ (curvature[:, None] * self._whitened)) ** 2).sum(axis=1) / mass
         by_rows = total @ (curvature * self._leverage) / mass
@@ -155,11 +153,6 @@ class _Piece:
     def terms(self, left: np.ndarray) -> np.ndarray:
         terms = self.fit.working.centre(left) + self._lost[:, None] * left
         return terms / np.sqrt(1 - self._leverage)[:, None]
-
-
-def _totals(codes: np.ndarray) -> sparse.csr_array:
-    """The matrix that sums rows by cluster."""
-    return sparse.csr_array((np.ones(len(codes)), (codes, np.arange(len(codes)))))
 
 
 def simes(p_values: Sequence[float]) -> float:

@@ -15,6 +15,8 @@ import numpy as np
 import pandas as pd
 from scipy.linalg import LinAlgError, cho_factor, cho_solve
 
+from ..algebra import whitener
+
 _WARM_STEPS = 20
 _MOST_STEPS = 200
 _TOLERANCE = 5e-3
@@ -139,8 +141,7 @@ class Weights(NamedTuple):
         # Adding a constant to eta changes nothing, so the largest weight's eta is held still.
         free = np.flatnonzero(np.arange(len(p)) != p.argmax())
         grid, scale = np.ix_(free, free), np.sqrt(np.abs(hessian.diagonal()) + posterior.prior)[free]
-        sizes, axes = np.linalg.eigh(hessian[grid] / np.outer(scale, scale))
-        root = axes[:, sizes > 1e-10] / np.sqrt(sizes[sizes > 1e-10]) / scale[:, None]
+        root = whitener(hessian[grid] / np.outer(scale, scale), floor=1e-10) / scale[:, None]
         covariance = np.zeros_like(hessian)
         covariance[grid] = root @ root.T
         given = np.maximum(posterior.shares(p)[1] - p * posterior.prior.sum(), 0)

@@ -6,8 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 
+from ..algebra import summing
 from ..basis import products
 from ..features import Feature
 from ..glm import Fit
@@ -110,15 +110,9 @@ def _means(term: FittedTerm) -> Sequence[float]:
 
 
 def _pulls(fit: Fit) -> np.ndarray:
-    """(clusters, k) each cluster's score."""
-    clusters = fit.sample.clusters()
-    totals = sparse.csr_array((np.ones(len(clusters)), (clusters, np.arange(len(clusters)))))
-    return _by_blocks(fit, lambda block: totals @ fit.working.centre(block))
-
-
-def _by_blocks(fit: Fit, work: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-    """A few of the design's columns at a time, to bound the memory."""
-    return np.hstack([work(fit.design[:, at : at + 256]) for at in range(0, len(fit.coef), 256)])
+    """(clusters, k) each cluster's score. A few columns at a time bound the memory."""
+    total, starts = summing(fit.sample.clusters()), range(0, len(fit.coef), 256)
+    return np.hstack([total @ fit.working.centre(fit.design[:, at : at + 256]) for at in starts])
 
 
 def _errors(variances: list[np.ndarray]) -> Errors:

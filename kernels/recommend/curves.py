@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from ..algebra import whitener
 from ..basis import products
 from ..glm import Fit
 from ..pairs import Pair
@@ -97,9 +98,7 @@ def _bends(model: OutcomeModel, j: int) -> np.ndarray:
     """What the readable model's basis adds to a line, from its smoothest direction to its roughest."""
     columns, line = model.flexible(j), line_columns(model.sample, j)
     columns = columns - line @ np.linalg.lstsq(line, columns, rcond=None)[0]
-    sizes, axes = np.linalg.eigh(columns.T @ columns)
-    kept = np.flatnonzero(sizes > 1e-8 * sizes.max())[::-1]
-    return columns @ (axes[:, kept] / np.sqrt(sizes[kept] / len(columns)))
+    return columns @ whitener(columns.T @ columns / len(columns), share=1e-8)[:, ::-1]
 
 
 def _p_value(scores: Scores, width: int | None = None) -> float:

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, chdtri, chndtr, chndtrinc
 
+from ..algebra import whitener
 from ..basis import products
 from ..glm import Fit
 from ..score_test import ScoreTest, mean_and_error, simes
@@ -170,8 +171,8 @@ class _Scorer:
 
         left = fit.project(columns)
         size = np.sqrt(fit.working.curvature @ columns**2) + 1e-150
-        sizes, axes = np.linalg.eigh(left.T @ fit.working.weigh(left) / np.outer(size, size))
-        whiten = axes[:, sizes > 1e-5] / np.sqrt(sizes[sizes > 1e-5]) / size[:, None]
+        information = left.T @ fit.working.weigh(left)
+        whiten = whitener(information / np.outer(size, size), floor=1e-5) / size[:, None]
         score, laws = whiten.T @ scores.score, []
         for variance in (whiten.T @ v @ whiten for v in (scores.model, *scores.sandwiches)):
             if (total := float(np.trace(variance))) > 0:

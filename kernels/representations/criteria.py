@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import ndtr, stdtr
 
+from ..algebra import whitener
 from ..errors import InputError, unknown_name
 from .residuals import Residuals
 
@@ -122,9 +123,7 @@ class Hsic(Criterion):
         def kernel(values: np.ndarray) -> np.ndarray:
             return np.exp(-((np.subtract.outer(values, landmarks) / width) ** 2) / 2)
 
-        sizes, axes = np.linalg.eigh(kernel(landmarks))
-        kept = sizes > 1e-9 * sizes.max()
-        features = kernel(candidate) @ (axes[:, kept] / np.sqrt(sizes[kept]))
+        features = kernel(candidate) @ whitener(kernel(landmarks), share=1e-9)
         features -= features.mean(axis=0)
         sizes, axes = np.linalg.eigh(features.T @ features)
         return features @ axes[:, sizes >= _KEPT_SHARE * sizes.max()]

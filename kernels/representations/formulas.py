@@ -8,6 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from ..algebra import whitener
 from ..basis import basis_for, main_term
 from ..errors import InputError, unknown_name
 from ..features import without_codes
@@ -158,9 +159,7 @@ def _span(columns: np.ndarray) -> np.ndarray:
     """Orthonormal columns with the span of the centred ones."""
     columns = columns[:, np.ptp(columns, axis=0) > 0]
     columns = (columns - columns.mean(axis=0)) / columns.std(axis=0)
-    sizes, axes = np.linalg.eigh(columns.T @ columns)
-    kept = sizes > 1e-11 * sizes.max(initial=0)
-    return columns @ (axes[:, kept] / np.sqrt(sizes[kept]))
+    return columns @ whitener(columns.T @ columns, share=1e-11)
 
 
 def _outside(span: np.ndarray, values: np.ndarray) -> np.ndarray:

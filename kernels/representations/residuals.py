@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from ..algebra import summing
 from ..glm import Fit
 
 
@@ -47,7 +48,7 @@ class Residuals:
 
     def sandwiches(self, terms: np.ndarray) -> list[np.ndarray]:
         """(k, k) variances of the sum of (rows, k) terms, one for each clustering."""
-        totals = [np.column_stack([np.bincount(codes, t) for t in terms.T]) for codes in self.clusterings]
+        totals = [summing(codes) @ terms for codes in self.clusterings]
         return [total.T @ total for total in totals or [terms]]
 
     def model_variance(self, columns: np.ndarray) -> np.ndarray:
