@@ -1,11 +1,12 @@
-"""X for a scikit-learn estimator: a frame whose columns are matched by name, or an array of numbers."""
+"""Input for a scikit-learn estimator. X is a frame whose columns are matched by name, or an array."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter, validate_data
 
 from .errors import InputError
 from .features import Feature, as_frame, describe, encode
@@ -38,3 +39,14 @@ def new_input(estimator: Any, X: Any) -> np.ndarray:
     else:
         X = pd.DataFrame(validate_data(estimator, X, reset=False, **_ARRAY))
     return encode(X.set_axis([feature.name for feature in features], axis=1), features)
+
+
+def weight_keyword(estimator: Any) -> str:
+    """The argument of `fit` that takes weights. A pipeline hands them to its last step."""
+    if isinstance(estimator, Pipeline):
+        name, last = estimator.steps[-1]
+        return f"{name}__{weight_keyword(last)}"
+    if not has_fit_parameter(estimator, "sample_weight"):
+        name = type(estimator).__name__
+        raise InputError(f"{name} takes no weights. Leave them out, or choose an estimator that does.")
+    return "sample_weight"

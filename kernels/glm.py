@@ -45,7 +45,7 @@ class Fit:
         cls, sample: Sample, blocks: Mapping[Hashable, np.ndarray], prior: float | np.ndarray = 1.0
     ) -> Self:
         """The intercept and the blocks, each (rows, any)."""
-        eta = np.full(len(sample), sample.target.start(sample.weights))
+        eta = sample.constant_eta()
         at = sample.target.working(eta, sample.weights)
         ones, one = np.ones((len(sample), 1)), np.ones(1)
         empty = cls(sample, ones, (None,), 30 * one, 0 * one, eta, at, ones.T @ at.weigh(ones), one, one)

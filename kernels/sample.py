@@ -77,6 +77,10 @@ class Sample:
     def with_target(self, target: Target) -> Self:
         return replace(self, target=target)
 
+    def constant_eta(self) -> np.ndarray:
+        """(rows,) the prediction of the model without features."""
+        return np.full(len(self), self.target.start(self.weights))
+
     def clusterings(self) -> list[np.ndarray]:
         """Codes 0..k-1 for each way in which rows depend on each other: by group, by stretch of time."""
         found = []

@@ -7,6 +7,8 @@ import numpy as np
 from .errors import InputError
 from .sample import Sample
 
+RESAMPLED_SHARE = 0.8
+
 
 class Split(NamedTuple):
     train: np.ndarray
@@ -37,6 +39,11 @@ def subsample(sample: Sample, rows: int, seed: int) -> np.ndarray:
     order = np.random.default_rng(seed).permutation(len(sizes))
     before = np.cumsum(sizes[order]) - sizes[order]
     return np.flatnonzero(np.isin(clusters, order[before < rows]))
+
+
+def resample(sample: Sample, seed: int) -> Sample:
+    """Four fifths of the clusters, without replacement, since trees fit a repeated row more sharply."""
+    return sample.take(subsample(sample, round(RESAMPLED_SHARE * len(sample)), seed))
 
 
 def thin(sample: Sample, rows: int, seed: int) -> Sample:

@@ -69,7 +69,7 @@ class Circle:
         for at, code in enumerate(self.feature.special):
             self.cell[x == code] = self.size + 1 + at
 
-        self.working = target.working(np.full(len(x), target.start(weights)), weights)
+        self.working = target.working(sample.constant_eta(), weights)
         self.rows, self.weight = self.total(np.ones(len(x))), self.total(weights)
         self.binary = isinstance(target, Binary)
         if self.binary:

@@ -3,7 +3,6 @@
 A classifier fits a binary target. A regressor fits any target, through one Newton step from the constant.
 """
 
-import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -17,6 +16,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import all_estimators, get_tags
 
 from ..errors import InputError
+from ..estimator_input import weight_keyword
 from ..features import decode
 from ..sample import Sample
 from ..targets import Target
@@ -60,8 +60,8 @@ def bind(sample: Sample, estimator: Any) -> Trainer:
     classifier = is_classifier(template)
     if classifier:
         needs_binary(name, sample.target)
-    exact, weights = reader_of(template) is from_sklearn, _weights(template, sample)
-    if exact:
+    weights = {weight_keyword(template): sample.weights} if np.ptp(sample.weights) else {}
+    if reader_of(template) is from_sklearn:
         rows, filled = _tree_rows(template, sample)
         grown = partial(_forest, filled=filled)
     else:
@@ -80,17 +80,6 @@ def bind(sample: Sample, estimator: Any) -> Trainer:
             return grown(fitted, sample.with_target(target))
 
     return train
-
-
-def _weights(estimator: Any, sample: Sample) -> dict[str, np.ndarray]:
-    if not np.ptp(sample.weights):
-        return {}
-    prefix = ""
-    while isinstance(estimator, Pipeline):
-        prefix, estimator = f"{prefix}{estimator.steps[-1][0]}__", estimator.steps[-1][1]
-    if "sample_weight" not in inspect.signature(estimator.fit).parameters:
-        raise InputError(f"A {type(estimator).__name__} takes no weights. Choose a learner that does.")
-    return {f"{prefix}sample_weight": sample.weights}
 
 
 def _tree_rows(template: Any, sample: Sample) -> tuple[np.ndarray, bool]:

@@ -10,7 +10,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations
 
-import numpy as np
 import pandas as pd
 
 from ..glm import Fit
@@ -85,7 +84,7 @@ def examine(sample: Sample, entered: Sequence[Subset], plan: Plan) -> Examined:
     search = _Search(sample, entered, plan)
     additive = Residuals(sample, search.tester.additive.eta)
     weights = search.weigh(additive)
-    plain = search.weigh(Residuals(sample, np.full(len(sample), sample.target.start(sample.weights))), 1)
+    plain = search.weigh(Residuals(sample, sample.constant_eta()), 1)
     both = weights.merge(plain.rename(columns={"weight": "plain_weight"}), "outer", ["subset", "cells"])
     both = both.drop(columns="weight_sd_y").rename(columns={"weight_sd_x": "weight_sd"})
     both = both.sort_values("weight", ascending=False, kind="stable", ignore_index=True)

@@ -15,8 +15,7 @@ import numpy as np
 from scipy import sparse
 
 from ..glm import Fit
-from ..pairs.challenge import ALIKE
-from ..pairs.tester import PairTester
+from ..pairs.tester import ALIKE, PairTester
 from ..sample import Sample
 from ..score_test import ScoreTest, simes
 from . import Subset

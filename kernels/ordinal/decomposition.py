@@ -6,15 +6,14 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_consistent_length, column_or_1d, has_fit_parameter
+from sklearn.utils.validation import check_consistent_length, column_or_1d
 
 from ..basis import Basis, basis_for
 from ..errors import InputError, unknown_name
-from ..estimator_input import fitted_input, new_input
+from ..estimator_input import fitted_input, new_input, weight_keyword
 from .classifiers import base_classifier, for_question
 from .metrics import positions
 from .questions import DECOMPOSITIONS, distribution, median_grade, questions
@@ -71,7 +70,7 @@ class OrdinalDecomposition(ClassifierMixin, BaseEstimator):
         for rows, above in questions(grade, self.decomposition):
             answers = above.astype(int)
             model = for_question(base, answers, self.random_state)
-            extra = {} if weights is None else {_weight_keyword(model): weights[rows]}
+            extra = {} if weights is None else {weight_keyword(model): weights[rows]}
             self.estimators_.append(model.fit(design[rows], answers, **extra))
         return self
 
@@ -150,14 +149,3 @@ def _weights(sample_weight: Any, rows: int) -> np.ndarray | None:
     if not weights.any():
         raise InputError("Every weight is zero. Give some rows a weight.")
     return weights
-
-
-def _weight_keyword(model: Any) -> str:
-    if isinstance(model, Pipeline):
-        name, last = model.steps[-1]
-        return f"{name}__{_weight_keyword(last)}"
-    if not has_fit_parameter(model, "sample_weight"):
-        raise InputError(
-            f"{type(model).__name__} takes no weights. Leave them out, or use another classifier."
-        )
-    return "sample_weight"

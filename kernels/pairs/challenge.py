@@ -10,7 +10,6 @@ from ..score_test import ScoreTest
 from . import Pair
 from .tester import PairTester
 
-ALIKE = 0.25
 _RIVALS_SCANNED = 12
 _RIVALS_FITTED = 3
 _DIRECTED_SHARE = 0.8
@@ -32,9 +31,7 @@ def beside_the_rest(tester: PairTester, reduced: Fit, pair: Pair, others: Sequen
     """
     against = ScoreTest(reduced)
     overall = tester.test(against, [pair])[pair].p_value
-    alike = [
-        other for other, near in zip(others, tester.likeness(pair, others), strict=True) if near >= ALIKE
-    ]
+    alike = tester.alike(pair, others)
     if not alike:
         return overall
     columns = tester.additive.project(tester.columns(pair))
@@ -48,8 +45,7 @@ def beside_the_rest(tester: PairTester, reduced: Fit, pair: Pair, others: Sequen
 def against_rivals(tester: PairTester, reduced: Fit, pair: Pair, others: Sequence[Pair]) -> Challenge:
     """The pair's weakest showing beside a look-alike that did not enter the model."""
     outside = [other for other in tester.pairs if other != pair and other not in others]
-    near = tester.likeness(pair, outside)
-    nearest = [outside[k] for k in np.argsort(-near, kind="stable")[:_RIVALS_SCANNED] if near[k] >= ALIKE]
+    nearest = tester.alike(pair, outside)[:_RIVALS_SCANNED]
     scanned = tester.test(ScoreTest(reduced), nearest)
     rivals = sorted((r for r in nearest if scanned[r].p_value < 0.2), key=lambda r: -scanned[r].evidence)
     showings = [

@@ -8,11 +8,10 @@ from ..learners import Learner, Model
 from ..null import Null
 from ..sample import Sample
 from ..seeding import seed_for
-from ..splits import Split, subsample, thin
+from ..splits import RESAMPLED_SHARE, Split, resample, thin
 from . import Pair
 
 _EXPLAINED_ROWS = 2000
-_RESAMPLED_SHARE = 0.8
 
 
 def explained_rows(sample: Sample) -> Sample:
@@ -37,22 +36,18 @@ def null_magnitudes(
 def resampled_magnitudes(
     sample: Sample, learner: Learner, pairs: Sequence[Pair], draws: Sequence[int], seed: int
 ) -> np.ndarray:
-    """(draws, pairs), each from a refit to four fifths of the clusters.
-
-    They are drawn without replacement, since trees fit a repeated row more sharply and so inflate every pair.
-    """
+    """(draws, pairs), each from a refit to a resample."""
     rows, found = explained_rows(sample), []
     for draw in draws:
         own_seed = seed_for(seed, "resample", draw)
-        part = sample.take(subsample(sample, round(_RESAMPLED_SHARE * len(sample)), own_seed))
-        found.append(magnitudes(learner.fit(part, own_seed), rows, pairs))
+        found.append(magnitudes(learner.fit(resample(sample, own_seed), own_seed), rows, pairs))
     return np.array(found)
 
 
 def bootstrap_spread(resampled: np.ndarray) -> np.ndarray:
     """Overlapping subsamples vary less than fresh samples would. This stretches them by that factor."""
     centre = resampled.mean(axis=0)
-    return np.maximum(centre + (resampled - centre) * np.sqrt(_RESAMPLED_SHARE / (1 - _RESAMPLED_SHARE)), 0)
+    return np.maximum(centre + (resampled - centre) * np.sqrt(RESAMPLED_SHARE / (1 - RESAMPLED_SHARE)), 0)
 
 
 def out_of_fold(

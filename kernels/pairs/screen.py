@@ -17,7 +17,7 @@ from ..sample import Sample
 from ..score_test import ScoreTest, holm
 from ..splits import thin
 from . import Pair
-from .challenge import ALIKE, Challenge, against_rivals, beside_the_rest, without_proportionality
+from .challenge import Challenge, against_rivals, beside_the_rest, without_proportionality
 from .tester import PairTest, PairTester
 
 MOST_ROWS = 50_000
@@ -138,9 +138,7 @@ class _Search:
         return max(showings, key=lambda showing: showing.p_value)
 
     def _nearest(self, pair: Pair) -> Pair | None:
-        others = self._others(pair)
-        near = self.tester.likeness(pair, others)
-        return others[near.argmax()] if near.max(initial=0) >= ALIKE else None
+        return next(iter(self.tester.alike(pair, self._others(pair))), None)
 
     def table(self) -> pd.DataFrame:
         pieces = self.fit.in_pieces() if self.entered else []

@@ -17,6 +17,7 @@ from . import Pair
 from .probes import Probes, cell_columns, model_cells, probes_for, tested_cells
 
 SHORTLIST = 300
+ALIKE = 0.25
 _PAIRS_AT_ONCE = 12
 _MOST_STEPS = 3
 
@@ -86,6 +87,11 @@ class PairTester:
         (a, b), (c, d) = pair, np.array(others, dtype=int).reshape(-1, 2).T
         near = self._association
         return np.maximum(near[a, c] * near[b, d], near[a, d] * near[b, c])
+
+    def alike(self, pair: Pair, others: Sequence[Pair], least: float = ALIKE) -> list[Pair]:
+        """Those of the others whose likeness is at least `least`, the nearest first."""
+        near = self.likeness(pair, others)
+        return [others[k] for k in np.argsort(-near, kind="stable")[: (near >= least).sum()]]
 
     def add(self, fit: Fit, pair: Pair) -> Fit:
         """The fit with the pair's smooth surface."""

@@ -92,7 +92,7 @@ def riley_budget(
         len(sample) / float(np.mean(weights**2)),
         int(np.linalg.matrix_rank(fit.design.T @ fit.design)) - 1,
     )
-    constant = np.full(len(sample), target.start(weights))
+    constant = sample.constant_eta()
     null, fitted = (
         float(np.average(target.loss(eta, weights), weights=weights)) for eta in (constant, fit.eta)
     )

@@ -144,8 +144,7 @@ def _showing(
 def _rivals(model: OutcomeModel, j: int) -> list[Pair]:
     """The pairs outside the model that are most like the feature's square."""
     outside = [pair for pair in combinations(range(len(model.trends)), 2) if pair not in model.pairs]
-    near = model.tester.likeness((j, j), outside)
-    return [outside[k] for k in np.argsort(-near, kind="stable")[:_MOST_RIVALS] if near[k] >= _ALIKE]
+    return model.tester.alike((j, j), outside, _ALIKE)[:_MOST_RIVALS]
 
 
 def _beside(scores: Scores, own: np.ndarray, other: np.ndarray) -> float:

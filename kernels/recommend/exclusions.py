@@ -186,9 +186,7 @@ def _explained(model: OutcomeModel) -> float:
     """Twice the loss that the whole model removes, less overfitting and one standard error."""
     fit, sample = model.fit, model.sample
     target, weights = sample.target, sample.weights
-    removed = target.loss(np.full(len(sample), target.start(weights)), weights) - target.loss(
-        fit.eta, weights
-    )
+    removed = target.loss(sample.constant_eta(), weights) - target.loss(fit.eta, weights)
     mean, error = mean_and_error(2 * removed, sample)
     parameters = len(fit.coef) - fit.penalty @ model.covariance.diagonal() / fit.dispersion
     residual = fit.working.residual

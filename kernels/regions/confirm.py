@@ -18,7 +18,6 @@ import pandas as pd
 
 from ..glm import Fit
 from ..pairs import Pair
-from ..pairs.challenge import ALIKE
 from ..pairs.tester import PairTester
 from ..sample import Sample
 from ..score_test import ScoreTest
@@ -156,11 +155,8 @@ class _Outcome:
 
     def beaten_by(self, pair: Pair) -> list[Pair]:
         """The look-alikes that entered after a pair."""
-        return (
-            self._alike(pair, self._pairs[self._pairs.index(pair) + 1 :], ALIKE)
-            if pair in self._pairs
-            else []
-        )
+        later = self._pairs[self._pairs.index(pair) + 1 :] if pair in self._pairs else []
+        return self._tester.alike(pair, later)
 
     def tried(self, name: str, claim: Claim, rows: np.ndarray) -> _Tried:
         X, names = self.sample.X[rows], self.sample.names
@@ -212,11 +208,7 @@ class _Outcome:
         every = range(len(self.sample.features))
         sides = [self._tester.likeness(pair, [(j, k) for k in every]) for j in pair]
         mains = np.argsort(-np.maximum(*sides), kind="stable")[:_REFITTED_MAINS].tolist()
-        return self.fit.block(*mains, *above, *self._alike(pair, self._pairs, _NEAR))
-
-    def _alike(self, pair: Pair, others: Sequence[Pair], least: float) -> list[Pair]:
-        likeness = self._tester.likeness(pair, others)
-        return [other for other, near in zip(others, likeness, strict=True) if near >= least]
+        return self.fit.block(*mains, *above, *self._tester.alike(pair, self._pairs, _NEAR))
 
 
 def holding_splits(

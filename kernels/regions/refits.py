@@ -9,7 +9,7 @@ import numpy as np
 from ..learners import Learner, Model
 from ..sample import Sample
 from ..seeding import seed_for
-from ..splits import Split, subsample, thin
+from ..splits import Split, resample, thin
 from .effect import Curve, Method
 from .explained import Fitted
 from .find import FeatureEffect, spread_of
@@ -21,7 +21,6 @@ from .space import Space
 FOLDS = 2
 # A fold names this many columns for each node, so that two strong partners need not come in one order.
 SHORTLIST = 3
-_RESAMPLED_SHARE = 0.8
 
 
 @dataclass(frozen=True)
@@ -136,7 +135,7 @@ def recurrence(
 ) -> dict[str, list[int]]:
     """By feature, the regions whose split recurs in a fit to four fifths of the clusters."""
     own_seed = seed_for(seed, "regions resample", draw)
-    part = sample.take(subsample(sample, round(_RESAMPLED_SHARE * len(sample)), own_seed))
+    part = resample(sample, own_seed)
     searcher = Searcher(learner.fit(part, own_seed), part, plan)
     return {partition.feature: searcher.recurring(partition) for partition in partitions}
 
