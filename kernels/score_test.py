@@ -161,17 +161,12 @@ def simes(p_values: Sequence[float]) -> float:
     return float(np.min(ordered * len(ordered) / np.arange(1, len(ordered) + 1), initial=1.0))
 
 
-def holm(
-    p_values: Sequence[float] | np.ndarray, count: int | None = None, weights: np.ndarray | None = None
-) -> np.ndarray:
-    """Adjusted p-values. `count` is the number of candidates, where more were looked at than tested.
-
-    `weights` share alpha out unequally; an untested candidate has weight 1.
-    """
+def holm(p_values: Sequence[float] | np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+    """Adjusted p-values. `weights` share alpha out unequally."""
     p = np.asarray(p_values, dtype=float)
     weights = np.ones(len(p)) if weights is None else weights
     order = np.argsort(p / weights, kind="stable")
-    left = np.cumsum(weights[order][::-1])[::-1] + (count or len(p)) - len(p)
+    left = np.cumsum(weights[order][::-1])[::-1]
     adjusted = np.empty(len(p))
     adjusted[order] = np.maximum.accumulate((p / weights)[order] * left)
     return np.minimum(adjusted, 1)

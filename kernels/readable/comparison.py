@@ -24,7 +24,6 @@ class Recovery:
     """
 
     gain: float
-    gain_interval: tuple[float, float]
     share: float | None
     interval: tuple[float, float] | None
 
@@ -78,11 +77,10 @@ def _interval(values: np.ndarray) -> tuple[float, float]:
 
 
 def _recovery(gain: np.ndarray, kept: np.ndarray) -> Recovery:
-    reach = _interval(gain)
-    if not (gain[0] > 0 and reach[0] > 0):
-        return Recovery(float(gain[0]), reach, None, None)
+    if not (gain[0] > 0 and _interval(gain)[0] > 0):
+        return Recovery(float(gain[0]), None, None)
     shares = kept / np.maximum(gain, 1e-12)
-    return Recovery(float(gain[0]), reach, float(shares[0]), _interval(shares))
+    return Recovery(float(gain[0]), float(shares[0]), _interval(shares))
 
 
 def _calibration(test: Sample, link: Link, forecast: Forecast) -> dict[str, float]:
