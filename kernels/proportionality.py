@@ -16,10 +16,12 @@ from .pairs.probes import probes_for
 from .sample import Sample
 from .score_test import holm, simes
 from .terms import TermModel
+from .threads import one_thread
 
 _SAME = 0.97
 
 
+@one_thread()
 def proportionality(sample: Sample, alpha: float = 0.05, beside: np.ndarray | None = None) -> pd.DataFrame:
     """One row a feature, and none for a target that assumes no proportionality.
 

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_is_fitted
 from ..errors import InputError, unknown_name
 from ..features import Feature
 from ..sample import Sample
+from ..threads import one_thread
 from .binning import Support, describe, support, usual_draws
 from .circle import LONGEST_PERIOD, Circle, Rules
 from .positions import checked_ends, read_positions
@@ -70,6 +71,7 @@ class CyclicalBinner(TransformerMixin, BaseEstimator):
         self.output = output
         self.random_state = random_state
 
+    @one_thread()
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, groups: Any = None, time: Any = None) -> Self:
         """X is one column. Rows that share a group, or lie close in time, are not taken as independent."""
         rules, draws = self._checked()

@@ -16,6 +16,7 @@ from ..estimator_input import fitted_input, new_input
 from ..features import as_frame
 from ..sample import Sample
 from ..targets import Continuous
+from ..threads import one_thread
 from . import tables
 from .calibration import LEVELS, calibration, draw_calibration
 from .forecast import Forecast
@@ -69,6 +70,7 @@ class SubsetMixtureRegressor(RegressorMixin, BaseEstimator):
         tags.input_tags.allow_nan = True
         return tags
 
+    @one_thread()
     def fit(self, X: Any, y: Any, *, groups: Any = None, weights: Any = None, time: Any = None) -> Self:
         """Folds keep `groups` whole and follow `time`. `weights` are sampling weights, of any scale."""
         encoded, features = fitted_input(self, X)

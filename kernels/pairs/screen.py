@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from ..errors import InputError
 from ..glm import Fit
 from ..sample import Sample
 from ..score_test import ScoreTest, holm
 from ..splits import thin
+from ..threads import one_thread
 from . import Pair
 from .challenge import Challenge, against_rivals, beside_the_rest, without_proportionality
 from .tester import PairTest, PairTester
@@ -39,11 +39,10 @@ def screen_interactions(
     More than 50,000 rows are sampled down to that.
     """
     sample = thin(Sample.of(X, y, groups=groups, weights=weights, time=time), MOST_ROWS, 0)
-    # NumPy and SciPy each have a pool of threads, and on many small products the two starve each other.
-    with threadpool_limits(1):
-        return screen(sample, alpha)
+    return screen(sample, alpha)
 
 
+@one_thread()
 def screen(sample: Sample, alpha: float) -> pd.DataFrame:
     """One row for each pair that was tested, those that entered the model first.
 

@@ -14,6 +14,7 @@ from ..glm import Fit
 from ..sample import Sample
 from ..score_test import ScoreTest
 from ..targets import Continuous
+from ..threads import one_thread
 from .outcome import FLAT_PRIOR, line_columns
 
 SENSITIVITY = (0.85, 0.90, 0.95)
@@ -63,6 +64,7 @@ class ProductTester:
         return plain_columns(self.sample, j)[:, : 12 if self.sample.features[j].categorical else 1]
 
 
+@one_thread()
 def target_filter(sample: Sample, pairs: pd.DataFrame, alpha: float) -> pd.DataFrame:
     """The `ranked` pairs, each tested as a product term beside linear and beside flexible main effects.
 
@@ -76,6 +78,7 @@ def target_filter(sample: Sample, pairs: pd.DataFrame, alpha: float) -> pd.DataF
     return pairs.join(table).assign(target_p_fdr=adjusted, target_confirmed=adjusted < alpha)
 
 
+@one_thread()
 def riley_budget(
     sample: Sample, shrinkage: float = 0.9, grid: Sequence[float] = SENSITIVITY, *, rows: int | None = None
 ) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from ..pairs import Pair
 from ..pairs.screen import screen
 from ..proportionality import proportionality
 from ..sample import Sample
+from ..threads import one_thread
 from .curves import Shape, confirm_curves
 from .exclusions import confirm_exclusions
 from .outcome import OutcomeModel
@@ -28,6 +29,7 @@ class Confirmation:
     margin: float
 
 
+@one_thread()
 def confirm(
     sample: Sample,
     pairs: Sequence[Pair],

@@ -17,6 +17,7 @@ from ..sample import Sample
 from ..splits import folds as split_into
 from ..targets import Continuous
 from ..terms import TermModel
+from ..threads import one_thread
 from .criteria import criterion_of
 from .formulas import Formula, joint_parts, usual_formulas
 from .protocol import PAIR, Protocol, Refutation, Scope
@@ -36,6 +37,7 @@ class Representations:
         return {(row["feature_a"], row["feature_b"]): row if row["winner"] else None for row in best}
 
 
+@one_thread()
 def screen_representations(
     X: Any,
     y: Any,
