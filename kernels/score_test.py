@@ -39,12 +39,16 @@ class Tested(NamedTuple):
 
 @dataclass(frozen=True)
 class Scores:
-    """score: (k,). model, sandwiches: its (k, k) variances. size: (k,) its variance before projection."""
+    """score: (k,). model, sandwiches: its (k, k) variances. size: (k,) its variance before projection.
+
+    units: the fewest clusters, or rows, that a sandwich sums over.
+    """
 
     score: np.ndarray
     model: np.ndarray
     sandwiches: list[np.ndarray]
     size: np.ndarray
+    units: int
 
     def test(self, columns: Sequence[int] | np.ndarray | None = None) -> Tested:
         """Tests the columns together, by default all. Directions that the model already spans are no df."""
@@ -58,7 +62,9 @@ class Scores:
         statistics = [score @ score]
         for sandwich in self.sandwiches:
             variance = whiten.T @ sandwich[grid] @ whiten + 1e-9 * np.eye(len(score))
-            statistics.append(score @ np.linalg.solve(variance, score))
+            # A sum of independent terms is at most their number, in units of their own squares. Only the
+            # leverage corrections can take it further, and without limit once directions outnumber clusters.
+            statistics.append(min(score @ np.linalg.solve(variance, score), self.units))
         p_value = max(float(chdtrc(len(score), max(min(statistics), 0))), _SMALLEST_P)
         return Tested(p_value, float(statistics[0]), len(score))
 
@@ -97,8 +103,9 @@ class ScoreTest:
             for model, span in zip(models, spans, strict=True):
                 model += left[:, span].T @ weighed[:, span]
         totals = [total @ terms for total in self._totals] or [terms]
+        units = min(map(len, totals))
         return [
-            Scores(score[span], model, [total[:, span].T @ total[:, span] for total in totals], size[span])
+            Scores(score[span], model, [t[:, span].T @ t[:, span] for t in totals], size[span], units)
             for model, span in zip(models, spans, strict=True)
         ]
 

@@ -160,7 +160,7 @@ def _beside(scores: Scores, own: np.ndarray, other: np.ndarray) -> float:
     taken = np.linalg.lstsq(scores.model[np.ix_(own, own)], shared @ scores.score[other], rcond=1e-8)[0]
     mix, size = np.vstack([mix, taken @ mix]), np.r_[scores.size[own], taken**2 @ scores.size[own]]
     model, *sandwiches = (mix @ variance @ mix.T for variance in (scores.model, *scores.sandwiches))
-    left = Scores(mix @ scores.score, model, sandwiches, size)
+    left = Scores(mix @ scores.score, model, sandwiches, size, scores.units)
     directed = left.test([len(own)]).p_value / 2 if left.score[-1] > 0 else 1.0
     return simes([directed, _p_value(left, len(own))])
 

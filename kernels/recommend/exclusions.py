@@ -6,6 +6,7 @@ what is left. So of two near copies one comes back, and the other is judged besi
 """
 
 from collections.abc import Collection, Hashable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -166,7 +167,9 @@ class _Scorer:
         (scores,) = against.scores([columns])
         width, own = columns.shape[1], trend.shape[1] + curve.shape[1]
         parts = [range(trend.shape[1]), range(own), range(width - seen.shape[1], width), range(width)]
-        tests = [scores.test(part) for part in parts if len(part)]
+        # A sandwich of so few clusters would show no effect, and here it is seeing none that can mislead.
+        sighted = scores if scores.units > width else replace(scores, sandwiches=[])
+        tests = [sighted.test(part) for part in parts if len(part)]
         p_effect = simes([test.p_value for test in tests if test.df])
 
         left = fit.project(columns)
