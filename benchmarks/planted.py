@@ -32,6 +32,7 @@ class Scenario:
 
     real: a file in the data folder whose columns are used in place of simulated ones.
     spare: further features without an effect, each of which correlates 0.6 with one of the eight.
+    own_slopes: the spread between groups of an effect of b times f and one of b squared. Their means are 0.
     """
 
     rows: int = 2000
@@ -43,6 +44,8 @@ class Scenario:
     twist: str | None = None
     real: str | None = None
     spare: int = 0
+    group_rows: int = 20
+    own_slopes: float = 0.0
     kinds: tuple[str, ...] = KINDS
 
 
@@ -68,6 +71,8 @@ SCENARIOS = {
     "many levels": Scenario(twist="many levels"),
     "missing": Scenario(twist="missing"),
     "groups": Scenario(twist="groups"),
+    "15 groups": Scenario(twist="groups", group_rows=134),
+    "15 groups, own slopes": Scenario(twist="groups", group_rows=134, own_slopes=0.5, kinds=("continuous",)),
     "time": Scenario(twist="time"),
     "weights": Scenario(twist="weights"),
     "categorical": Scenario(twist="categorical"),
@@ -127,7 +132,7 @@ def plant(scenario: Scenario, kind: str, seed: int, data: Path | None = None) ->
     latent, shared = _correlated(rng, rows, scenario.correlation), np.zeros(rows)
     groups = time = weights = None
     if twist == "groups":
-        groups = np.arange(rows) // 20
+        groups = np.arange(rows) // scenario.group_rows
         latent = 0.9 * _correlated(rng, rows, scenario.correlation)[groups] + 0.44 * latent
         shared = rng.standard_normal(rows)[groups]
     if twist == "time":
@@ -156,6 +161,9 @@ def plant(scenario: Scenario, kind: str, seed: int, data: Path | None = None) ->
         if scenario.pair == "by level":
             frame["f"] = pd.Categorical(_levels(truth[:, 5], 4))
             eta = eta - 0.3 * truth[:, 5]
+    if scenario.own_slopes:
+        slopes, (b, f) = rng.normal(0, scenario.own_slopes, (2, rows))[:, groups], truth[:, [1, 5]].T
+        eta = eta + slopes[0] * b * f + slopes[1] * b**2
     target = outcome(kind, eta - eta.mean(), shared, latent, scenario, rng)
     for k in range(scenario.spare):
         frame[f"x{k}"] = 0.6 * latent[:, k % 8] + 0.8 * rng.standard_normal(rows)

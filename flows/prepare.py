@@ -68,6 +68,11 @@ def prepare(data: Source | None, study: Study) -> Prepared:
     train, test = (sample.take(part) for part in holdout(sample, study.seed))
     rows.check_split(train, test)
     notes += _overlap_notes(sample, train, test)
+    if few := train.few_clusters():
+        notes.append(
+            f"The tests rest on only {few} independent groups or times, so even a large effect may not hold. "
+            "A finer --group or --time gives them more power."
+        )
     summary = DataSummary(
         rows=len(sample),
         digest=_digest(sample),

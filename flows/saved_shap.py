@@ -18,13 +18,13 @@ from ..kernels.recommend.rules import Rules
 from ..kernels.recommend.subcohorts import NAMES, Subcohort
 from ..kernels.sample import Sample
 from ..kernels.splits import thin
+from ..kernels.threads import one_thread
 from ..tasks import outputs
 from ..tasks.formats import csv_bytes, findings_table, json_bytes
 from ..tasks.saved_shap import read_indexed, read_subcohort, rows_of, tsv_bytes
 from ..tasks.tables import rows
 from ..tasks.tables.names import match_name, match_names
 from ..tasks.tables.targets import build_target
-from ..tasks.threads import one_thread
 from .notes import sampled
 from .options.saved_shap import SavedShap
 

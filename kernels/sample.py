@@ -12,6 +12,8 @@ from .targets import Target, infer_target
 
 # Stretches of time that count as independent. Fewer would allow longer memory, and cost power.
 _FEWEST_TIME_BLOCKS = 50
+# A test's chi-square is at most the number of clusters, and a pair among 28 needs about 12.
+_ENOUGH_CLUSTERS = 30
 
 
 @dataclass(frozen=True)
@@ -90,6 +92,11 @@ class Sample:
             blocks = max(_FEWEST_TIME_BLOCKS, round(len(self) ** 0.5))
             found.append(np.searchsorted(np.sort(self.time), self.time) * blocks // len(self))
         return [np.unique(codes, return_inverse=True)[1] for codes in found]
+
+    def few_clusters(self) -> int | None:
+        """How many groups or times there are, if so few that the tests have little power."""
+        fewest = min((int(codes.max()) + 1 for codes in self.clusterings()), default=_ENOUGH_CLUSTERS)
+        return fewest if fewest < _ENOUGH_CLUSTERS else None
 
     def clusters(self) -> np.ndarray:
         """The unit of resampling for each row: its group, else its stretch of time, else itself."""

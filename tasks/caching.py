@@ -10,10 +10,10 @@ from functools import cached_property, update_wrapper
 from typing import Any, Generic, ParamSpec, TypeVar
 
 from ..kernels.errors import InputError
+from ..kernels.threads import one_thread
 from . import store
 from .digest import code_digest, digest
 from .faults import disk_is_full
-from .threads import one_thread
 
 P = ParamSpec("P")
 R = TypeVar("R")

@@ -27,6 +27,7 @@ _SCENARIOS = {
     "uneven noise": Scenario(correlation=0.0, twist="uneven noise", kinds=("continuous",)),
     "weights": Scenario(twist="weights", kinds=("binary", "ordinal")),
     "groups": Scenario(twist="groups", kinds=("binary", "survival")),
+    "15 groups": Scenario(twist="groups", group_rows=134, kinds=("continuous",)),
     "time": Scenario(twist="time", kinds=("continuous",)),
     "drift": Scenario(twist="time", kinds=("continuous",)),
     "trend": Scenario(twist="time", kinds=("binary",)),

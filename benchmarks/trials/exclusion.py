@@ -58,6 +58,11 @@ def trials(data: Path | None) -> dict[tuple[str, str], Callable[[int], Trial]]:
         "wave at the margin": (noisy, lambda b, **_: _AT_MARGIN * 2**0.5 * np.cos(3 * b), "b"),
         "pair at the margin": (noisy, lambda b, d, **_: _AT_MARGIN * b * d, "bd"),
         "groups, at the margin": (replace(_INDEPENDENT, twist="groups"), lambda b, **_: _AT_MARGIN * b, "b"),
+        "15 groups, at the margin": (
+            replace(_INDEPENDENT, twist="groups", group_rows=134),
+            lambda b, **_: _AT_MARGIN * b,
+            "b",
+        ),
         "weights, at the margin": (
             replace(_INDEPENDENT, twist="weights"),
             lambda b, **_: _AT_MARGIN * b,

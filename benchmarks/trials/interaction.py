@@ -19,6 +19,8 @@ KINDS = {
     "many levels": "binary",
     "missing": "binary continuous",
     "groups": "binary continuous survival",
+    "15 groups": "binary",
+    "15 groups, own slopes": "continuous",
     "time": "continuous",
     "weights": "binary continuous",
     "categorical": "binary ordinal",

@@ -49,6 +49,7 @@ _PLANTED = {
     ("smooth", "binary"): SCENARIOS["smooth"],
     ("stepped", "continuous"): SCENARIOS["stepped"],
     ("groups", "ordinal"): replace(_LINEAR, twist="groups"),
+    ("15 groups, own slopes", "continuous"): replace(SCENARIOS["15 groups, own slopes"], mains="linear"),
     ("weights", "survival"): replace(SCENARIOS["smooth"], twist="weights"),
     ("rare events", "binary"): replace(SCENARIOS["rare events"], mains="linear"),
     ("not proportional", "survival"): replace(SCENARIOS["not proportional"], mains="linear", rows=2000),

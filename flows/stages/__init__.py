@@ -12,8 +12,8 @@ from types import ModuleType
 
 from ...kernels.errors import InputError
 from ...kernels.findings import StageResult
+from ...kernels.threads import one_thread
 from ...tasks.progress import meter
-from ...tasks.threads import one_thread
 from ..context import Context
 from ..session import current_session
 from ..study import STAGES, Study

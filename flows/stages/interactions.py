@@ -68,9 +68,8 @@ def run(context: Context) -> StageResult:
         (shapes,) = drawn()
     gains = dict(zip(voted, gain.gains(load(tested).take(rows), losses, study.alpha), strict=True))
 
-    result = summarise(
-        Evidence(table, strength, voted, ballots, gains, dict(zip(passing, shapes, strict=True)), study.alpha)
-    )
+    shaped, few = dict(zip(passing, shapes, strict=True)), sample.few_clusters()
+    result = summarise(Evidence(table, strength, voted, ballots, gains, shaped, study.alpha, few))
     result.settings = {
         "null_draws": election.null_draws,
         "bootstraps": election.bootstraps,

@@ -126,7 +126,7 @@ class Learner:
 
 def family_module(family: str) -> ModuleType:
     if family in _EXTRAS and find_spec(family) is None:
-        raise InputError(f"{family} is not installed. Install it with: pip install 'holdsup[{family}]'")
+        raise InputError(f"{family} is not installed. Install it with: pip install {family}")
     return import_module(f"{__name__}.{family}")
 
 

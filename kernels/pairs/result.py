@@ -51,6 +51,7 @@ class Evidence:
     gains: dict[Names, Gain]
     shapes: dict[Names, Shape]
     alpha: float
+    few_clusters: int | None = None
 
 
 def ranking(strength: pd.DataFrame) -> pd.DataFrame:
@@ -118,7 +119,8 @@ def _finding(row: Any, evidence: Evidence, twins: dict[Names, str]) -> Finding:
             "strength": float(evidence.ballots[0].observed[k]),
             "term_auc": _number(np.mean([ballot.term_auc[k] for ballot in evidence.ballots])),
         }
-    decided, reason = verdict(row, votes, learners, twins.get(pair) if pd.isna(row.entered) else None)
+    twin = twins.get(pair) if pd.isna(row.entered) else None
+    decided, reason = verdict(row, votes, learners, twin, evidence.few_clusters)
     details["looked_real"] = decided == "inconclusive" or (
         decided == "unsupported" and 2 * (votes or 0) > learners
     )

@@ -5,10 +5,13 @@ from typing import Any
 from ..findings import Verdict
 
 
-def verdict(tested: Any, votes: int | None, learners: int, twin: str | None) -> tuple[Verdict, str]:
+def verdict(
+    tested: Any, votes: int | None, learners: int, twin: str | None, few_clusters: int | None = None
+) -> tuple[Verdict, str]:
     """`tested` is the pair's row of the conditional test, and `votes` None if it was not voted on.
 
-    `twin` names a pair in the model that could not be told from this one.
+    `twin` names a pair in the model that could not be told from this one. `few_clusters` counts the groups or
+    times, where they are so few that a real pair may well fail the test.
     """
     won = votes is not None and 2 * votes > learners
     tally = (
@@ -40,6 +43,8 @@ def verdict(tested: Any, votes: int | None, learners: int, twin: str | None) -> 
     looks = f"It is larger than under the additive null for {tally}, but " if won else ""
     if rival and (won or tested.p_alone * 100 < min(tested.p_value, 0.1)):
         return "unsupported", f"{looks}{rival} explains it: beside that pair the outcome does not need it."
+    if won and few_clusters:
+        return "inconclusive", f"{looks}{few_clusters} groups or times are too few to test it."
     if won:
         return "unsupported", f"{looks}the main effects and chance explain it: the outcome does not need it."
     return "unsupported", "The outcome does not need this pair beside the main effects and the other pairs."

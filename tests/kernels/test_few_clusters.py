@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from running import run_stages
 
 from holdsup.kernels import screen_interactions
 from holdsup.kernels.recommend.confirm import confirm
@@ -35,3 +36,14 @@ def test_two_features_that_matter_only_together_are_not_excluded_among_five_grou
     X = pd.DataFrame({"a": a, "b": a + 0.1 * gap, "c": c})
     found = confirm(Sample.of(X, gap + 0.3 * noise, groups=np.arange(4000) % 5), [])
     assert list(found.exclusions.status[:2]) == ["needed", "needed"]
+
+
+def test_a_pair_that_wins_the_vote_but_has_too_few_clusters_to_be_tested_is_inconclusive():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.standard_normal((800, 3)), columns=list("abc"))
+    frame = frame.assign(y=2 * frame.a * frame.b + rng.standard_normal(800), year=np.arange(800) // 100)
+    light = {"learners": [{"family": "lightgbm"}], "interactions": {"null_draws": 20, "bootstraps": 2}}
+    result = run_stages(frame, target="y", time="year", only=["interactions"], **light)
+    assert (result.findings[0].features, result.findings[0].verdict) == (("a", "b"), "inconclusive")
+    assert result.findings[0].reason.endswith("6 groups or times are too few to test it.")
+    assert any("only 6 independent groups or times" in note for note in result.data.notes)

@@ -146,7 +146,7 @@ def test_a_bad_learner_is_refused_with_its_cause(learner, kind, message):
 @pytest.mark.parametrize("family", ["catboost", "torch"])
 def test_a_missing_extra_is_named_with_its_install_command(family, monkeypatch):
     monkeypatch.setitem(sys.modules, family, None)
-    with pytest.raises(InputError, match=rf"pip install 'holdsup\[{family}\]'"):
+    with pytest.raises(InputError, match=f"pip install {family}"):
         Learner(family).check(sample_of("binary", 100)[0])
 
 
