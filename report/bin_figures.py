@@ -14,7 +14,7 @@ _FEWEST_ROWS = 5
 
 def clock(binning: Binning, outcome: str = "the outcome") -> Figure:
     """Each position's outcome and each bin's level: on a dial, and unrolled beside it."""
-    figure = Figure(figsize=(figures.WIDTH, 2.7), layout="constrained")
+    figure = Figure(figsize=(figures.WIDTH, 2.3), layout="constrained")
     cells = figure.add_gridspec(1, 2, width_ratios=[1, 2])
     dial, line = figure.add_subplot(cells[0], projection="polar"), figure.add_subplot(cells[1])
     period, profile, table = binning.feature.period or 1, binning.profile, binning.table

@@ -21,16 +21,16 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter, MaxNLocator, NullFormatter, StrMethodFormatter
 from numpy.typing import ArrayLike
 
-from . import wording
-
 INK, MUTED, FAINT = "#1c2530", "#5b6673", "#d5dae0"
-BLUE, ORANGE = "#24598f", "#c2571a"
+BLUE, ORANGE, GREY = "#24598f", "#c2571a", "#aab6c3"
 PALETTE = (BLUE, ORANGE, "#2a8a7a", "#8a5aa8", "#b08a00", "#5aa3d6", "#b8456b", MUTED)
 VERDICT_COLOURS = {"holds": "#17694a", "inconclusive": "#a86a00", "unsupported": "#7b8591"}
 SEQUENTIAL = LinearSegmentedColormap.from_list("size", ["#f4f7fa", "#8db4d8", BLUE, "#12304f"])
-DIVERGING = LinearSegmentedColormap.from_list("sign", [BLUE, "#9dbfde", "#f7f7f5", "#eeb48c", "#a8430e"])
+DASHED: dict[str, Any] = {"color": MUTED, "linewidth": 0.9, "linestyle": (0, (3, 2))}
 WIDTH = 8.0
 """Inches across the page."""
+CARD_WIDTH = 4.7
+"""Inches across a figure that stands beside a finding's words."""
 
 _TICKS = {"color": "#9aa3ad", "labelcolor": INK, "labelsize": 8.5, "major.size": 2.5, "major.width": 0.6}
 _STYLE = {
@@ -102,10 +102,6 @@ def label(name: object, most: int = 28) -> str:
     return f"\u200b{text}" if text.startswith("_") else text
 
 
-def pair_label(names: Sequence[str], most: int = 20) -> str:
-    return " × ".join(label(name, most) for name in names)
-
-
 def name_ticks(axes: Axes, names: Sequence[object], most: int = 24, room: int = 50) -> None:
     """Names at 0, 1, 2... along the bottom, slanted if they need more than `room` characters."""
     step = -(-len(names) // most) or 1
@@ -115,39 +111,32 @@ def name_ticks(axes: Axes, names: Sequence[object], most: int = 24, room: int = 
     axes.set_xticks(range(0, len(names), step), texts, **turned)
 
 
+def name_rows(axes: Axes, names: Sequence[object], most: int = 44) -> None:
+    """Names at 0, 1, 2... down the side."""
+    axes.set_yticks(range(len(names)), [label(name, most) for name in names])
+    axes.set_ylim(max(len(names), 1) - 0.5, -0.5)
+    axes.tick_params(axis="y", length=0)
+
+
 def heat_map(
-    axes: Axes,
-    values: ArrayLike,
-    rows: Sequence[object],
-    columns: Sequence[object],
-    legend: str = "",
-    *,
-    signed: bool = False,
-    annotate: bool = False,
+    axes: Axes, values: ArrayLike, rows: Sequence[object], columns: Sequence[object], legend: str = ""
 ) -> QuadMesh:
     """Cell (i, j) is centred on x = j, y = i, with row 0 on top. NaN is blank. `legend` titles the key."""
     cells = np.ma.masked_invalid(np.asarray(values, dtype=float))
-    top = float(np.abs(cells.compressed()).max(initial=0)) or 1.0
     mesh = axes.pcolormesh(
         np.arange(len(columns) + 1) - 0.5,
         np.arange(len(rows) + 1) - 0.5,
         cells,
-        cmap=DIVERGING if signed else SEQUENTIAL,
-        vmin=-top if signed else 0,
-        vmax=top,
+        cmap=SEQUENTIAL,
+        vmin=0,
+        vmax=float(cells.compressed().max(initial=0)) or 1.0,
         edgecolors="white",
         linewidth=0.6,
     )
-    axes.set_ylim(len(rows) - 0.5, -0.5)
-    step = -(-len(rows) // 30) or 1
-    axes.set_yticks(range(0, len(rows), step), [label(name) for name in rows[::step]])
+    name_rows(axes, rows)
     name_ticks(axes, columns)
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
-    for i, j in np.argwhere(~np.ma.getmaskarray(cells)) if annotate else ():
-        colour = "white" if abs(cells[i, j]) > 0.6 * top else INK
-        text = wording.number(float(cells[i, j]), 2)
-        axes.text(j, i, text, ha="center", va="center", size=7.5, color=colour, in_layout=False)
     if legend:
         bar = axes.figure.colorbar(mesh, ax=axes, label=legend, ticks=MaxNLocator(4), shrink=0.85, pad=0.03)
         bar.outline.set_visible(False)  # pyright: ignore[reportCallIssue]
@@ -166,25 +155,21 @@ def forest(
     """A point and its (low, high) for each name, the first on top. See `forest_height`."""
     places = np.arange(len(names))
     if reference is not None:
-        axes.axvline(reference, color=MUTED, linewidth=0.8, linestyle=(0, (3, 2)))
+        axes.axvline(reference, **DASHED)
     if intervals is not None:
         low, high = np.asarray(intervals, dtype=float).reshape(-1, 2).T
         axes.hlines(places, low, high, colors=colours, linewidth=1.6)
     axes.scatter(np.asarray(values, dtype=float), places, c=colours, s=24, zorder=3)
-    axes.set_yticks(places, [label(name, 44) for name in names])
-    axes.set_ylim(max(len(names), 1) - 0.4, -0.6)
-    axes.tick_params(axis="y", length=0)
+    name_rows(axes, names)
     axes.spines["left"].set_visible(False)
     axes.grid(axis="x")
 
 
 def forest_height(rows: int) -> float:
-    return 0.75 + 0.24 * rows
+    return 0.65 + 0.19 * rows
 
 
-def histogram(
-    axes: Axes, draws: ArrayLike, marker: float | None = None, name: str = "observed", colour: str = "#aab6c3"
-) -> None:
+def histogram(axes: Axes, draws: ArrayLike, marker: float | None = None, name: str = "observed") -> None:
     """The distribution of `draws`, and a line called `name` at `marker`, however far off that is."""
     values = np.asarray(draws, dtype=float)
     values = values[np.isfinite(values)]
@@ -192,7 +177,7 @@ def histogram(
         margin = 0 if np.ptp(values) > 1e-9 * np.abs(values).max() else abs(values[0]) / 100 or 0.01
         bins = int(np.clip(1.5 * np.sqrt(len(values)), 5, 30))
         counts, edges = np.histogram(values, bins, (values.min() - margin, values.max() + margin))
-        axes.stairs(counts, edges, fill=True, color=colour)
+        axes.stairs(counts, edges, fill=True, color=GREY)
         axes.set_ylim(0, 1.2 * counts.max())
     if marker is not None and np.isfinite(marker):
         axes.axvline(marker, color=ORANGE)

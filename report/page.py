@@ -11,12 +11,12 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ..kernels.findings import AuditResult, ColumnRole, StageResult
 from . import figures, summary, tables, wording
-from .blocks import Plot, Section, Table
-from .sections import section_of
+from .blocks import MOST_FOLDED, Plot, Section, Table, doubted
+from .sections import in_reading_order, section_of
 
 # The first screen's room.
-_LINES_FOR_HOLDING = 18
-_LINES_FOR_DOUBTED = 7
+_LINES_FOR_HOLDING = 15
+_LINES_FOR_DOUBTED = 8
 # Chromium will not follow a link within the page inside MLflow's sandboxed frame, so a click also scrolls.
 # The page is whole without this, and its content policy lets nothing else run.
 _ON_CLICK = "document.getElementById(event.target.closest('a')?.hash.slice(1))?.scrollIntoView()"
@@ -31,8 +31,7 @@ class _Part:
     files: dict[str, bytes] = field(default_factory=dict)
 
     def image(self, plot: Plot) -> str:
-        stem = plot.name.removesuffix(".svg").removesuffix(".png")
-        name = f"{stem}.svg" if f"{stem}.svg" not in self.files else f"{stem}-{len(self.files) + 1}.svg"
+        name = f"{plot.name}.svg"
         self.files[name] = figures.to_svg(plot.figure)
         # As an image, a figure can run nothing, and its ids and styles cannot clash with another's.
         return f"data:image/svg+xml;base64,{b64encode(self.files[name]).decode()}"
@@ -43,11 +42,11 @@ def build(result: AuditResult) -> tuple[str, dict[str, dict[str, bytes]]]:
     ran = [stage for stage in result.stages if not stage.skipped]
     change = next((stage for stage in ran if stage.stage == "change"), None)
     with figures.house_style():
-        parts = [_Part(s, section_of(s, result.data)) for s in ran if s.stage not in ("prepare", "change")]
-        entries = [e for p in parts for e in summary.entries_of(p.stage.stage, p.stage.findings, p.section)]
-        holding = [entry for entry in entries if entry.finding.verdict == "holds"]
-        doubted = [
-            e for e in entries if e.finding.verdict != "holds" and e.finding.details.get("looked_real")
+        told = in_reading_order([stage for stage in ran if stage.stage not in ("prepare", "change")])
+        parts = [_Part(stage, section_of(stage, result.data)) for stage in told]
+        holding = [e for p in parts for e in summary.entries_of(p.stage.stage, p.stage.holding(), p.section)]
+        doubts = [
+            e for p in parts for e in summary.entries_of(p.stage.stage, doubted(p.stage.findings), p.section)
         ]
         page = _templates().get_template("page.html")
         html = page.render(
@@ -57,10 +56,11 @@ def build(result: AuditResult) -> tuple[str, dict[str, dict[str, bytes]]]:
             leaks=[finding for finding in result.findings if finding.kind == "leakage"],
             change=change,
             change_tables=[Table(frame, "", rows=8) for frame in change.tables.values()] if change else [],
-            answer=summary.answer(holding, doubted, len(entries)),
+            answer=summary.answer(holding, doubts, [f for stage in told for f in stage.findings]),
             holding=summary.grouped(holding, _LINES_FOR_HOLDING),
-            doubted=summary.grouped(doubted, _LINES_FOR_DOUBTED),
+            doubted=summary.grouped(doubts, _LINES_FOR_DOUBTED),
             parts=parts,
+            titles={part.stage.stage: part.section.title for part in parts},
             noted=[s for s in result.stages if s.skipped or (s.notes and s is not change)],
             roles=_by_role(result.data.roles),
             version=version("holdsup"),
@@ -87,6 +87,8 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.globals.update(wording=wording, columns_of=tables.columns_of, page_width=figures.WIDTH)
+    templates.globals.update(
+        wording=wording, columns_of=tables.columns_of, page_width=figures.WIDTH, most_folded=MOST_FOLDED
+    )
     templates.filters["block_type"] = lambda block: type(block).__name__
     return templates

@@ -1,6 +1,6 @@
 """The figures of the interactions section."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -8,18 +8,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.ticker import MaxNLocator
 
 from ..kernels.findings import Finding
 from . import figures, wording
-from .figures import BLUE, INK, MUTED, ORANGE, PALETTE, VERDICT_COLOURS, label
+from .figures import BLUE, GREY, INK, MUTED, ORANGE, PALETTE, VERDICT_COLOURS, label
 
-if TYPE_CHECKING:
-    from ..kernels.pairs.shape import Shape
-
-_NULL = "#aab6c3"
 # The null stands on a learner's line and the bootstrap hangs from it, so that neither hides the other.
-_DRAWS = [("null", _NULL, 0.48), ("bootstrap", BLUE, -0.32)]
+_DRAWS = [("null", GREY, 0.48), ("bootstrap", BLUE, -0.32)]
 
 
 def leading_features(strength: pd.DataFrame, marked: list[Finding], most: int) -> list[str]:
@@ -43,42 +38,6 @@ def strength_map(strength: pd.DataFrame, names: list[str], marked: list[Finding]
     if axes.get_legend_handles_labels()[0]:
         figure.legend(loc="outside upper right", ncols=2, handletextpad=0.1)
     return figure
-
-
-def shape_lines(shape: "Shape", scale: str) -> Figure:
-    """Levels, special codes and missing values are points, since nothing lies between them."""
-    figure, axes = figures.new(3.3 if shape.feature.categorical else 2.7)
-    feature = shape.feature
-    apart = np.isnan(shape.x) | np.isin(shape.x, feature.special) | feature.categorical
-    joined = shape.x[~apart]
-    step = np.ptp(joined) / 7 if len(joined) > 1 else 1.0
-    places = shape.x.astype(float)
-    places[apart] = (joined.max() + step if len(joined) else 0) + step * np.arange(apart.sum())
-    for at, (name, eta, error) in enumerate(zip(shape.line_labels, shape.eta, shape.errors, strict=True)):
-        colour, low, high = PALETTE[at % len(PALETTE)], eta - 2 * error, eta + 2 * error
-        marker = "os^Dv"[at % 5]  # so that the lines can be told apart in grey
-        axes.plot(joined, eta[~apart], color=colour, marker=marker, markersize=3, label=label(name))
-        axes.fill_between(joined, low[~apart], high[~apart], color=colour, alpha=0.14, linewidth=0)
-        beside = places[apart] + 0.08 * step * (at - (len(shape.eta) - 1) / 2)
-        axes.plot(beside, eta[apart], marker, color=colour)
-        axes.vlines(beside, low[apart], high[apart], color=colour, linewidth=1)
-    if feature.categorical:
-        figures.name_ticks(axes, shape.x_labels, most=26, room=90)
-    else:
-        ticks = round_values(joined, 4 if feature.kind == "date" else 7)
-        texts = [feature.label(tick) for tick in ticks] + np.array(shape.x_labels)[apart].tolist()
-        axes.set_xticks([*ticks, *places[apart]], texts)
-    axes.set(xlabel=label(feature.name, 60), ylabel=label(scale, 36))
-    axes.grid(axis="y")
-    axes.legend(title=label(shape.partner.name), loc="upper left", bbox_to_anchor=(1.01, 1), alignment="left")
-    return figure
-
-
-def round_values(x: np.ndarray, most: int) -> list[float]:
-    if len(x) <= 2:
-        return x.tolist()
-    ticks = MaxNLocator(most, integer=bool((x % 1 == 0).all()), steps=[1, 2, 5, 10]).tick_values(x[0], x[-1])
-    return [float(tick) for tick in ticks if x[0] <= tick <= x[-1]]
 
 
 def distributions(draws: dict[str, dict[str, Any]]) -> Figure:
@@ -106,7 +65,7 @@ def distributions(draws: dict[str, dict[str, Any]]) -> Figure:
         axes.locator_params(nbins=3)
         axes.locator_params(axis="x", integer=True)
     keys = [
-        Patch(color=_NULL, linewidth=0, label="additive null"),
+        Patch(color=GREY, linewidth=0, label="additive null"),
         Patch(color=BLUE, linewidth=0, label="bootstrap"),
         Line2D([], [], color=ORANGE, label="observed"),
         *running[0].get_lines(),
@@ -123,16 +82,14 @@ def vote_grid(findings: list[Finding], votes: pd.DataFrame) -> Figure:
     won = cells.vote.to_numpy(dtype=bool).reshape(len(findings), len(learners))
     height = figures.forest_height(len(findings)) + 0.2
     figure, (grid, gains) = figures.new(height, 2, width_ratios=[min(len(learners), 6), 4])
-    names = [figures.pair_label(finding.features) for finding in findings]
-    mesh = figures.heat_map(grid, won, [""] * len(names), learners)
+    names = [" × ".join(label(name, 20) for name in finding.features) for finding in findings]
+    mesh = figures.heat_map(grid, won, names, learners)
     mesh.set_clim(-0.05, 1.5)
-    grid.set_yticks(range(len(names)), names)
     for (row, column), p_value in np.ndenumerate(cells.p_value.to_numpy().reshape(won.shape)):
         colour, text = "white" if won[row, column] else MUTED, wording.p_value(p_value)
         grid.text(column, row, text, ha="center", va="center", size=8, color=colour, in_layout=False)
-    grid.set_title("Votes")
+    grid.set_title("Votes, with raw p-values")
     _gains(gains, findings)
-    gains.set_ylim(grid.get_ylim())
     return figure
 
 

@@ -7,21 +7,19 @@ from scipy.special import ndtri
 from ..kernels.seeds.stability import SeedStability
 from . import figures
 
-_DASHED = {"color": figures.MUTED, "linewidth": 0.8, "linestyle": (0, (3, 2))}
-
 
 def diagnostics(found: SeedStability, metric: str = "score") -> Figure:
     """The scores' histogram, the scores in turn, their normal quantiles, and the bootstrap of their SD."""
-    figure, (spread, turns, normal, bootstrap) = figures.new(2.2, columns=4)
+    figure, (spread, turns, normal, bootstrap) = figures.new(1.9, columns=4)
     scores, count = found.scores, len(found.scores)
 
     figures.histogram(spread, scores)
     spread.set(title="Scores", xlabel=metric)
     turns.scatter(np.arange(1, count + 1), scores, s=8)
-    turns.set(title="By seed", xlabel="fit", ylabel=metric)
+    turns.set(title="By seed", xlabel="fit")
     for limit in found.tolerance:
-        spread.axvline(limit, **_DASHED)
-        turns.axhline(limit, **_DASHED)
+        spread.axvline(limit, **figures.DASHED)
+        turns.axhline(limit, **figures.DASHED)
 
     expected = ndtri((np.arange(count) + 0.5) / count)
     normal.plot(expected, found.mean + found.sd * expected, color=figures.ORANGE, linewidth=1)

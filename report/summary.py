@@ -1,11 +1,12 @@
 """The first screen: what holds, and what looked real but is not."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import accumulate
 
 from ..kernels.findings import Finding
 from . import wording
-from .blocks import Card, Section
+from .blocks import Block, Card, Fold, Section
 
 # In the order shown: each kind's heading, and the noun that counts it.
 KINDS = {
@@ -20,6 +21,7 @@ KINDS = {
 }
 # About how many characters fit on a line of the page.
 _LINE = 112
+_MOST_TOLD = 3
 
 
 @dataclass
@@ -28,8 +30,7 @@ class Entry:
 
     finding: Finding
     title: str
-    effect: str
-    reason: str
+    words: str
     anchor: str
 
 
@@ -49,22 +50,26 @@ class Group:
 
 
 def entries_of(stage: str, findings: list[Finding], section: Section) -> list[Entry]:
+    """What holds is told by its effect, and anything else by its reason."""
     cards = {
-        id(block.finding): (block, f"{stage}-{at}")
+        id(card.finding): (card, f"{stage}-{at}")
         for at, block in enumerate(section.blocks)
-        if isinstance(block, Card)
+        for card in _cards_in(block)
     }
     entries = []
-    last_reason: dict[str, str] = {}
     for finding in findings:
         card, anchor = cards.get(id(finding), (Card(finding), stage))
-        effect = card.effect if finding.verdict == "holds" else ""
-        repeated = effect and last_reason.get(finding.kind) == finding.reason
-        if finding.verdict == "holds":
-            last_reason[finding.kind] = finding.reason
-        reason = "It holds for the same reason." if repeated else finding.reason
-        entries.append(Entry(finding, card.title or wording.subject(finding), effect, reason, anchor))
+        words = card.effect if finding.verdict == "holds" and card.effect else finding.reason
+        entries.append(Entry(finding, card.name, words.removeprefix(f"{card.name} "), anchor))
     return entries
+
+
+def _cards_in(block: Block) -> Iterator[Card]:
+    if isinstance(block, Card):
+        yield block
+    elif isinstance(block, Fold):
+        for inner in block.blocks:
+            yield from _cards_in(inner)
 
 
 def grouped(entries: list[Entry], lines: int) -> list[Group]:
@@ -80,23 +85,23 @@ def grouped(entries: list[Entry], lines: int) -> list[Group]:
     ]
     for _, kind, rank in sorted(turns, key=lambda turn: turn[0]):
         entry = by_kind[kind][rank]
-        length = len(entry.title) + len(entry.reason) + len(entry.effect)
+        length = len(entry.title) + len(entry.words)
         # A kind that is told to its end needs no line of names.
         cost = 1 + length // _LINE - (rank == len(by_kind[kind]) - 1)
-        if told[kind] == rank and (cost <= lines or not any(told.values())):
+        if told[kind] == rank and rank < _MOST_TOLD and (cost <= lines or not any(told.values())):
             told[kind] += 1
             lines -= cost
     return [_group(KINDS[kind][0], own, told[kind]) for kind, own in by_kind.items()]
 
 
 def _group(heading: str, entries: list[Entry], told: int) -> Group:
-    ends = accumulate(len(entry.title) + 2 for entry in entries[told:])
-    named = entries[told : told + max(1, sum(end <= _LINE for end in ends))]
+    ends = accumulate(len(entry.title) + 3 for entry in entries[told:])
+    named = entries[told : told + max(1, sum(end <= _LINE - len("Also and 100 more") for end in ends))]
     section = entries[0].anchor.partition("-")[0]
     return Group(heading, section, entries[:told], named, len(entries) - told - len(named))
 
 
-def answer(holding: list[Entry], doubted: list[Entry], examined: int) -> str:
+def answer(holding: list[Entry], doubted: list[Entry], examined: list[Finding]) -> str:
     """The report in a sentence or two."""
     if not examined:
         return "No finding was put to the test."
@@ -107,6 +112,8 @@ def answer(holding: list[Entry], doubted: list[Entry], examined: int) -> str:
         first = f"{len(holding):,} findings hold."
     else:
         first = f"{wording.listed(counts)} {verb}." if holding else "Nothing was shown to hold."
+    if holding and "interaction" not in kinds and any(f.kind == "interaction" for f in examined):
+        first += " No interaction was shown to hold."
     if not doubted:
         return first
     return f"{first} {wording.count(len(doubted), 'finding')} looked real but did not hold up."

@@ -8,9 +8,14 @@ import numpy as np
 import pandas as pd
 
 from . import wording
-from .blocks import Table
 
-_HEADINGS = {"p_value": "p-value", "p_adjusted": "adjusted p", "p_bh": "BH p", **wording.METRICS}
+_HEADINGS = {
+    "p_value": "p-value",
+    "p_adjusted": "adjusted p",
+    "p_bh": "BH p",
+    "p_held_out": "held-out p",
+    **wording.METRICS,
+}
 _WORDED_NUMBER = re.compile(r"([\d.,%<+−–() ]|to|of){1,32}")
 
 
@@ -23,8 +28,8 @@ class Column:
     cells: list[str]
 
 
-def columns_of(table: Table) -> list[Column]:
-    return [_column(str(name), values) for name, values in table.frame.head(table.rows).items()]
+def columns_of(frame: pd.DataFrame) -> list[Column]:
+    return [_column(str(name), values) for name, values in frame.dropna(axis="columns", how="all").items()]
 
 
 def _column(name: str, values: pd.Series) -> Column:

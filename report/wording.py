@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 
-from ..kernels.findings import DataSummary, Finding
+from ..kernels.findings import VERDICTS, DataSummary, Finding
 
 ABSENT = "–"
 METRICS = {"auc": "AUC", "r2": "R²", "c_index": "C-index", "rps": "ranked probability score"}
@@ -56,6 +56,14 @@ def estimate(value: float | None, interval: Sequence[float] | None = None, digit
     return number(value, digits) + ("" if interval is None else f" ({span(interval, digits)})")
 
 
+def gain(finding: Finding) -> str:
+    """5.0% (3.0% to 7.0%) of the held-out loss."""
+    if finding.effect is None or finding.effect <= 0:
+        return "none of the held-out loss"
+    ends = " to ".join(map(percent, finding.interval or ()))
+    return f"{percent(finding.effect)} ({ends}) of the held-out loss"
+
+
 def ratio(link: float) -> float:
     """The odds or hazard ratio of a difference on the link scale."""
     return math.inf if link > 700 else math.exp(link)
@@ -73,6 +81,24 @@ def effect(link: float, data: DataSummary, interval: Sequence[float] | None = No
     return f"{'an' if name[0] in 'aeiou' else 'a'} {name} of {estimate(ratio(link), bounds)}"
 
 
+def multiplied(data: DataSummary) -> str:
+    """What a ratio multiplies: the odds or the hazard. Empty for a continuous target."""
+    return RATIOS.get(data.target_kind, "").removesuffix(" ratio")
+
+
+def contrast(
+    feature: str, ends: Sequence[str], links: Sequence[float], where: Sequence[str], data: DataSummary
+) -> str:
+    """What one step in a feature does in two places, from its two differences on the link scale."""
+    what = multiplied(data)
+    does = f"multiplies the {what}" if what else f"changes {data.target}"
+    first, second = (number(ratio(link)) if what else number(link, signed=True) for link in links)
+    return (
+        f"taking {feature} from {ends[0]} to {ends[1]} {does} by {first} where {where[0]}, "
+        f"and by {second} where {where[1]}"
+    )
+
+
 def scale(data: DataSummary) -> str:
     """The link scale, short enough for an axis."""
     return data.scale if data.target_kind in RATIOS else f"units of {data.target}"
@@ -80,6 +106,13 @@ def scale(data: DataSummary) -> str:
 
 def count(n: int, noun: str, plural: str = "") -> str:
     return f"{n:,} {noun if n == 1 else plural or noun + 's'}"
+
+
+def tally(findings: Sequence[Finding]) -> str:
+    """2 hold, 1 is inconclusive and 9 are unsupported."""
+    holding, *others = (sum(f.verdict == verdict for f in findings) for verdict in VERDICTS)
+    rest = [f"{n:,} {'is' if n == 1 else 'are'} {v}" for n, v in zip(others, VERDICTS[1:], strict=True) if n]
+    return listed([f"{holding or 'none'} {'holds' if holding <= 1 else 'hold'}", *rest])
 
 
 def listed(names: Sequence[str], most: int = 6) -> str:
@@ -92,7 +125,9 @@ def subject(finding: Finding) -> str:
     """What a finding is about."""
     names = finding.features
     if not names:
-        return "The model's score" if finding.kind == "seed_stability" else "The whole table"
+        return "Stability over seeds" if finding.kind == "seed_stability" else "The whole table"
+    if "formula" in finding.details:
+        return finding.details["formula"]
     if finding.kind == "region" and len(names) > 1:
         return f"{names[0]}, by {listed(names[1:])}"
     return " × ".join(names) if finding.kind in ("interaction", "representation", "subset") else listed(names)

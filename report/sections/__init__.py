@@ -7,22 +7,30 @@ stage's notes, and lists its findings on the first screen in the order in which 
 from importlib import import_module
 from importlib.util import find_spec
 
-import pandas as pd
+from ...kernels.findings import DataSummary, StageResult
+from ..blocks import Card, Section, leading
 
-from ...kernels.findings import DataSummary, Finding, StageResult
-from .. import wording
-from ..blocks import Section, Table
+# The findings, then the model that is built from them, then what only describes the black box.
+_ORDER = [
+    "interactions",
+    "recommend",
+    "bins",
+    "regions",
+    "mixture",
+    "representations",
+    "models",
+    "seeds",
+    "attribution",
+]
+
+
+def in_reading_order(stages: list[StageResult]) -> list[StageResult]:
+    return sorted(stages, key=lambda s: _ORDER.index(s.stage) if s.stage in _ORDER else len(_ORDER))
 
 
 def section_of(result: StageResult, data: DataSummary) -> Section:
-    """A stage with no module here gets a table of its findings."""
+    """A stage with no module here gets a list of its findings."""
     module = f"{__name__}.{result.stage}"
     if find_spec(module):
         return import_module(module).section(result, data)
-    return Section(result.stage.capitalize(), [findings_table(result.findings, "Every finding.")], "")
-
-
-def findings_table(findings: list[Finding], caption: str, rows: int = 15) -> Table:
-    columns = ["finding", "verdict", "effect", "p_adjusted", "reason"]
-    cells = [(wording.subject(f), f.verdict, f.effect, f.p_adjusted, f.reason) for f in findings]
-    return Table(pd.DataFrame(cells, columns=columns).dropna(axis="columns", how="all"), caption, rows)
+    return Section(result.stage.capitalize(), leading([Card(f) for f in result.findings], 15), "")

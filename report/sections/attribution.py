@@ -6,9 +6,9 @@ from matplotlib.figure import Figure
 
 from ...kernels.findings import DataSummary, StageResult
 from .. import figures, wording
-from ..blocks import Block, Plot, Section, Table, Text
+from ..blocks import Block, Fold, Plot, Section, Table, Text
 
-_SHOWN = 12
+_SHOWN = 8
 _LAYERS = {
     "layer_1": ("1: total", figures.FAINT),
     "layer_2": ("2: without other groups", "#8db4d8"),
@@ -32,28 +32,24 @@ def section(result: StageResult, data: DataSummary) -> Section:
     )
     some = f", for the leading {_SHOWN} of {len(groups):,}" if len(groups) > _SHOWN else ""
     caption = f"Each group's attribution in three layers{some}."
-    blocks: list[Block] = [
-        Text(lead),
-        Plot("layers", _bars(groups.head(_SHOWN), wording.scale(data)), caption),
+    tables: list[Block] = [
         Table(
-            groups,
-            "Across is the size of its interactions with other groups, and within of those inside it.",
-            _SHOWN,
-        ),
+            groups, "Across is the size of a group's interactions with others, and within of those inside it."
+        )
     ]
     if len(groups) < len(features):
-        blocks.append(Table(features, "Each feature's group and main effect.", _SHOWN))
+        tables.append(Table(features, "Each feature's group and main effect."))
+    figure = Plot("layers", _bars(groups.head(_SHOWN), wording.scale(data)), caption)
+    blocks: list[Block] = [Text(lead), figure, Fold("The layers as tables", tables)]
     return Section("Attribution", blocks, _METHOD)
 
 
 def _bars(groups: pd.DataFrame, scale: str) -> Figure:
-    figure, axes = figures.new(1.0 + 0.34 * len(groups))
+    figure, axes = figures.new(0.9 + 0.26 * len(groups))
     places = np.arange(len(groups))
     for at, (column, (name, colour)) in enumerate(_LAYERS.items()):
         axes.barh(places + 0.26 * (at - 1), groups[column], 0.26, color=colour, label=name)
-    axes.set_yticks(places, [figures.label(group, 40) for group in groups.group])
-    axes.set_ylim(len(groups) - 0.5, -0.5)
-    axes.tick_params(axis="y", length=0)
+    figures.name_rows(axes, groups.group.tolist())
     axes.set_xlabel(f"mean absolute value, in {figures.label(scale, 50)}")
     axes.grid(axis="x")
     figure.legend(loc="outside upper right", ncols=3)

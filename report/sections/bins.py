@@ -6,7 +6,7 @@ from ...kernels.cyclical.binning import Binning
 from ...kernels.findings import DataSummary, Finding, StageResult
 from ...kernels.uplift.screen import Uplift
 from .. import bin_figures, wording
-from ..blocks import Block, Card, Plot, Section, Table, Text
+from ..blocks import Block, Card, Fold, Plot, Section, Table, Text
 
 _HEADINGS = {"woe": "WOE", "iv": "IV", "non_events": "non-events"}
 _CYCLICAL_METHOD = (
@@ -41,7 +41,11 @@ def _card(finding: Finding, binning: Binning, data: DataSummary, name: str) -> C
         card.effect = f"{ends} has {wording.effect(finding.effect, data)}."
     if len(binning.profile):
         caption = "Dots are positions, and lines are bins. On the dial, a higher bin reaches further out."
-        card.blocks.append(Plot(name, bin_figures.clock(binning, data.target), caption))
+        figure = Plot(name, bin_figures.clock(binning, data.target), caption)
+        if finding.verdict == "holds":
+            card.figure = figure
+        else:
+            card.blocks.append(Fold("The outcome around the cycle", [figure]))
     if len(binning.table) > 1:
         caption = (
             "The cuts were chosen on these rows, so the differences between bins are a little overstated."
@@ -65,19 +69,19 @@ def _uplift(uplift: Uplift) -> list[Block]:
     table = pairs[list(columns)].rename(columns=columns)
     table.insert(0, "pair", pairs.feature_a + " × " + pairs.feature_b)
     joint = uplift.binning_table(a, b).drop(columns=["feature_a", "feature_b"])
+    joint = _shown(joint.sort_values("iv", ascending=False)).rename(
+        columns={"bin_a": "first", "bin_b": "second"}
+    )
+    tables: list[Block] = [
+        Table(table, "The single fit's largest pairs. In-sample, noise alone gives an uplift."),
+        Table(joint, f"The joint bins of {a} (first) and {b} (second), the most informative on top.", 8),
+    ]
     return [
         Text(
             "IV uplift asks whether two features tell more when binned together than apart. It is a screen: "
             "correlated features move it without any interaction, and it gives no verdict on a pair."
         ),
-        Table(table, "The single fit's largest pairs. In-sample, noise alone gives an uplift."),
-        Table(
-            _shown(joint.sort_values("iv", ascending=False)).rename(
-                columns={"bin_a": "first", "bin_b": "second"}
-            ),
-            f"The joint bins of {a} (first) and {b} (second), the most informative on top.",
-            8,
-        ),
+        Fold(f"The IV uplift of {wording.count(len(pairs), 'pair')}", tables),
     ]
 
 

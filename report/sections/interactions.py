@@ -1,20 +1,23 @@
-"""The pairs: where a single fit sees them, a card for each that holds, the votes and the table."""
-
-from collections import Counter
+"""The pairs: a card for each that holds or looked real, the votes, and the workings."""
 
 import pandas as pd
 
 from ...kernels.findings import DataSummary, Finding, StageResult
-from .. import pair_figures, wording
-from ..blocks import Block, Card, Plot, Section, Table, Text
+from .. import effect_figures, pair_figures, wording
+from ..blocks import Block, Card, Fold, Heading, Plot, Section, Table, Text, did_not_hold, do_hold, doubted
 
 _MAPPED_FEATURES = 18
+_FIGURES = 8
 # Every pair that holds has its shape. Only the first few have their distributions as well.
 _HOLDING_IN_FULL = 4
 _DOUBTED_IN_FULL = 2
-_DOUBTED_CARDS = 24
-_GRID_ROWS = 36
+_GRID_ROWS = 24
 
+_READING = (
+    "Each figure shows one feature's fitted effect at a few values of the other, with the rest at their "
+    "average: without an interaction the lines would be parallel. Bands are two standard errors, and treat "
+    "rows as independent. The comparison quoted is the clearest in the figure, and so larger than most."
+)
 _METHOD = (
     "A pair holds when two tests agree. The conditional test fits flexible main effects to the outcome, "
     "score-tests each pair beside them and beside the pairs already found, and corrects for every pair in "
@@ -29,52 +32,39 @@ _METHOD = (
 
 
 def section(result: StageResult, data: DataSummary) -> Section:
-    holding = result.holding()
-    doubted = [f for f in result.findings if f.verdict != "holds" and f.details.get("looked_real")]
-    blocks: list[Block] = [Text(_tally(result.findings)), _heat_map(result, holding + doubted)]
-    for at, finding in enumerate(holding):
-        evidence = _evidence(result, finding, f"pair_{at + 1}") if at < _HOLDING_IN_FULL else []
-        shape = _shape(result, finding, data, f"pair_{at + 1}", explained=at == 0)
-        blocks.append(Card(finding, _effect(finding, data), [shape, *evidence]))
-    for at, finding in enumerate(doubted[:_DOUBTED_CARDS]):
-        evidence = _evidence(result, finding, f"doubted_{at + 1}") if at < _DOUBTED_IN_FULL else []
-        blocks.append(Card(finding, _effect(finding, data), [*evidence]))
-    return Section("Interactions", [*blocks, *_vote_grid(result), _table(result)], _METHOD)
-
-
-def _tally(findings: list[Finding]) -> str:
-    counts = Counter(finding.verdict for finding in findings)
-    holding = f"{counts['holds'] or 'none'} {'holds' if counts['holds'] <= 1 else 'hold'}"
-    others = [
-        f"{counts[verdict]:,} {'is' if counts[verdict] == 1 else 'are'} {verdict}"
-        for verdict in ("inconclusive", "unsupported")
-        if counts[verdict]
+    holding, doubts = result.holding(), doubted(result.findings)
+    held = [
+        Card(f, _effect(f, data), _shape(result, f, data, f"pair_{at + 1}")) for at, f in enumerate(holding)
     ]
-    return (
-        "Two features interact when the effect of one depends on the other. "
-        f"Of {wording.count(len(findings), 'pair')} tested, {wording.listed([holding, *others])}."
-    )
+    others = [Card(f, _effect(f, data)) for f in doubts]
+    for name, cards in (("pair", held[:_HOLDING_IN_FULL]), ("doubted", others[:_DOUBTED_IN_FULL])):
+        for at, card in enumerate(cards):
+            card.blocks = _evidence(result, card.finding, f"{name}_{at + 1}")
+    blocks: list[Block] = [
+        Text(
+            "Two features interact when the effect of one depends on the other. "
+            f"Of {wording.count(len(result.findings), 'pair')} tested, {wording.tally(result.findings)}."
+        ),
+        *([Text(_READING)] if held else []),
+        *do_hold(held, _FIGURES),
+        *did_not_hold(others),
+        *_vote_grid(result, holding + doubts),
+        Fold("The pairs in a single fit", [_heat_map(result, holding + doubts)]),
+        Fold("The table of pairs", [_table(result)]),
+    ]
+    return Section("Interactions", blocks, _METHOD)
 
 
 def _effect(finding: Finding, data: DataSummary) -> str:
     sentences = []
-    if contrast := finding.details.get("contrast"):
-        (first, second), (here, there) = contrast["effects"], contrast["at"]
-        if ratio := wording.RATIOS.get(data.target_kind):
-            sizes = [f"by {wording.number(wording.ratio(size))}" for size in (first, second)]
-            does = f"multiplies the {ratio.removesuffix(' ratio')}"
-        else:
-            sizes = [f"by {wording.number(size, signed=True)}" for size in (first, second)]
-            does = f"changes {data.target}"
-        sentences.append(
-            f"At its clearest, taking {contrast['feature']} from {contrast['low']} to {contrast['high']} "
-            f"{does} {sizes[0]} where {contrast['partner']} is {here}, and {sizes[1]} where it is {there}."
+    if found := finding.details.get("contrast"):
+        where = f"{found['partner']} is {found['at'][0]}", f"it is {found['at'][1]}"
+        step = wording.contrast(
+            found["feature"], (found["low"], found["high"]), found["effects"], where, data
         )
-    if finding.effect == 0:
-        sentences.append("The pair removes none of the held-out loss.")
-    elif finding.effect is not None:
-        ends = " to ".join(map(wording.percent, finding.interval or ()))
-        sentences.append(f"The pair removes {wording.percent(finding.effect)} ({ends}) of the held-out loss.")
+        sentences.append(f"At its clearest, {step}.")
+    if finding.effect is not None:
+        sentences.append(f"The pair removes {wording.gain(finding)}.")
     return " ".join(sentences)
 
 
@@ -92,19 +82,16 @@ def _heat_map(result: StageResult, marked: list[Finding]) -> Plot:
     return Plot("strength", pair_figures.strength_map(strength, names, marked), caption)
 
 
-def _shape(result: StageResult, finding: Finding, data: DataSummary, name: str, *, explained: bool) -> Plot:
+def _shape(result: StageResult, finding: Finding, data: DataSummary, name: str) -> Plot:
     shape = result.plots["shapes"][finding.features]
-    caption = f"The fitted effect of {shape.feature.name} at a few values of {shape.partner.name}."
-    if explained:
-        caption += (
-            " Without an interaction the lines would be parallel. Other features are at their average. Bands "
-            "are two standard errors, and treat rows as independent. The comparison quoted above is the "
-            "clearest in the figure, and so is larger than a typical one."
-        )
-    return Plot(f"{name}_shape", pair_figures.shape_lines(shape, wording.scale(data)), caption)
+    feature, partner = shape.feature, shape.partner.name
+    figure = effect_figures.beside_card(
+        feature, shape.x, shape.eta, shape.errors, shape.line_labels, wording.scale(data), legend=partner
+    )
+    return Plot(f"{name}_shape", figure, f"The fitted effect of {feature.name}, by {partner}.")
 
 
-def _evidence(result: StageResult, finding: Finding, name: str) -> list[Plot | Table]:
+def _evidence(result: StageResult, finding: Finding, name: str) -> list[Block]:
     if (draws := result.plots["draws"].get(finding.features)) is None:
         return []
     votes = result.tables["votes"]
@@ -113,7 +100,7 @@ def _evidence(result: StageResult, finding: Finding, name: str) -> list[Plot | T
         bootstrap_range=[wording.span(ends) for ends in own[["bootstrap_low", "bootstrap_high"]].to_numpy()],
         term_AUC=own.term_auc,
     )
-    return [
+    blocks: list[Block] = [
         Plot(
             f"{name}_draws",
             pair_figures.distributions(draws),
@@ -125,10 +112,14 @@ def _evidence(result: StageResult, finding: Finding, name: str) -> list[Plot | T
             "A vote uses the raw p-value. BH p is adjusted over the voted pairs, and gives no verdict.",
         ),
     ]
+    return [Fold("Each learner's vote and draws", blocks)]
 
 
-def _vote_grid(result: StageResult) -> list[Plot]:
-    voted = [finding for finding in result.findings if "votes" in finding.details]
+def _vote_grid(result: StageResult, marked: list[Finding]) -> list[Block]:
+    first = {finding.features for finding in marked}
+    voted = sorted(
+        (f for f in result.findings if "votes" in f.details), key=lambda f: f.features not in first
+    )
     if not voted:
         return []
     some = f"the first {_GRID_ROWS} of " if len(voted) > _GRID_ROWS else ""
@@ -137,7 +128,8 @@ def _vote_grid(result: StageResult) -> list[Plot]:
         "its number is the raw p-value against the additive null. Beside them is each pair's cross-fitted "
         "gain with its interval."
     )
-    return [Plot("votes", pair_figures.vote_grid(voted[:_GRID_ROWS], result.tables["votes"]), caption)]
+    figure = pair_figures.vote_grid(voted[:_GRID_ROWS], result.tables["votes"])
+    return [Heading("The learners' votes"), Plot("votes", figure, caption)]
 
 
 def _table(result: StageResult) -> Table:
@@ -162,4 +154,4 @@ def _table(result: StageResult) -> Table:
         "A rival is a pair that could account for this one."
     )
     shown = max(15, sum(f.verdict != "unsupported" for f in result.findings[:40]))
-    return Table(pd.DataFrame(rows).dropna(axis="columns", how="all"), caption, shown)
+    return Table(pd.DataFrame(rows), caption, shown)

@@ -7,11 +7,12 @@ from ...kernels.findings import DataSummary, Finding, StageResult
 from ...kernels.mixture.calibration import draw_calibration
 from ...kernels.mixture.held_out import Check
 from .. import figures, wording
-from ..blocks import Block, Card, Plot, Section, Table, Text
+from ..blocks import Block, Card, Fold, Plot, Section, Table, Text, did_not_hold, do_hold, doubted
 
 _WEIGHTS = 6
-_CELLS = 10
-_DRAWN = 6
+_CELLS = 8
+_FIGURES = 2
+_DRAWN = 12
 _METHOD = (
     "Each subset of the features splits the rows into cells, with numbers cut at quantiles. A cell shifts an "
     "additive model by its rows' shrunken score residuals, and one weight for each subset maximises the "
@@ -24,25 +25,31 @@ _METHOD = (
 
 
 def section(result: StageResult, data: DataSummary) -> Section:
-    holding = result.holding()
-    tally = f"{wording.count(len(holding), 'combination')} {'holds' if len(holding) == 1 else 'hold'}"
+    held = []
+    # A pair has been told under Interactions, so larger combinations come first.
+    for at, finding in enumerate(sorted(result.holding(), key=lambda f: len(f.features) == 2)):
+        cells = result.plots["cells"][finding.features]
+        figure = (
+            _cells(finding, cells[:_CELLS], data, f"cells_{at + 1}") if at < _DRAWN and len(cells) else None
+        )
+        held.append(Card(finding, _effect(finding, cells, data), figure))
+    tested = (
+        f"Of {wording.count(len(result.findings), 'combination')} tested, {wording.tally(result.findings)}."
+    )
+    workings: list[Block] = [_weights(result.tables["weights"])]
+    if result.findings:
+        workings.append(_tested(result.tables["subsets"]))
+    if "check" in result.plots:
+        workings.append(_calibration(result.plots["check"], data))
     blocks: list[Block] = [
         Text(
             "A combination matters when its cells differ from what the features' separate effects add up to. "
-            f"{tally if holding else 'No combination was shown to hold'}."
+            + (tested if result.findings else "None was nominated for a test.")
         ),
-        _weights(result.tables["weights"]),
+        *do_hold(held, _FIGURES),
+        *did_not_hold([Card(finding, _weighed(finding)) for finding in doubted(result.findings)]),
+        Fold("The mixture's weights and tests", workings),
     ]
-    for at, finding in enumerate(holding):
-        cells = result.plots["cells"][finding.features]
-        blocks.append(card := Card(finding, _effect(finding, cells, data)))
-        if at < _DRAWN and len(cells):
-            card.blocks.append(_cells(finding, cells[:_CELLS], data, f"cells_{at + 1}"))
-    blocks += [Card(f, _weighed(f)) for f in result.findings if f.details["looked_real"]]
-    if result.findings:
-        blocks.append(_tested(result.tables["subsets"]))
-    if "check" in result.plots:
-        blocks.append(_calibration(result.plots["check"], data))
     return Section("Combinations", blocks, _METHOD)
 
 
@@ -54,8 +61,7 @@ def _weights(table: pd.DataFrame) -> Plot:
     ):
         top = table.dropna(subset=column).nlargest(_WEIGHTS, column)
         axes.barh(np.arange(len(top)), top[column], 0.6, color=colour)
-        axes.set_yticks(np.arange(len(top)), [figures.label(name, 38) for name in top.subset])
-        axes.tick_params(axis="y", length=0)
+        figures.name_rows(axes, top.subset.tolist(), 38)
         axes.set(title=title, xlim=(0, 1), ylim=(_WEIGHTS - 0.5, -0.5), xlabel="weight")
     caption = (
         "The largest weights. Without the offset, a subset earns weight merely by holding several main "
@@ -65,8 +71,7 @@ def _weights(table: pd.DataFrame) -> Plot:
 
 
 def _effect(finding: Finding, cells: pd.DataFrame, data: DataSummary) -> str:
-    ends = " to ".join(map(wording.percent, finding.interval or ()))
-    gain = f"remove {wording.percent(finding.effect)} ({ends}) of the held-out loss."
+    gain = f"remove {wording.gain(finding)}."
     if not len(cells):
         return f"Its cells {gain}"
     where = wording.listed(
@@ -82,19 +87,17 @@ def _beside(finding: Finding) -> str:
 
 def _cells(finding: Finding, cells: pd.DataFrame, data: DataSummary, name: str) -> Plot:
     cells = cells.sort_values("shift", ascending=False)
-    figure, axes = figures.new(figures.forest_height(len(cells)) + 0.15)
+    figure, axes = figures.new(figures.forest_height(len(cells)), width=figures.CARD_WIDTH + 0.5)
     shift, reach = cells["shift"].to_numpy(), 2 * cells.error.to_numpy()
-    figures.forest(
-        axes, cells.cell.tolist(), shift, np.column_stack([shift - reach, shift + reach]), reference=0
-    )
-    levels = [" | ".join(figures.label(level, 26) for level in cell) for cell in cells.cell]
-    axes.set_yticks(
-        range(len(cells)), [f"{own}  ({rows:,})" for own, rows in zip(levels, cells.rows, strict=True)]
-    )
-    axes.set_xlabel(f"shift against {_beside(finding)}, in {figures.label(wording.scale(data), 40)}")
+    levels = [" | ".join(figures.label(level, 54 // len(cell)) for level in cell) for cell in cells.cell]
+    names = [f"{own} ({rows:,})" for own, rows in zip(levels, cells.rows, strict=True)]
+    figures.forest(axes, names, shift, np.column_stack([shift - reach, shift + reach]), reference=0)
+    figures.name_rows(axes, names, 72)
+    axes.locator_params(axis="x", nbins=4)
+    axes.set_xlabel(figures.label(wording.scale(data)))
     caption = (
-        f"The clearest cells, as {' | '.join(finding.features)} (rows). Shifts are shrunk. Bars are two "
-        "standard errors, and treat rows as independent."
+        f"The clearest cells, as {' | '.join(finding.features)} (rows), against {_beside(finding)}. Shifts "
+        "are shrunk. Bars are two standard errors, and treat rows as independent."
     )
     return Plot(name, figure, caption)
 

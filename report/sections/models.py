@@ -1,76 +1,102 @@
 """The readable model: how near it comes to the black box, its calibration, and each of its terms."""
 
+import numpy as np
 import pandas as pd
 
-from ...kernels.findings import DataSummary, StageResult
+from ...kernels.findings import DataSummary, ModelScore, StageResult
 from ...kernels.readable.comparison import Recovery
+from ...kernels.readable.description import Picture
 from ...kernels.readable.links import Chance, Grades, Link, Risk
 from .. import model_figures, wording
-from ..blocks import Block, Plot, Section, Table, Text
+from ..blocks import Block, Fold, Heading, Plot, Section, Table, Text
+from ..model_figures import NAMES
 
-_MOST_PICTURES = 60
-_PICTURES_A_FIGURE = 12
-_MOST_COEFFICIENTS = 60
+_COMPARED = ("linear", "additive", "recommended", "boosted")
+_MOST_PICTURES = 45
+_PICTURES_A_FIGURE = 9
+_ROWS = 30
 
 _METHOD = (
     "The rows kept back score each model once, and choose nothing. In linear, every number is a straight "
     "line; in additive, every number is a curve. The variants start from linear (the baseline) and apply "
     "what holds: exclusion, nonlinear and interaction one kind of finding each, and all every kind, with a "
-    "pair as the product of its partners' columns. Recommended is all, with each pair as flexible as when "
-    "it was tested, and with the terms that the inner folds accepted. Lines keep their ordinary "
-    "coefficients, while curves, pairs and long lists of levels are shrunk as far as the data asks. "
-    "Boosted is the best, on inner folds, of LightGBM at several sizes with early stopping and the study's "
-    "first learner. Intervals are 95% and come from resampling the rows kept back, as whole groups or "
-    "stretches of time where there are any, with the same resamples for every model. They hold the fitted "
-    "models fixed."
+    "pair as the product of its partners' columns. The readable model (recommended, in the files) is all, "
+    "with each pair as flexible as when it was tested, and with the terms that the inner folds accepted. "
+    "Lines keep their ordinary coefficients, while curves, pairs and long lists of levels are shrunk as far "
+    "as the data asks. The black box here (boosted, in the files) is the best, on inner folds, of LightGBM "
+    "at several sizes with early stopping and the study's first learner. Intervals are 95% and come from "
+    "resampling the rows kept back, as whole groups or stretches of time where there are any, with the same "
+    "resamples for every model. They hold the fitted models fixed."
 )
 
 
 def section(result: StageResult, data: DataSummary) -> Section:
     link, headline = result.plots["link"], _headline(result)
-    blocks: list[Block] = [Text(headline), *_scores(result), _calibration(result, link, data)]
+    blocks: list[Block] = [Text(headline), *_scores(result.models), _calibration(result, link, data)]
     if "ordinal" in result.tables:
         blocks += _grades(result.tables["ordinal"], result.tables["proportional_odds"])
-    blocks += [*_terms(result, data), *_offers(result.tables["offers"])]
+    blocks += [Heading("Its terms"), *_terms(result, data), *_offers(result.tables["offers"])]
     blocks.append(
         Text(
             "The model is saved in the folder model. To score new rows: holdsup predict model DATA --out FILE"
         )
     )
-    return Section("The readable model", blocks, _METHOD, headline)
+    return Section("The readable model", blocks, _METHOD, headline, _first_screen(result.models))
+
+
+def _first_screen(models: list[ModelScore]) -> Table:
+    rows = [
+        (NAMES.get(model.name, model.name), wording.estimate(model.score, model.interval))
+        for model in models
+        if model.name in ("linear", *NAMES)
+    ]
+    metric = wording.METRICS[models[0].metric]
+    heading = "RPS (lower is better)" if models[0].metric == "rps" else f"{metric} (95% interval)"
+    return Table(pd.DataFrame(rows, columns=["on rows kept back", heading]), "")
 
 
 def _headline(result: StageResult) -> str:
     recovery: Recovery = result.plots["recovery"]
-    score = {model.name: wording.number(model.score) for model in result.models}
     counts = {name: int(result.metrics[f"{name}s"]) for name in ("term", "pair", "region")}
     among = [wording.count(counts[name], name) for name in ("pair", "region") if counts[name]]
     terms = wording.count(counts["term"], "term") + (f", including {wording.listed(among)}" if among else "")
-    metric = wording.METRICS[result.models[0].metric]
-    scores = f"{metric} {score['linear']} linear, {score['recommended']} readable, {score['boosted']} boosted"
     if recovery.share is None or recovery.interval is None:
         verdict = "is no better than" if recovery.gain <= 0 else "is not clearly better than"
         return (
-            f"There is no gain to recover: on the rows kept back, the black box {verdict} the linear model "
-            f"({scores}). The readable model has {terms}."
+            f"There is no gain to recover: on the rows kept back, the black box {verdict} the linear model. "
+            f"The readable model has {terms}."
         )
     low, high, share = (
         f"{100 * value:.0f}%".replace("-", "−") for value in (*recovery.interval, recovery.share)
     )
     amount = "all" if recovery.share >= 1 else "none" if recovery.share <= 0 else None
     part = f"{amount} ({share}; {low} to {high})" if amount else f"{share} ({low} to {high})"
-    return (
-        f"The readable model recovers {part} of the black box's gain over the linear model, with {terms}: "
-        f"{scores}."
+    return f"The readable model recovers {part} of the black box's gain over the linear model, with {terms}."
+
+
+def _scores(models: list[ModelScore]) -> list[Block]:
+    compared = [model for model in models if model.name in _COMPARED]
+    figure = model_figures.scores(compared, wording.METRICS[models[0].metric])
+    caption = (
+        "Scores on the rows kept back, with 95% intervals. "
+        f"{'Lower' if models[0].metric == 'rps' else 'Higher'} is better. Compare models by the paired "
+        "differences on the right, and never by whether the intervals on the left overlap."
     )
+    slope = (
+        "A calibration slope under 1 means that the forecasts are too extreme, and over 1 too timid. "
+        "The further rows are the variants, which Methods describes."
+    )
+    variants = [model for model in models if model.name not in _COMPARED]
+    table = Table(_score_rows(compared + variants), slope, len(compared))
+    return [Plot("scores", figure, caption), table]
 
 
-def _scores(result: StageResult) -> list[Block]:
-    models, metric = result.models, wording.METRICS[result.models[0].metric]
+def _score_rows(models: list[ModelScore]) -> pd.DataFrame:
+    metric = wording.METRICS[models[0].metric]
     further = [name for name in ("rmse", "log_loss", "brier", "mae", "accuracy") if name in models[0].details]
     rows = [
         {
-            "model": model.name,
+            "model": NAMES.get(model.name, model.name),
             metric.replace("ranked probability score", "RPS"): wording.estimate(model.score, model.interval),
             "minus linear": wording.estimate(
                 model.details["minus_linear"], model.details["minus_linear_interval"], 2
@@ -84,20 +110,7 @@ def _scores(result: StageResult) -> list[Block]:
         }
         for model in models
     ]
-    way = "Lower" if models[0].metric == "rps" else "Higher"
-    return [
-        Plot(
-            "scores",
-            model_figures.scores(models, metric),
-            f"Scores on the rows kept back, with 95% intervals. {way} is better. Compare models by the "
-            "paired differences on the right, and never by whether the intervals on the left overlap.",
-        ),
-        Table(
-            pd.DataFrame(rows).astype({"terms": "Int64"}),
-            "A calibration slope under 1 means that the forecasts are too extreme, and over 1 too timid.",
-            len(rows),
-        ),
-    ]
+    return pd.DataFrame(rows)
 
 
 def _calibration(result: StageResult, link: Link, data: DataSummary) -> Plot:
@@ -129,12 +142,10 @@ def _grades(forms: pd.DataFrame, odds: pd.DataFrame) -> list[Block]:
         check = f"Proportional odds fail for {wording.listed(failing)}: the effect differs between cuts."
     else:
         check = "No feature was shown to break proportional odds, which is no proof that they hold."
+    forms = forms.rename(columns={"inner_rps": "inner RPS"})
     blocks: list[Block] = [
         Text(f"{choice} {check}"),
-        Table(
-            forms.rename(columns={"inner_rps": "inner RPS"}),
-            "The forms on the inner folds. Gain is over the cumulative link.",
-        ),
+        Fold("The forms on the inner folds", [Table(forms, "Gain is over the cumulative link.")]),
     ]
     if failing:
         caption = (
@@ -145,56 +156,67 @@ def _grades(forms: pd.DataFrame, odds: pd.DataFrame) -> list[Block]:
 
 
 def _terms(result: StageResult, data: DataSummary) -> list[Block]:
-    pictures, terms, coefficients = (
-        result.plots["pictures"],
-        result.tables["terms"],
-        result.tables["coefficients"],
-    )
-    if not pictures:
+    terms, coefficients = result.tables["terms"], result.tables["coefficients"]
+    if not result.plots["pictures"]:
         return [Text("Every feature was excluded, so the readable model gives all rows the same forecast.")]
     decomposed = "question" in coefficients
     scale = "log-odds" if decomposed else wording.scale(data)
     caption = (
-        "What each term adds, the largest first. A pair shows only what it adds to its two main effects. "
+        f"The terms, the largest first. Size is the standard deviation of what a term adds, in {scale}. "
+        "Df is what is left of its columns after shrinkage. A curve or pair whose evidence is anything but "
+        "holds was accepted by the inner folds."
+    )
+    return [
+        Table(terms.rename(columns={"degrees_of_freedom": "df"}), caption, _ROWS),
+        *_pictures([p for p in result.plots["pictures"] if p.form != "line"], scale, decomposed=decomposed),
+        _coefficients(terms, coefficients, wording.RATIOS.get("binary" if decomposed else data.target_kind)),
+    ]
+
+
+def _pictures(pictures: list[Picture], scale: str, *, decomposed: bool) -> list[Block]:
+    caption = (
+        "What each term adds, other than straight lines. A pair shows only what it adds to its main effects. "
         + (
             "A main effect has a line for each question of the decomposition, and a pair shows their mean."
             if decomposed
             else "Bands are two standard errors, and do not allow for the terms having been chosen."
         )
     )
-    if len(pictures) > _MOST_PICTURES:
-        caption += f" The {_MOST_PICTURES} largest are drawn, and models/effects.csv has all {len(pictures)}."
-    blocks: list[Block] = [
-        Table(
-            terms.rename(columns={"degrees_of_freedom": "df"}),
-            f"The terms. Size is the standard deviation of what a term adds, in {scale}. Df is what is left "
-            "of its columns after shrinkage. A curve or pair whose evidence is anything but holds was "
-            "accepted by the inner folds.",
-            _MOST_PICTURES,
+    drawn = pictures[:_MOST_PICTURES]
+    plots: list[Block] = [
+        Plot(
+            f"terms_{at + 1}",
+            model_figures.terms(drawn[start : start + _PICTURES_A_FIGURE], scale),
+            "The terms, continued." if at else caption,
         )
+        for at, start in enumerate(range(0, len(drawn), _PICTURES_A_FIGURE))
     ]
-    for at, start in enumerate(range(0, min(len(pictures), _MOST_PICTURES), _PICTURES_A_FIGURE)):
-        figure = model_figures.terms(pictures[start : start + _PICTURES_A_FIGURE], scale)
-        blocks.append(Plot(f"terms_{at + 1}", figure, "The terms, continued." if at else caption))
+    if len(pictures) > len(drawn):
+        plots.append(Text(f"models/effects.csv has the other {len(pictures) - len(drawn):,}."))
+    more = wording.count(len(pictures) - _PICTURES_A_FIGURE, "smaller term")
+    return [plots[0], Fold(f"Figures of {more}", plots[1:])] if plots[1:] else plots
 
+
+def _coefficients(terms: pd.DataFrame, coefficients: pd.DataFrame, ratio: str | None) -> Table:
     # A spline's coefficients mean nothing one by one.
     plain = terms[
         (terms.form != "curve")
         & (terms["columns"] <= 10)
         & ((terms.form != "pair") | (terms["columns"] == 1))
     ]
-    shown = (
-        plain[["term"]].merge(coefficients).drop(columns=["term", "centre"]).dropna(axis="columns", how="all")
+    own = plain.merge(coefficients, on="term")
+    shown = own[[name for name in coefficients if name not in ("term", "centre")]].copy()
+    if ratio:
+        shown[ratio] = own.coefficient.map(wording.ratio)
+    if "question" not in coefficients:
+        # One unit can be too little or too much to read. A line's size is its effect for one SD.
+        step = (np.sign(own.coefficient) * own["size"]).where((own.form == "line") & (own["columns"] == 1))
+        shown[f"{ratio or 'change'} for one SD"] = step.map(wording.ratio) if ratio else step
+    caption = (
+        "Coefficients that can be read alone: for one unit of a number, for a level or bin against the "
+        f"first, or for a step. All {len(coefficients):,} are in models/coefficients.csv."
     )
-    if len(shown):
-        if ratio := wording.RATIOS.get("binary" if decomposed else data.target_kind):
-            shown[ratio] = shown.coefficient.map(wording.ratio)
-        caption = (
-            "Coefficients that can be read alone: for one unit of a number, for a level or bin against the "
-            f"first, or for a step. All {len(coefficients):,} are in models/coefficients.csv."
-        )
-        blocks.append(Table(shown, caption, _MOST_COEFFICIENTS))
-    return blocks
+    return Table(shown, caption, _ROWS)
 
 
 def _offers(offers: pd.DataFrame) -> list[Block]:
@@ -216,4 +238,4 @@ def _offers(offers: pd.DataFrame) -> list[Block]:
         "curve, pair or region must gain a standard error. Bins and single products, which simplify, must "
         "not lose one."
     )
-    return [*blocks, Table(table, caption, max(15, int(offers.accepted.sum())))]
+    return [*blocks, Fold("The terms that were offered to the model", [Table(table, caption)])]

@@ -3,15 +3,14 @@
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator, PercentFormatter
+from matplotlib.ticker import PercentFormatter
 
 from ...kernels.findings import DataSummary, Finding, StageResult
-from .. import figures, wording
-from ..blocks import Block, Card, Plot, Section, Table, Text
+from .. import effect_figures, figures, wording
+from ..blocks import Block, Card, Fold, Heading, Plot, Section, Table, Text, did_not_hold, do_hold, doubted
 
-_PANELS = 9
-_CARDS = 6
-_BOUNDS = 20
+_PANELS = 8
+_BOUNDS = 12
 
 _METHOD = (
     "The black box's SHAP values are screened in a low and a high subcohort, each explained against its own "
@@ -28,33 +27,31 @@ def section(result: StageResult, data: DataSummary) -> Section:
     curves, exclusions = ([f for f in result.findings if f.kind == k] for k in ("nonlinearity", "exclusion"))
     blocks = [
         *_curves(result, curves, data),
+        Heading("What can be dropped"),
         *_exclusions(result, exclusions),
         *_proportionality(result, data),
-        *_pairs(result),
+        Heading("Room for parameters"),
         _budget(result.tables["riley_budget"].iloc[0]),
+        *_pairs(result),
     ]
     return Section("Curves and exclusions", blocks, _METHOD)
-
-
-def _names(findings: list[Finding], verdict: str) -> list[str]:
-    return [finding.features[0] for finding in findings if finding.verdict == verdict]
 
 
 def _curves(result: StageResult, findings: list[Finding], data: DataSummary) -> list[Block]:
     if not findings:
         return [Text("No feature is a number with more than two values, so none can be curved.")]
-    held = _names(findings, "holds")
-    tally = f"a curve holds for {wording.listed(held, 12)}" if held else "no curve holds"
-    blocks: list[Block] = [Text(f"Of {wording.count(len(findings), 'numeric feature')}, {tally}.")]
-    if drawn := [f for f in findings if f.verdict != "unsupported"][:_PANELS]:
+    tally = f"Of {wording.count(len(findings), 'numeric feature')} tested, {wording.tally(findings)}."
+    blocks: list[Block] = [Text(f"A curve is an effect that a straight line misses. {tally}")]
+    if drawn := [f for f in findings if f.verdict != "unsupported"]:
         caption = (
             "Each feature's fitted effect beside the others, and the nearest straight line (dashed). A point "
             "averages a run of rows. Bands are two standard errors, and treat rows as independent."
         )
-        blocks.append(Plot("curves", _shapes(result, drawn, data), caption))
-    for finding in drawn[:_CARDS]:
-        size = f"It lies {wording.number(finding.effect, 2)} from a line on average ({wording.scale(data)})."
-        blocks.append(Card(finding, size if finding.verdict == "holds" else ""))
+        if len(drawn) > _PANELS:
+            caption += f" The first {_PANELS} of {len(drawn):,} are drawn."
+        blocks.append(Plot("curves", _shapes(result, drawn[:_PANELS], data), caption))
+    blocks += do_hold([Card(f, _departure(f, data)) for f in findings if f.verdict == "holds"], figures=0)
+    blocks += did_not_hold([Card(finding) for finding in doubted(findings)])
     table = result.tables["curves"]
     table = table[["feature", "verdict", "screened", "departure", "p_value", "p_adjusted"]].assign(
         nearest_rival=[
@@ -66,47 +63,51 @@ def _curves(result: StageResult, findings: list[Finding], data: DataSummary) -> 
         "Every possible curve. Screened means that its SHAP values bend. Departure is the fitted effect's "
         "root mean square distance from a line. The adjusted p-value counts every feature and rival."
     )
-    return [*blocks, Table(table.dropna(axis="columns", how="all"), caption)]
+    return [*blocks, Fold("The table of curves", [Table(table, caption)])]
+
+
+def _departure(finding: Finding, data: DataSummary) -> str:
+    size = finding.effect or 0
+    if what := wording.multiplied(data):
+        factor = wording.number(wording.ratio(size))
+        return f"A straight line typically misses the {what} by a factor of {factor}."
+    return f"A straight line typically misses {data.target} by {wording.number(size, 2)}."
 
 
 def _shapes(result: StageResult, findings: list[Finding], data: DataSummary) -> Figure:
-    columns = min(len(findings), 3)
-    rows = -(-len(findings) // columns)
-    width = figures.WIDTH * (0.6 if columns == 1 else 1)
-    figure, grid = figures.new(0.3 + 1.9 * rows, columns, rows, width, squeeze=False)
-    for axes, finding in zip(grid.flat, findings, strict=False):
-        name, colour = finding.features[0], figures.VERDICT_COLOURS[finding.verdict]
+    columns = 3 if len(findings) in (5, 6) else 4
+    figure, panels = effect_figures.panels(len(findings), columns, wording.scale(data))
+    for axes, finding in zip(panels, findings, strict=True):
+        name, colours = finding.features[0], [figures.VERDICT_COLOURS[finding.verdict]]
         shape, feature = result.plots["shapes"][name], result.plots["features"][name]
-        low, high = shape.eta - 2 * shape.error, shape.eta + 2 * shape.error
-        axes.fill_between(shape.x, low, high, color=colour, alpha=0.15, linewidth=0)
-        axes.plot(shape.x, shape.line, color=figures.MUTED, linewidth=0.9, linestyle=(0, (3, 2)))
-        axes.plot(shape.x, shape.eta, color=colour, marker="o", markersize=2.5)
-        axes.set_title(
-            figures.label(name, 22) + ("" if finding.verdict == "holds" else f" ({finding.verdict})")
-        )
-        axes.xaxis.set_major_locator(MaxNLocator(3 if feature.kind == "date" else 4, steps=[1, 2, 5, 10]))
-        axes.xaxis.set_major_formatter(
-            FuncFormatter(lambda x, _, feature=feature: feature.label(round(x, 10)))
-        )
-    for axes in grid.flat[len(findings) :]:
-        axes.set_visible(False)
-    for axes in grid[:, 0]:
-        axes.set_ylabel(figures.label(wording.scale(data)))
+        effects, errors, line = shape.eta[None], shape.error[None], ("line", shape.line)
+        effect_figures.draw(axes, feature, shape.x, effects, errors, dashed=line, colours=colours, room=22)
+        axes.set(title=figures.label(name, 24), xlabel=finding.verdict)
+        axes.xaxis.label.set_color(colours[0])
     return figure
 
 
 def _exclusions(result: StageResult, findings: list[Finding]) -> list[Block]:
-    held, margin = _names(findings, "holds"), result.settings["exclusion_margin"]
+    held, margin = (
+        [f.features[0] for f in findings if f.verdict == "holds"],
+        result.settings["exclusion_margin"],
+    )
     tally = (
-        f"{wording.listed(held, 12)} can be dropped" if held else "No feature was shown to be safe to drop"
+        f"{wording.listed(held, len(held))} can be dropped"
+        if held
+        else "No feature was shown to be safe to drop"
     )
     rule = f"A feature goes only if it is shown to add under {100 * margin:g}% of what the model explains."
-    blocks: list[Block] = [Text(f"{tally}. {rule}")]
-    if drawn := [f for f in findings if f.interval and f.verdict != "unsupported"][:_BOUNDS]:
+    blocks: list[Block] = [Text(f"{rule} {tally}.")]
+    weak = [f for f in findings if f.interval and f.verdict != "unsupported"]
+    if drawn := weak[:_BOUNDS]:
         figure, axes = figures.new(figures.forest_height(len(drawn)))
         figures.forest(
             axes,
-            [f.features[0] for f in drawn],
+            [
+                figures.label(f.features[0]) + ("" if f.verdict == "holds" else f" ({f.verdict})")
+                for f in drawn
+            ],
             np.array([f.effect for f in drawn]),
             np.array([f.interval for f in drawn]),
             colours=[figures.VERDICT_COLOURS[f.verdict] for f in drawn],
@@ -115,8 +116,11 @@ def _exclusions(result: StageResult, findings: list[Finding]) -> list[Block]:
         axes.xaxis.set_major_formatter(PercentFormatter(1))
         axes.set_xlabel("share of what the model explains")
         caption = (
-            "What each weak feature adds, up to its bound. The dashed line is the limit, and green ones go."
+            "What each weak feature adds, up to its bound. The dashed line is the limit. One under it "
+            "can still be inconclusive, as when the outcome shows signs of needing it."
         )
+        if len(weak) > _BOUNDS:
+            caption += f" The first {_BOUNDS} of {len(weak):,} are drawn."
         blocks.append(Plot("exclusions", figure, caption))
     rows = [
         {
@@ -130,7 +134,7 @@ def _exclusions(result: StageResult, findings: list[Finding]) -> list[Block]:
         for f in findings
     ]
     caption = "Whether each feature can be dropped. Screened means that its SHAP values are negligible."
-    return [*blocks, Table(pd.DataFrame(rows).dropna(axis="columns", how="all"), caption)]
+    return [*blocks, Fold("The verdict on dropping each feature", [Table(pd.DataFrame(rows), caption)])]
 
 
 def _proportionality(result: StageResult, data: DataSummary) -> list[Block]:
@@ -152,7 +156,12 @@ def _proportionality(result: StageResult, data: DataSummary) -> list[Block]:
     }
     caption = f"Each feature's {ratio} for one standard deviation of its trend or effect, by {piece}."
     shown = table[["feature", "fails", "p_value", "p_adjusted"]].assign(**effects)
-    return [Text(text), Table(shown, caption, 10)]
+    details = Table(shown, caption, min(len(failing), 10) or 10)
+    return [
+        Heading(f"Proportional {what}"),
+        Text(text),
+        details if failing else Fold(f"Each feature's effect by {piece}", [details]),
+    ]
 
 
 def _pairs(result: StageResult) -> list[Block]:
@@ -174,7 +183,7 @@ def _pairs(result: StageResult) -> list[Block]:
         "beside flexible main effects. A pair that is significant only beside linear ones stands in for "
         "a curve."
     )
-    return [Table(shown.dropna(axis="columns", how="all"), caption)]
+    return [Fold("The pairs that the screen of SHAP values names", [Table(shown, caption)])]
 
 
 def _budget(riley: pd.Series) -> Text:

@@ -1,13 +1,16 @@
 """A card for each feature whose regions hold, with each region's effect beside the global one."""
 
+import numpy as np
 import pandas as pd
 
 from ...kernels.findings import DataSummary, Finding, StageResult
-from .. import region_figures, wording
-from ..blocks import Block, Card, Plot, Section, Table, Text
+from ...kernels.regions.result import Picture
+from .. import effect_figures, wording
+from ..blocks import Block, Card, Fold, Plot, Section, Table, Text, did_not_hold, do_hold, doubted
 
-_DRAWN_HOLDING = 8
-_DRAWN_DOUBTED = 1
+_FIGURES = 3
+_DRAWN = 20
+_MOST_LINES = 7
 _EFFECTS = {"pdp": "ICE curves", "ale": "accumulated local effects", "shap": "SHAP values"}
 _METHOD = (
     "A feature's heterogeneity is the spread between rows of its local effects in the black box, here its "
@@ -22,39 +25,49 @@ _METHOD = (
 
 
 def section(result: StageResult, data: DataSummary) -> Section:
-    holding = result.holding()
-    doubted = [finding for finding in result.findings if finding.details["looked_real"]]
-    blocks: list[Block] = [Text(_tally(len(result.findings), len(holding), len(doubted)))]
+    holding, doubts = result.holding(), doubted(result.findings)
+    held = []
     for at, finding in enumerate(holding):
-        drawn = [_plot(result, finding, data, f"regions_{at + 1}")] if at < _DRAWN_HOLDING else []
-        blocks.append(Card(finding, _effect(finding), [*drawn, _splits(result, finding)]))
-    for at, finding in enumerate(doubted):
-        drawn = [_plot(result, finding, data, f"doubted_{at + 1}")] if at < _DRAWN_DOUBTED else []
-        blocks.append(Card(finding, _recurs(finding), [*drawn]))
-    if whole := [(f.features[0], f.reason) for f in result.findings if len(f.features) == 1]:
-        blocks.append(
-            Table(pd.DataFrame(whole, columns=["feature", "reason"]), "Features that the search left whole.")
-        )
+        picture = result.plots["effects"][finding.features[0]]
+        figure = _plot(picture, data, f"regions_{at + 1}") if at < _DRAWN else None
+        held.append(Card(finding, _effect(finding, picture, data), figure, [_splits(result, finding)]))
+    others = [Card(finding, _recurs(finding)) for finding in doubts]
+    for card in others[:1]:
+        figure = _plot(result.plots["effects"][card.finding.features[0]], data, "doubted_1")
+        card.blocks = [Fold("The black box's regions", [figure])]
+    blocks: list[Block] = [
+        Text(
+            "A region is a group of rows in which a feature has its own effect. "
+            f"Of {wording.count(len(result.findings), 'feature')} searched, the black box splits "
+            f"{len(holding) + len(doubts) or 'none'}, and the outcome confirms {len(holding) or 'none'}."
+        ),
+        *do_hold(held, _FIGURES),
+        *did_not_hold(others),
+    ]
+    if whole := [Card(finding) for finding in result.findings if len(finding.features) == 1]:
+        blocks.append(Fold(f"{wording.count(len(whole), 'feature')} that the search left whole", [*whole]))
     return Section("Regions", blocks, _METHOD.format(effects=_EFFECTS[result.settings["method"]]))
 
 
-def _tally(searched: int, holding: int, doubted: int) -> str:
-    return (
-        "A region is a group of rows in which a feature has its own effect. "
-        f"Of {wording.count(searched, 'feature')} searched, the black box splits "
-        f"{holding + doubted or 'none'}, and the outcome confirms {holding or 'none'}."
+def _effect(finding: Finding, picture: Picture, data: DataSummary) -> str:
+    """The two regions and two points between which the black box's effects differ most."""
+    spread = (
+        f"The {len(picture.names)} regions remove {wording.percent(finding.effect)} of the effect's spread."
     )
-
-
-def _effect(finding: Finding) -> str:
-    regions = finding.details["regions"]
-    where = (
-        f"where {regions[0]} than where {regions[1]}" if len(regions) == 2 else f"in {len(regions)} regions"
+    effects = picture.effects[1 : _MOST_LINES + 1]
+    rise = effects[:, None, :] - effects[:, :, None]
+    gaps = np.triu(np.nan_to_num(np.abs(rise[:, None] - rise[None, :])))
+    if not gaps.any():
+        return spread
+    first, second, low, high = np.unravel_index(gaps.argmax(), gaps.shape)
+    step = wording.contrast(
+        picture.feature.name,
+        [picture.feature.label(picture.x[at]) for at in (low, high)],
+        [float(rise[at, low, high]) for at in (first, second)],
+        [picture.names[at] for at in (first, second)],
+        data,
     )
-    return (
-        f"{finding.features[0]} acts differently {where}, which removes {wording.percent(finding.effect)} "
-        "of the spread in its effect."
-    )
+    return f"At its widest in the black box, {step}. {spread}"
 
 
 def _recurs(finding: Finding) -> str:
@@ -66,22 +79,22 @@ def _recurs(finding: Finding) -> str:
     )
 
 
-def _plot(result: StageResult, finding: Finding, data: DataSummary, name: str) -> Plot:
-    picture = result.plots["effects"][finding.features[0]]
-    caption = (
-        f"The black box's effect of {finding.features[0]} in each region and in all rows. Compare the "
-        "shapes: a line's height is arbitrary."
+def _plot(picture: Picture, data: DataSummary, name: str) -> Plot:
+    names, overall = picture.names[:_MOST_LINES], ("all rows", picture.effects[0])
+    effects = picture.effects[1 : _MOST_LINES + 1]
+    figure = effect_figures.beside_card(
+        picture.feature, picture.x, effects, None, names, wording.scale(data), dashed=overall
     )
-    if len(picture.names) > region_figures.MOST_LINES:
-        caption += f" The first {region_figures.MOST_LINES} of {len(picture.names)} regions are drawn."
-    return Plot(name, region_figures.regional_effects(picture, wording.scale(data)), caption)
+    caption = f"The black box's effect of {picture.feature.name}. Compare shapes: heights are arbitrary."
+    if len(picture.names) > _MOST_LINES:
+        caption += f" The first {_MOST_LINES} of {len(picture.names)} regions are drawn."
+    return Plot(name, figure, caption)
 
 
-def _splits(result: StageResult, finding: Finding) -> Table:
+def _splits(result: StageResult, finding: Finding) -> Fold:
     splits = result.tables["splits"]
     splits = splits[splits.feature == finding.features[0]]
     recurs = [wording.ABSENT if pd.isna(share) else f"{share:.0%}" for share in splits.recurrence]
     table = splits[["within", "split", "verdict", "p_held_out"]].assign(recurs=recurs)
-    return Table(
-        table, "Each split that the search made. Those that do not hold are pruned from the regions."
-    )
+    caption = "Those that do not hold are pruned from the regions."
+    return Fold("Each split that the search made", [Table(table, caption)])

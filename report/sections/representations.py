@@ -8,8 +8,9 @@ from matplotlib.ticker import PercentFormatter
 
 from ...kernels.findings import DataSummary, Finding, StageResult
 from .. import figures, wording
-from ..blocks import Block, Card, Plot, Section, Table, Text
+from ..blocks import Block, Card, Fold, Plot, Section, Table, Text, did_not_hold, do_hold, doubted
 
+_FIGURES = 3
 _METHOD = (
     "Each formula is stripped of what is additive in its two features, and tested against out-of-fold "
     "residuals of a model with main effects and the other pairs. OLS tests a straight line, with HC3 errors, "
@@ -23,30 +24,40 @@ _METHOD = (
 def section(result: StageResult, data: DataSummary) -> Section:
     least = result.settings["least_share"]
     by_pair = [list(own) for _, own in groupby(result.findings, lambda finding: finding.features)]
-    captured = sum(own[0].verdict == "holds" for own in by_pair)
-    blocks: list[Block] = [
-        Text(
-            "A formula is one new column that can stand for a pair beside its main effects. "
-            f"Of {wording.count(len(by_pair), 'pair')} examined, {captured or 'none'} "
-            f"{'have' if captured > 1 else 'has'} a formula that holds."
-        )
-    ]
+    held, doubts, others = [], [], []
     for at, own in enumerate(by_pair):
-        shown: list[Text | Table | Plot] = []
+        best, workings = (doubted(own) or own)[0] if own[0].verdict != "holds" else own[0], []
+        card = Card(best, blocks=[Fold(f"Every formula for {' × '.join(best.features)}", workings)])
         if tested := [finding for finding in own if finding.effect is not None]:
             caption = (
                 f"Each formula's share of the pair's gain. It must lie wholly beyond {least:.0%} to hold."
             )
-            shown.append(Plot(f"pair_{at + 1}_shares", _shares(tested, least), caption))
-            shown.append(_tests(result.tables["tests"], tested))
+            figure = Plot(f"pair_{at + 1}_shares", _shares(tested, least), caption)
+            if best.verdict == "holds":
+                card.figure = figure
+            else:
+                workings.append(figure)
+            workings.append(_tests(result.tables["tests"], tested))
         if additive := [finding.details["formula"] for finding in own if finding.effect is None]:
-            shown.append(Text(f"Additive in this table, with nothing left to test: {'; '.join(additive)}."))
-        blocks.append(Card(own[0], blocks=shown))
+            workings.append(
+                Text(f"Additive in this table, with nothing left to test: {'; '.join(additive)}.")
+            )
+        (held if best.verdict == "holds" else doubts if doubted(own) else others).append(card)
+    blocks: list[Block] = [
+        Text(
+            "A formula is one new column that can stand for a pair beside its main effects. "
+            f"Of {wording.count(len(by_pair), 'pair')} examined, {len(held) or 'none'} "
+            f"{'have' if len(held) > 1 else 'has'} a formula that holds."
+        ),
+        *do_hold(held, _FIGURES),
+        *others,
+        *did_not_hold(doubts),
+    ]
     return Section("Formulas", blocks, _METHOD.format(f"{least:.0%}"))
 
 
 def _shares(findings: list[Finding], least: float) -> Figure:
-    figure, axes = figures.new(figures.forest_height(len(findings)))
+    figure, axes = figures.new(figures.forest_height(len(findings)), width=figures.CARD_WIDTH)
     figures.forest(
         axes,
         [finding.details["formula"] for finding in findings],
@@ -55,7 +66,7 @@ def _shares(findings: list[Finding], least: float) -> Figure:
         colours=[figures.VERDICT_COLOURS[finding.verdict] for finding in findings],
         reference=least,
     )
-    axes.set_xlim(-0.02, 1.02)
+    axes.set(xlim=(-0.02, 1.02), xticks=[0, 0.5, 1])
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     return figure
 
@@ -71,4 +82,4 @@ def _tests(tests: pd.DataFrame, findings: list[Finding]) -> Table:
         row |= {f"{test.criterion.upper()}_p": test.p_corrected for test in found.itertuples()}
         rows.append(row | found.iloc[0][["placebo_p", "stability"]].to_dict())
     caption = "The tests' corrected p-values say that a formula explains something, and not how much."
-    return Table(pd.DataFrame(rows).dropna(axis="columns", how="all"), caption)
+    return Table(pd.DataFrame(rows), caption)

@@ -5,7 +5,7 @@ import pandas as pd
 from ...kernels.findings import DataSummary, Finding, StageResult
 from ...kernels.seeds.stability import SeedStability
 from .. import seed_figures, wording
-from ..blocks import Block, Card, Plot, Section, Table, Text
+from ..blocks import Block, Card, Fold, Plot, Section, Table, Text
 
 _METHOD = (
     "The black box is refitted once for each seed, and scored on a fixed quarter of the training rows. "
@@ -30,14 +30,12 @@ def section(result: StageResult, data: DataSummary) -> Section:
     )
     card = Card(finding, effect)
     if not found.deterministic:
-        card.title = f"The model's score is {found.grade}"
+        card.effect = f"The score is {found.grade}. {effect}"
         caption = (
             "Dashed lines are the 95/95 tolerance limits. Normal scores follow the line in the Q-Q plot."
         )
-        card.blocks = [
-            Plot("diagnostics", seed_figures.diagnostics(found, metric), caption),
-            _figures(found, error),
-        ]
+        card.figure = Plot("diagnostics", seed_figures.diagnostics(found, metric), caption)
+        card.blocks = [Fold("The statistics behind the grade", [_figures(found, error)])]
     blocks: list[Block] = [Text(introduction), card]
     return Section(
         "Seeds", blocks + [_contest(other, result, metric) for other in result.findings[1:]], _METHOD
@@ -95,4 +93,4 @@ def _contest(finding: Finding, result: StageResult, metric: str) -> Card:
         "beside its sampling error. A rival's grade is descriptive."
     )
     headings = {"sd": "SD", "lead_error": "sampling error"}
-    return Card(finding, "", [Table(shown.rename(columns=headings), caption)], "The tuned winner")
+    return Card(finding, blocks=[Table(shown.rename(columns=headings), caption)], title="The tuned winner")

@@ -8,6 +8,7 @@ from holdsup.report import render
 
 pytestmark = pytest.mark.service
 
+OPEN = "folds => folds.forEach(fold => fold.open = true)"
 LOADED = "images => images.every(image => image.complete && image.naturalWidth > 0)"
 
 
@@ -50,6 +51,10 @@ def test_it_needs_no_script(browser, report):
         page.set_content(report.html)
         page.get_by_role("link", name="How this audit was done").click()
         expect(page.locator("#about > h2")).to_be_in_viewport()
+        column = page.locator("th", has_text="nearest rival")
+        expect(column.first).to_be_hidden()
+        page.get_by_text("The table of pairs").click()
+        expect(column.first).to_be_visible()
 
 
 def test_it_renders_and_its_links_work_in_a_frame_like_mlflows(page, report):
@@ -66,6 +71,7 @@ def test_it_renders_and_its_links_work_in_a_frame_like_mlflows(page, report):
 def test_a_very_long_name_does_not_widen_the_page(page, report, width):
     page.set_viewport_size({"width": width, "height": 900})
     page.set_content(report.html)
+    page.locator("details").evaluate_all(OPEN)
     assert page.evaluate("document.documentElement.scrollWidth") <= width
 
 
@@ -73,6 +79,7 @@ def test_no_table_is_cut_off_on_paper(page, report):
     page.set_viewport_size({"width": 680, "height": 1000})  # A4 within its margins
     page.emulate_media(media="print")
     page.set_content(report.html)
+    page.locator("details").evaluate_all(OPEN)
     assert (
         max(page.locator("table").evaluate_all("all => all.map(t => t.getBoundingClientRect().right)")) <= 680
     )

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from reports import AWKWARD, texts_of
 
-from holdsup.report import figures
+from holdsup.kernels.features import Feature
+from holdsup.report import effect_figures, figures
 
 
 def drawn(draw):
@@ -63,9 +64,14 @@ def test_a_histogram_shows_its_marker_whatever_the_draws(draws):
     assert "observed" in texts_of(drawn(draw))
 
 
-def test_a_signed_heat_map_is_centred_on_zero_and_leaves_gaps_blank():
+def test_codes_and_missing_values_stand_apart_from_the_line_and_an_empty_point_is_left_out():
     def draw(axes):
-        mesh = figures.heat_map(axes, [[-1, np.nan, 3]], ["row"], list("abc"), signed=True, annotate=True)
-        assert mesh.get_clim() == (-3, 3)
+        x, effects = np.array([0, 1, 2, 3, 999, np.nan]), np.array([[1, 2, 3, np.nan, 4, 5]])
+        effect_figures.draw(axes, Feature("age", special=(999.0,)), x, effects)
+        line, points = axes.get_lines()
+        assert line.get_xydata().tolist() == [[0, 1], [1, 2], [2, 3]]
+        assert points.get_ydata().tolist() == [4, 5]
+        ticks = {text.get_position()[0]: text.get_text() for text in axes.get_xticklabels()}
+        assert [ticks[at] for at in points.get_xdata()] == ["999", "missing"]
 
-    assert texts_of(drawn(draw)) == {"row", "a", "b", "c", "−1.0", "3.0"}
+    drawn(draw)

@@ -6,7 +6,7 @@ from reports import audit, awkward, pairs_stage, summary, texts_of
 
 from holdsup.kernels.features import Feature
 from holdsup.report import figures, render
-from holdsup.report.blocks import Card, Plot
+from holdsup.report.blocks import Card, Fold, Plot
 from holdsup.report.sections.interactions import section
 
 
@@ -19,8 +19,16 @@ def blocks_of(stage, kind="binary"):
         return section(stage, replace(summary([], target="cost"), target_kind=kind)).blocks
 
 
+def plots(blocks):
+    for block in blocks:
+        if isinstance(block, Plot):
+            yield block
+        elif isinstance(block, Card | Fold):
+            yield from plots([getattr(block, "figure", None), *block.blocks])
+
+
 def plot(blocks, name):
-    return next(block for block in blocks if isinstance(block, Plot) and block.name == name)
+    return next(block for block in plots(blocks) if block.name == name)
 
 
 @pytest.mark.parametrize(
@@ -40,7 +48,7 @@ def test_a_pairs_effect_is_told_in_the_outcomes_terms(kind, words):
 
 def test_every_pair_that_holds_has_its_shape_and_the_leading_ones_their_draws():
     cards = [block for block in blocks_of(pairs_stage(numbers(9), holding=6)) if isinstance(block, Card)]
-    shown = [[b.name.rpartition("_")[2] for b in card.blocks if isinstance(b, Plot)] for card in cards]
+    shown = [[plot.name.rpartition("_")[2] for plot in plots([card])] for card in cards]
     assert [card.finding.verdict for card in cards] == ["holds"] * 6 + ["unsupported"]
     assert shown == [["shape", "draws"]] * 4 + [["shape"]] * 2 + [["draws"]]
 
@@ -74,17 +82,10 @@ def test_the_vote_grid_fills_the_cells_of_the_votes_that_were_won():
     assert filled == {"x0 × x1": [1, 1, 1], "x0 × x2": [1, 0, 1], "x0 × x3": [0, 0, 0], "x1 × x2": [0, 0, 0]}
 
 
-def test_the_first_screen_gives_a_reason_that_repeats_only_once():
-    stage = pairs_stage(numbers(3), holding=2)
-    html = render(audit(stage)).html
-    first_screen = html[: html.index('id="interactions"')]
-    assert first_screen.count(stage.findings[0].reason) == first_screen.count("for the same reason") == 1
-
-
 def test_one_pair_and_one_learner_with_nothing_holding_still_render():
     report = render(audit(pairs_stage(numbers(2), holding=0, learners=["forest"])))
     assert "Of 1 pair tested, none holds and 1 is unsupported." in report.html
-    assert list(report.figures["interactions"]) == ["strength.svg", "doubted_1_draws.svg", "votes.svg"]
+    assert list(report.figures["interactions"]) == ["doubted_1_draws.svg", "votes.svg", "strength.svg"]
 
 
 def test_awkward_names_render_quietly_as_text_and_the_same_each_time(capfd):

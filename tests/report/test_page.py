@@ -9,7 +9,7 @@ from reports import audit, crowded
 
 from holdsup.kernels.findings import Finding, StageResult
 from holdsup.report import figures, page, render
-from holdsup.report.blocks import Card, Plot, Section, Table
+from holdsup.report.blocks import Card, Fold, Plot, Section, Table, do_hold
 from holdsup.report.tables import columns_of
 
 REAL = Finding("interaction", ("age", "income"), "holds", "It is real.")
@@ -44,6 +44,30 @@ def test_an_audit_in_which_nothing_holds_says_so():
     assert 'id="holding"' not in html
 
 
+def test_the_first_screen_says_when_other_things_hold_but_no_interaction():
+    curve = Finding("nonlinearity", ("age",), "holds", "It bends.")
+    assert "1 curve holds. No interaction was" in render(audit(StageResult("pairs", [curve, DULL]))).html
+
+
+def test_past_the_leading_few_a_finding_that_holds_keeps_its_words_and_folds_its_figure():
+    figure = Plot("shape", figures.new(1)[0], "A shape.")
+    first, second = do_hold([Card(REAL, "It doubles.", figure), Card(REAL, "It halves.", figure)], figures=1)
+    assert first.figure is figure
+    assert (second.effect, second.figure, second.blocks) == (
+        "It halves.",
+        None,
+        [Fold("Its figure", [figure])],
+    )
+
+
+def test_a_long_table_folds_its_next_rows_and_leaves_the_rest_to_the_files(monkeypatch):
+    table = Table(pd.DataFrame({"name": [f"row{at};" for at in range(1000)]}), "", rows=2)
+    monkeypatch.setattr(page, "section_of", lambda result, data: Section("Pairs", [table], ""))
+    shown, folded = render(audit(StageResult("pairs"))).html.split("<summary>998 more rows</summary>")
+    assert [len(re.findall(r"row\d+;", part)) for part in (shown, folded)] == [2, 300]
+    assert "The CSV files hold the rest." in folded
+
+
 def test_a_crowded_first_screen_accounts_for_every_finding_of_every_kind():
     html = render(crowded()).html
     holding = between(html, "holding", "doubted")
@@ -54,17 +78,18 @@ def test_a_crowded_first_screen_accounts_for_every_finding_of_every_kind():
 
 def test_a_sections_headline_effects_and_figures_reach_the_page(monkeypatch):
     def section_of(result, data):
-        plots = [Plot("shape", figures.new(1)[0], "A shape.") for _ in range(2)]
-        return Section(
-            "Pairs", [Card(REAL, "It doubles the odds.", plots)], "By magic.", "As good as the box."
-        )
+        shape, draws = (Plot(name, figures.new(1)[0], "A shape.") for name in ("shape", "draws"))
+        card = Card(REAL, "It doubles the odds.", shape, [Fold("Workings", [draws])])
+        scores = Table(pd.DataFrame({"model": ["readable"], "AUC": [0.8]}), "")
+        return Section("Pairs", [card], "By magic.", "As good as the box.", scores)
 
     monkeypatch.setattr(page, "section_of", section_of)
     report = render(audit(StageResult("pairs", [REAL])))
     assert "As good as the box." in between(report.html, "answer", "holding")
+    assert "readable0.800" in between(report.html, "answer", "holding")
     assert "It doubles the odds." in between(report.html, "holding", "pairs")
     assert "By magic." in between(report.html, "about", None)
-    assert list(report.figures["pairs"]) == ["shape.svg", "shape-2.svg"]
+    assert list(report.figures["pairs"]) == ["shape.svg", "draws.svg"]
     assert set(re.findall('href="#([^"]*)"', report.html)) <= set(re.findall('id="([^"]*)"', report.html))
 
 
@@ -85,8 +110,8 @@ def test_the_report_ends_with_what_was_left_out_and_how_to_repeat_it():
     stages = StageResult("bins", skipped="No column is cyclical."), StageResult("pairs", notes=["Rows: 9."])
     end = between(render(audit(*stages)).html, "about", None)
     for words in [
-        "bins Skipped. No column is cyclical.",
-        "pairs Rows: 9.",
+        "Bins Skipped. No column is cyclical.",
+        "Pairs Rows: 9.",
         "7 further rows had no target",
         "measured in log-odds",
         "number 2 age, income",
@@ -105,7 +130,7 @@ def test_a_table_words_each_column_by_what_it_holds():
             "interval": [(0.1, 0.2), None, None],
         }
     )
-    assert {column.heading: column.cells for column in columns_of(Table(frame, "", rows=2))} == {
+    assert {column.heading: column.cells for column in columns_of(frame.head(2))} == {
         "p-value": ["<0.0001", "0.25"],
         "rows": ["1,200", "–"],
         "gain": ["0.123", "2.00"],
