@@ -63,7 +63,7 @@ def draw(
     else:
         figures.name_ticks(axes, [label(name, room // 2) for name in others], most=room // 2, room=room)
         axes.set_xlim(-0.6, len(others) - 0.4)
-    axes.locator_params(axis="y", nbins=4)
+    axes.locator_params(axis="y", nbins=5)
 
 
 def _round_values(feature: Feature, x: np.ndarray, room: int) -> list[float]:
@@ -71,7 +71,7 @@ def _round_values(feature: Feature, x: np.ndarray, room: int) -> list[float]:
         return x.tolist()
     width = max(len(feature.label(float(f"{end:.2g}"))) for end in (x[0], x[-1])) + 2
     locator = MaxNLocator(
-        min(max(room // width, 2), 7), integer=bool((x % 1 == 0).all()), steps=[1, 2, 5, 10]
+        min(max(room // width, 2), 7), integer=bool((x % 1 == 0).all()), steps=[1, 2, 2.5, 5, 10]
     )
     return [round(float(tick), 12) for tick in locator.tick_values(x[0], x[-1]) if x[0] <= tick <= x[-1]]
 
@@ -101,11 +101,11 @@ def beside_card(
     return figure
 
 
-def panels(count: int, columns: int, scale: str, **grid: Any) -> tuple[Figure, list[Axes]]:
+def panels(count: int, columns: int, scale: str) -> tuple[Figure, list[Axes]]:
     """`count` small charts in rows of `columns`."""
     rows, across = -(-count // columns), min(count, columns)
     width = min(figures.WIDTH, 0.5 + 2.6 * across)
-    figure, cells = figures.new(0.1 + 1.7 * rows, across, rows, width, squeeze=False, **grid)
+    figure, cells = figures.new(0.1 + 1.7 * rows, across, rows, width, squeeze=False)
     for axes in cells.flat[count:]:
         axes.remove()
     for axes in cells[:, 0]:

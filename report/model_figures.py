@@ -47,8 +47,8 @@ def calibration(table: pd.DataFrame, what: str) -> Figure:
 
 
 def terms(pictures: Sequence[Picture], scale: str) -> Figure:
-    """A panel for each term. A row of panels shares its scale."""
-    figure, panels = effect_figures.panels(len(pictures), 3, scale, sharey="row")
+    """A panel for each term."""
+    figure, panels = effect_figures.panels(len(pictures), 3, scale)
     for axes, p in zip(panels, pictures, strict=True):
         names = [label(line, 34) for line in p.lines]
         axes.axhline(0, color=FAINT, linewidth=0.8)

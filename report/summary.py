@@ -102,18 +102,20 @@ def _group(heading: str, entries: list[Entry], told: int) -> Group:
 
 
 def answer(holding: list[Entry], doubted: list[Entry], examined: list[Finding]) -> str:
-    """The report in a sentence or two."""
+    """The report in a few short sentences."""
     if not examined:
         return "No finding was put to the test."
-    kinds = [entry.finding.kind for entry in holding]
+    # Hundreds of exclusions would swamp the count of everything else.
+    kinds = [entry.finding.kind for entry in holding if entry.finding.kind != "exclusion"]
     counts = [wording.count(kinds.count(kind), *KINDS[kind][1:]) for kind in KINDS if kind in kinds]
-    verb = "holds" if len(holding) == 1 else "hold"
-    if len(counts) > 3:
-        first = f"{len(holding):,} findings hold."
-    else:
-        first = f"{wording.listed(counts)} {verb}." if holding else "Nothing was shown to hold."
+    sentences = [] if holding else ["Nothing was shown to hold."]
+    if kinds:
+        held = f"{len(kinds):,} findings" if len(counts) > 3 else wording.listed(counts)
+        sentences.append(f"{held} {'holds' if len(kinds) == 1 else 'hold'}.")
     if holding and "interaction" not in kinds and any(f.kind == "interaction" for f in examined):
-        first += " No interaction was shown to hold."
-    if not doubted:
-        return first
-    return f"{first} {wording.count(len(doubted), 'finding')} looked real but did not hold up."
+        sentences.append("No interaction was shown to hold.")
+    if dropped := len(holding) - len(kinds):
+        sentences.append(f"{wording.count(dropped, 'feature')} can be dropped.")
+    if doubted:
+        sentences.append(f"{wording.count(len(doubted), 'finding')} looked real but did not hold up.")
+    return " ".join(sentences)

@@ -1,5 +1,7 @@
 """The pairs: a card for each that holds or looked real, the votes, and the workings."""
 
+from math import comb
+
 import pandas as pd
 
 from ...kernels.findings import DataSummary, Finding, StageResult
@@ -40,10 +42,12 @@ def section(result: StageResult, data: DataSummary) -> Section:
     for name, cards in (("pair", held[:_HOLDING_IN_FULL]), ("doubted", others[:_DOUBTED_IN_FULL])):
         for at, card in enumerate(cards):
             card.blocks = _evidence(result, card.finding, f"{name}_{at + 1}")
+    tested, possible = len(result.findings), comb(len(data.features), 2)
+    among = f" in full, among {possible:,}" if tested < possible else ""
     blocks: list[Block] = [
         Text(
             "Two features interact when the effect of one depends on the other. "
-            f"Of {wording.count(len(result.findings), 'pair')} tested, {wording.tally(result.findings)}."
+            f"Of {wording.count(tested, 'pair')} tested{among}, {wording.tally(result.findings)}."
         ),
         *([Text(_READING)] if held else []),
         *do_hold(held, _FIGURES),

@@ -175,13 +175,15 @@ def _terms(result: StageResult, data: DataSummary) -> list[Block]:
 
 def _pictures(pictures: list[Picture], scale: str, *, decomposed: bool) -> list[Block]:
     caption = (
-        "What each term adds, other than straight lines. A pair shows only what it adds to its main effects. "
-        + (
-            "A main effect has a line for each question of the decomposition, and a pair shows their mean."
-            if decomposed
-            else "Bands are two standard errors, and do not allow for the terms having been chosen."
-        )
+        "What each term other than a straight line adds, each on its own scale. A pair shows only what it "
+        "adds to its main effects. "
     )
+    if decomposed:
+        caption += (
+            "A main effect has a line for each question of the decomposition, and a pair shows their mean."
+        )
+    else:
+        caption += "Bands are two standard errors, and do not allow for the terms having been chosen."
     drawn = pictures[:_MOST_PICTURES]
     plots: list[Block] = [
         Plot(
@@ -198,9 +200,9 @@ def _pictures(pictures: list[Picture], scale: str, *, decomposed: bool) -> list[
 
 
 def _coefficients(terms: pd.DataFrame, coefficients: pd.DataFrame, ratio: str | None) -> Table:
-    # A spline's coefficients mean nothing one by one.
+    # A curve's coefficients mean little one by one, and it has its figure.
     plain = terms[
-        (terms.form != "curve")
+        ~terms.form.isin(["curve", "steps"])
         & (terms["columns"] <= 10)
         & ((terms.form != "pair") | (terms["columns"] == 1))
     ]
@@ -213,8 +215,8 @@ def _coefficients(terms: pd.DataFrame, coefficients: pd.DataFrame, ratio: str | 
         step = (np.sign(own.coefficient) * own["size"]).where((own.form == "line") & (own["columns"] == 1))
         shown[f"{ratio or 'change'} for one SD"] = step.map(wording.ratio) if ratio else step
     caption = (
-        "Coefficients that can be read alone: for one unit of a number, for a level or bin against the "
-        f"first, or for a step. All {len(coefficients):,} are in models/coefficients.csv."
+        "Coefficients that can be read alone: for one unit of a number, or for a level or bin against the "
+        f"first. All {len(coefficients):,} are in models/coefficients.csv."
     )
     return Table(shown, caption, _ROWS)
 

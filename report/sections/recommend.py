@@ -11,6 +11,7 @@ from ..blocks import Block, Card, Fold, Heading, Plot, Section, Table, Text, did
 
 _PANELS = 8
 _BOUNDS = 12
+_NAMED = 30
 
 _METHOD = (
     "The black box's SHAP values are screened in a low and a high subcohort, each explained against its own "
@@ -92,15 +93,15 @@ def _exclusions(result: StageResult, findings: list[Finding]) -> list[Block]:
         [f.features[0] for f in findings if f.verdict == "holds"],
         result.settings["exclusion_margin"],
     )
-    tally = (
-        f"{wording.listed(held, len(held))} can be dropped"
-        if held
-        else "No feature was shown to be safe to drop"
-    )
+    names = f"{len(held):,} features" if len(held) > _NAMED else wording.listed(held, _NAMED)
+    tally = f"{names} can be dropped" if held else "No feature was shown to be safe to drop"
     rule = f"A feature goes only if it is shown to add under {100 * margin:g}% of what the model explains."
     blocks: list[Block] = [Text(f"{rule} {tally}.")]
+    if len(held) > _NAMED:
+        blocks.append(Fold("Their names", [Text(", ".join(held))]))
     weak = [f for f in findings if f.interval and f.verdict != "unsupported"]
-    if drawn := weak[:_BOUNDS]:
+    nearest = sorted(weak, key=lambda f: abs((f.interval or (0, 0))[1] - margin))[:_BOUNDS]
+    if drawn := [f for f in weak if f in nearest]:
         figure, axes = figures.new(figures.forest_height(len(drawn)))
         figures.forest(
             axes,
@@ -120,7 +121,7 @@ def _exclusions(result: StageResult, findings: list[Finding]) -> list[Block]:
             "can still be inconclusive, as when the outcome shows signs of needing it."
         )
         if len(weak) > _BOUNDS:
-            caption += f" The first {_BOUNDS} of {len(weak):,} are drawn."
+            caption += f" Of {len(weak):,}, the {_BOUNDS} nearest the limit are drawn."
         blocks.append(Plot("exclusions", figure, caption))
     rows = [
         {
@@ -192,8 +193,9 @@ def _budget(riley: pd.Series) -> Text:
         for name in riley.index
         if name.startswith("p_max_S")
     ]
+    excess = ", which is too many" if riley.p_base > riley.p_max else ""
     return Text(
         f"By Riley's criterion these rows can carry {wording.count(int(riley.p_max), 'parameter')} at a "
         f"shrinkage of {riley.shrinkage:g} ({wording.listed(grid)}). "
-        f"The linear model uses {int(riley.p_base):,}."
+        f"The linear model uses {int(riley.p_base):,}{excess}."
     )

@@ -24,25 +24,9 @@ _METHOD = (
 def section(result: StageResult, data: DataSummary) -> Section:
     least = result.settings["least_share"]
     by_pair = [list(own) for _, own in groupby(result.findings, lambda finding: finding.features)]
-    held, doubts, others = [], [], []
-    for at, own in enumerate(by_pair):
-        best, workings = (doubted(own) or own)[0] if own[0].verdict != "holds" else own[0], []
-        card = Card(best, blocks=[Fold(f"Every formula for {' × '.join(best.features)}", workings)])
-        if tested := [finding for finding in own if finding.effect is not None]:
-            caption = (
-                f"Each formula's share of the pair's gain. It must lie wholly beyond {least:.0%} to hold."
-            )
-            figure = Plot(f"pair_{at + 1}_shares", _shares(tested, least), caption)
-            if best.verdict == "holds":
-                card.figure = figure
-            else:
-                workings.append(figure)
-            workings.append(_tests(result.tables["tests"], tested))
-        if additive := [finding.details["formula"] for finding in own if finding.effect is None]:
-            workings.append(
-                Text(f"Additive in this table, with nothing left to test: {'; '.join(additive)}.")
-            )
-        (held if best.verdict == "holds" else doubts if doubted(own) else others).append(card)
+    cards = [_card(result, own, least, f"pair_{at + 1}_shares") for at, own in enumerate(by_pair)]
+    held = [card for card in cards if card.finding.verdict == "holds"]
+    doubts = [card for card in cards if doubted([card.finding])]
     blocks: list[Block] = [
         Text(
             "A formula is one new column that can stand for a pair beside its main effects. "
@@ -50,10 +34,29 @@ def section(result: StageResult, data: DataSummary) -> Section:
             f"{'have' if len(held) > 1 else 'has'} a formula that holds."
         ),
         *do_hold(held, _FIGURES),
-        *others,
+        *(card for card in cards if card.finding.verdict != "holds" and not doubted([card.finding])),
         *did_not_hold(doubts),
     ]
     return Section("Formulas", blocks, _METHOD.format(f"{least:.0%}"))
+
+
+def _card(result: StageResult, own: list[Finding], least: float, name: str) -> Card:
+    """One pair, told by its best formula if that holds, and otherwise by one that looked real."""
+    holds = own[0].verdict == "holds"
+    card = Card(own[0] if holds else (doubted(own) or own)[0])
+    workings: list[Block] = []
+    if tested := [finding for finding in own if finding.effect is not None]:
+        caption = f"Each formula's share of the pair's gain. It must lie wholly beyond {least:.0%} to hold."
+        figure = Plot(name, _shares(tested, least), caption)
+        if holds:
+            card.figure = figure
+        else:
+            workings.append(figure)
+        workings.append(_tests(result.tables["tests"], tested))
+    if additive := [finding.details["formula"] for finding in own if finding.effect is None]:
+        workings.append(Text(f"Additive in this table, with nothing left to test: {'; '.join(additive)}."))
+    card.blocks = [Fold(f"Every formula for {' × '.join(own[0].features)}", workings)]
+    return card
 
 
 def _shares(findings: list[Finding], least: float) -> Figure:
