@@ -1,8 +1,9 @@
 """A default audit of a large simulated table, through the command: time, peak memory and what holds.
 
-    python benchmarks/scale.py ROWS COLUMNS
+    python benchmarks/scale.py ROWS[,ROWS...] COLUMNS
 
 Neighbouring columns correlate 0.5, every tenth is a category, and x1 × x4 is the only interaction.
+With several numbers of rows, in rising order, each CPU time is also given over the first.
 """
 
 import json
@@ -10,7 +11,6 @@ import resource
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -30,21 +30,27 @@ def table(rows: int, columns: int) -> pd.DataFrame:
     return frame.assign(y=(rng.random(rows) < expit(eta)).astype(int))
 
 
-def main() -> None:
-    rows, columns = map(int, sys.argv[1:])
+def audit(rows: int, columns: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
         data, study = Path(folder, "table.parquet"), Path(folder, "study.yaml")
         table(rows, columns).to_parquet(data)
         study.write_text(json.dumps({"target": "y", "storage": f"{folder}/cache", "out": folder}))
-        start = time.perf_counter()
         subprocess.run(
             [Path(sys.executable).with_name("holdsup"), "audit", data, "--study", study], check=True
         )
-    used = resource.getrusage(resource.RUSAGE_CHILDREN)
-    print(
-        f"{rows:,} x {columns}: {time.perf_counter() - start:.0f} s, "
-        f"{used.ru_utime + used.ru_stime:.0f} CPU s, {used.ru_maxrss / 2**20:.1f} GB"
-    )
+
+
+def main() -> None:
+    columns, seconds = int(sys.argv[2]), []
+    for rows in map(int, sys.argv[1].split(",")):
+        audit(rows, columns)
+        used = resource.getrusage(resource.RUSAGE_CHILDREN)
+        seconds.append(used.ru_utime + used.ru_stime - sum(seconds))
+        print(
+            f"{rows:,} x {columns}: {seconds[-1]:.0f} CPU s ({seconds[-1] / seconds[0]:.1f} times the first), "
+            f"{used.ru_maxrss / 2**20:.1f} GB",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

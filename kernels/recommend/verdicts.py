@@ -20,11 +20,14 @@ _VARIES = "differs over follow-up or between grades"
 
 def curve_findings(found: Confirmation, screened: Collection[str]) -> list[Finding]:
     failing = set(found.proportionality.feature[found.proportionality.fails])
+    needless = set(found.exclusions.feature[found.exclusions.status == "passes"])
     findings = []
     for row in found.curves.itertuples():
         verdict, reason = _curve(row, row.feature in screened, row.feature in failing)
         numbers = {"effect": row.departure, "p_value": row.p_value, "p_adjusted": row.p_adjusted}
         findings.append(_finding("nonlinearity", row, verdict, reason, screened, numbers))
+        # The SHAP values of a feature without an effect are noise, which nearly always bends.
+        findings[-1].details["looked_real"] &= row.feature not in needless
     return sorted(findings, key=lambda f: (VERDICTS.index(f.verdict), -(f.effect or 0)))
 
 

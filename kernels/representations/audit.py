@@ -149,7 +149,8 @@ def _finding(
     elif not test.rejected:
         verdict, reason = "unsupported", f"The residuals show no sign of {formula}."
     elif adjusted > alpha:
-        reason = f"{captures}, but that may be less than {least:.0%}."
+        doubt = "that may be less than" if share.value >= least else "the data cannot rule out"
+        reason = f"{captures}, but {doubt} {least:.0%}."
     elif not real:
         reason = f"{captures}, but the pair itself does not hold."
     elif not test.robust:

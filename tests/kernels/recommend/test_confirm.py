@@ -100,6 +100,13 @@ def test_kept_features_and_members_of_a_pair_are_never_excluded():
     assert [f.features for f in findings if f.details["looked_real"]] == [("b",)]
 
 
+def test_a_bend_in_the_shap_values_of_a_feature_that_can_go_never_looked_real():
+    rng, X = draw(5)
+    found = confirm(Sample.of(X, outcome("continuous", 2 * X.a + 2 * X.b + 2 * X.c, rng)), [])
+    assert status(found.exclusions)["d"] == "passes"
+    assert [f.features for f in curve_findings(found, ["a", "d"]) if f.details["looked_real"]] == [("a",)]
+
+
 def test_a_three_way_product_or_what_a_black_box_sees_keeps_a_feature():
     rng, X = draw(6)
     assert not passing(
