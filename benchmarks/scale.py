@@ -47,7 +47,7 @@ def main() -> None:
         used = resource.getrusage(resource.RUSAGE_CHILDREN)
         seconds.append(used.ru_utime + used.ru_stime - sum(seconds))
         print(
-            f"{rows:,} x {columns}: {seconds[-1]:.0f} CPU s ({seconds[-1] / seconds[0]:.1f} times the first), "
+            f"{rows:,} x {columns}: {seconds[-1]:.0f} CPU s ({seconds[-1] / seconds[0]:.1f} x the first), "
             f"{used.ru_maxrss / 2**20:.1f} GB",
             flush=True,
         )

@@ -59,14 +59,14 @@ class Scores:
         if not whiten.size:
             return Tested(1.0, 0.0, 0)
         score = whiten.T @ self.score[chosen]
-        statistics = [score @ score]
+        statistics = [float(score @ score)]
         for sandwich in self.sandwiches:
             variance = whiten.T @ sandwich[grid] @ whiten + 1e-9 * np.eye(len(score))
             # A sum of independent terms is at most their number, in units of their own squares. Only the
             # leverage corrections can take it further, and without limit once directions outnumber clusters.
-            statistics.append(min(score @ np.linalg.solve(variance, score), self.units))
+            statistics.append(min(float(score @ np.linalg.solve(variance, score)), self.units))
         p_value = max(float(chdtrc(len(score), max(min(statistics), 0))), _SMALLEST_P)
-        return Tested(p_value, float(statistics[0]), len(score))
+        return Tested(p_value, statistics[0], len(score))
 
 
 class ScoreTest:

@@ -43,7 +43,7 @@ def draw(
     step = (np.ptp(line) * 7 / room if len(line) else 0) or 1
     places = (line[-1] + step if len(line) else 0) + step * np.arange(apart.sum())
     if dashed:
-        axes.plot(line, dashed[1][along], label=dashed[0], **figures.DASHED | {"color": INK})
+        axes.plot(line, dashed[1][along], label=dashed[0], **figures.DASHED)[0].set_color(INK)
         axes.plot(places, dashed[1][apart], "_", color=INK, markersize=10)
     for at, (name, effect) in enumerate(zip(names, effects, strict=True)):
         style: dict[str, Any] = {"color": colours[at % len(colours)], "marker": _MARKERS[at % len(_MARKERS)]}
