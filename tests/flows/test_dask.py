@@ -20,15 +20,19 @@ def test_every_runner_gives_the_same_findings_also_when_a_worker_is_killed(
 ):
     def audit(name, **settings):
         own = {"name": tmp_path.name, "storage": tmp_path / name, "out": tmp_path / "out"}
-        result = flows.audit(small_table(), **SMALL | own | settings)
-        assert result.run["tasks_cached"] == 0
-        return result
+        return flows.audit(small_table(), **SMALL | own | settings)
 
-    expected = audit("threads", workers=3).findings
+    def counts(result):
+        return result.run["tasks_computed"], result.run["tasks_cached"]
+
+    threads = audit("threads", workers=3)
+    expected, (work, cached) = threads.findings, counts(threads)
+    assert cached == 0
     assert expected[0].verdict == "holds"
 
     before = set(psutil.Process().children(recursive=True))
-    assert audit("local", runner="dask", workers=1).findings == expected
+    local = audit("local", runner="dask", workers=1)
+    assert (local.findings, counts(local)) == (expected, (work, 0))
     assert not [
         process for process in set(psutil.Process().children(recursive=True)) - before if alive(process)
     ]
@@ -58,6 +62,8 @@ def test_every_runner_gives_the_same_findings_also_when_a_worker_is_killed(
         result = audit("cluster", runner=address, on_progress=kill_a_worker)
         assert (one.process.poll(), two.process.poll()) == (-9, None)
         assert result.findings == expected
+        # What the dead worker had finished but not handed over comes back from the cache.
+        assert sum(counts(result)) == work
         parent = {"flow_runs": {"parent_flow_run_id": {"any_": [result.run["prefect_flow_run_id"]]}}}
         [stage] = ask(prefect_server.url, "flow_runs/filter", parent, prefect_server.auth)
         tasks = ask(

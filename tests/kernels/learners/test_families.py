@@ -2,6 +2,7 @@ import pickle
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -21,7 +22,9 @@ from holdsup.kernels.targets import Binary, Continuous
 from holdsup.kernels.trees import Forest
 
 REGRESSOR = Learner("sklearn.ensemble.HistGradientBoostingRegressor", {"max_iter": 40, "max_depth": 4})
-EVERY = [*map(Learner, FAMILIES), REGRESSOR]
+# `make test` installs no torch, which takes gigabytes.
+INSTALLED = [family for family in FAMILIES if family != "torch" or find_spec("torch")]
+EVERY = [*map(Learner, INSTALLED), REGRESSOR]
 every = pytest.mark.parametrize("learner", EVERY, ids=labels(EVERY))
 
 
@@ -64,7 +67,7 @@ def test_a_seed_gives_one_model_even_among_threads_and_after_pickling(learner):
     assert (first.predict(sample.X) == pickle.loads(pickle.dumps(second)).predict(sample.X)).all()
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", INSTALLED)
 def test_a_bound_trainer_forgets_the_last_outcome_and_follows_the_seed(family):
     sample, _ = sample_of("binary", 300)
     train = Learner(family).bind(sample)
@@ -123,8 +126,8 @@ def test_a_penalty_is_in_the_units_of_the_target(family, name):
     ("learner", "kind", "message"),
     [
         (Learner("xgbost"), "binary", "Did you mean 'xgboost'"),
-        *[(Learner(family, {"max_dept": 3}), "binary", "no setting 'max_dept'") for family in FAMILIES],
-        *[(Learner(family, {"learning_rate": "fast"}), "binary", "cannot fit") for family in FAMILIES],
+        *[(Learner(family, {"max_dept": 3}), "binary", "no setting 'max_dept'") for family in INSTALLED],
+        *[(Learner(family, {"learning_rate": "fast"}), "binary", "cannot fit") for family in INSTALLED],
         (Learner("xgboost", {"objective": "count:poisson"}), "continuous", "the target decides"),
         (Learner("lightgbm", {"early_stopping_rounds": 5}), "binary", "set n_estimators"),
         (Learner("xgboost", {"monotone_constraints": [1, 0, 0, 0]}), "binary", "by column"),
