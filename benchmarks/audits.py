@@ -9,18 +9,22 @@ turned down, and the stages that have no verdict with a known truth are left out
 import argparse
 import tempfile
 import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
-from planted import COMPARED, FIRST_SEED, SCENARIOS, Planted, plant, share
+from planted import COMPARED, FIRST_SEED, SCENARIOS, Planted, Scenario, plant, share
 
 from holdsup.flows.prepare import prepare
 from holdsup.flows.protocol import checked_plan, run_protocol
 from holdsup.flows.study import Study
 from holdsup.kernels.findings import Finding
+from holdsup.kernels.learners import Learner
+from holdsup.kernels.recommend.confirm import MARGIN
+from holdsup.kernels.splits import holdout
 from holdsup.kernels.targets import Ordinal, Survival
 from holdsup.tasks.store import stored_at
 
@@ -51,20 +55,37 @@ def audited(planted: Planted, seed: int, stages: list[str]) -> list[Finding]:
         return [f for result in run_protocol(prepared, checked_plan(prepared)) for f in result.findings]
 
 
-def is_false(finding: Finding, planted: Planted) -> bool:
-    """A formula is judged by its pair, and an exclusion by whether the feature is in the truth at all."""
-    if finding.kind == "nonlinearity":
-        return finding.features[0] not in planted.curved
-    if finding.kind == "exclusion":
-        return finding.features[0] in planted.used
-    return tuple(sorted(finding.features)) not in planted.pairs
+def true_share(scenario: Scenario, name: str, excluded: set[str], data: Path) -> float:
+    """Of the truth's variance, what the feature adds to those that stay, by LightGBM on noiseless rows."""
+    sample = plant(replace(scenario, rows=15_000, noise=0.0), "continuous", 0, data).sample
+    train, test = holdout(sample, 0)
+    errors = []
+    for left_out in (excluded, excluded - {name}):
+        rows = sample.select([j for j, own in enumerate(sample.names) if own not in left_out])
+        model = Learner("lightgbm", {"num_iterations": 400}).fit(rows.take(train), 0)
+        errors.append(np.mean((model.predict(rows.X[test]) - rows.target.y[test]) ** 2))
+    return float((errors[0] - errors[1]) / sample.target.y.var())
+
+
+def false_ones(held: list[Finding], scenario: Scenario, planted: Planted, data: Path) -> list[Finding]:
+    """A formula is judged by its pair."""
+    excluded = {finding.features[0] for finding in held if finding.kind == "exclusion"}
+
+    def is_false(kind: str, names: tuple[str, ...]) -> bool:
+        if kind == "nonlinearity":
+            return names[0] not in planted.curved
+        if kind == "exclusion":
+            return names[0] in planted.used and true_share(scenario, names[0], excluded, data) > MARGIN
+        return tuple(sorted(names)) not in planted.pairs
+
+    return [finding for finding in held if is_false(finding.kind, finding.features)]
 
 
 def trial(name: str, kind: str, seed: int, data: Path) -> dict[str, Any]:
     planted = plant(SCENARIOS[name], kind, seed, data)
     findings = audited(planted, seed, VERDICTS)
     held = [finding for finding in findings if finding.verdict == "holds"]
-    false = [finding for finding in held if is_false(finding, planted)]
+    false = false_ones(held, SCENARIOS[name], planted, data)
     for finding in false:
         print(f"{name}, {kind}, seed {seed}: a false {finding.kind} {finding.features}", flush=True)
     pairs = [f for f in findings if f.kind == "interaction" and f.features in planted.pairs]

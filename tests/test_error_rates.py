@@ -29,9 +29,15 @@ def test_a_whole_audit_holds_the_planted_pair_and_nothing_false():
 
 
 def test_the_judge_of_whole_audits_tells_false_findings_from_true_ones():
-    truth = planted.plant(planted.SCENARIOS["product"], "binary", 0)
-    true = {"interaction": "bf", "region": "fb", "nonlinearity": "c", "exclusion": "h"}
-    false = {"interaction": "af", "region": "fba", "nonlinearity": "b", "exclusion": "b", "leakage": "a"}
-    for claims, expected in ((true, False), (false, True)):
-        for kind, features in claims.items():
-            assert audits.is_false(Finding(kind, tuple(features), "holds", ""), truth) == expected
+    scenario = planted.SCENARIOS["twins"]
+    truth = planted.plant(scenario, "binary", 0)
+
+    def false(*claims):
+        held = [Finding(kind, tuple(names), "holds", "") for kind, names in claims]
+        return ["".join(f.features) for f in audits.false_ones(held, scenario, truth, None)]
+
+    assert not false(("interaction", "bf"), ("region", "fb"), ("nonlinearity", "c"), ("exclusion", "h"))
+    assert false(("interaction", "af"), ("region", "fba"), ("nonlinearity", "b")) == ["af", "fba", "b"]
+    # a and b are twins, so one of them may go.
+    assert not false(("exclusion", "a"))
+    assert false(("exclusion", "a"), ("exclusion", "b")) == ["a", "b"]

@@ -51,6 +51,7 @@ _PLANTED = {
     ("groups", "ordinal"): replace(_LINEAR, twist="groups"),
     ("15 groups, own slopes", "continuous"): replace(SCENARIOS["15 groups, own slopes"], mains="linear"),
     ("weights", "survival"): replace(SCENARIOS["smooth"], twist="weights"),
+    ("weak product", "continuous"): replace(SCENARIOS["weak product"], rows=1500),
     ("rare events", "binary"): replace(SCENARIOS["rare events"], mains="linear"),
     ("not proportional", "survival"): replace(SCENARIOS["not proportional"], mains="linear", rows=2000),
 }
