@@ -34,7 +34,7 @@ class Election:
     seed: int
 
     def hold(self) -> list[Ballot]:
-        """The bootstraps need no other step, so they keep the workers busy wherever one would wait."""
+        """The bootstraps need no other step, so they keep the workers busy while the null is fitted."""
         data, pairs, seed = self.data, self.pairs, self.seed
         fits = [{"data": data, "learner": learner, "seed": seed} for learner in self.learners]
         each_fold = [{"fold": k} for k in range(tasks.FOLDS)]
