@@ -1,12 +1,14 @@
 """The interactions stage of the demo beside its own model fits, and on two workers beside one.
 
-    python benchmarks/stage_speed.py
+    python benchmarks/stage_speed.py [ROWS]
 
 Times are on the wall clock, from the stage's start to its end, so the machine must be otherwise idle.
 The bare loop hands each of the stage's fits, with its settings and labels, to the library's own `train`.
-Its rows are binned before its clock starts. Each figure is the median of three turns.
+Its rows are binned before its clock starts. A turn times the bare loop, one worker and two, back to back.
+Each figure is the median of the turns' own ratios, so that a machine whose speed drifts moves it little.
 """
 
+import argparse
 import os
 import tempfile
 import time
@@ -24,14 +26,12 @@ from holdsup.kernels.learners import lightgbm as our_lightgbm
 from holdsup.kernels.learners import xgboost as our_xgboost
 from holdsup.kernels.portfolio import credit_portfolio
 
-TURNS = 3
 
-
-def stage_seconds(folder: str, workers: int) -> float:
+def stage_seconds(folder: str, rows: int, workers: int) -> float:
     seen: dict[str, float] = {}
     with tempfile.TemporaryDirectory() as cache:
         interactions(
-            credit_portfolio(),
+            credit_portfolio(rows),
             target="default",
             workers=workers,
             storage=cache,
@@ -41,7 +41,7 @@ def stage_seconds(folder: str, workers: int) -> float:
     return seen["report"] - seen["interactions"]
 
 
-def recorded_fits(folder: str) -> list[tuple[dict, Any, Any, tuple]]:
+def recorded_fits(folder: str, size: int) -> list[tuple[dict, Any, Any, tuple]]:
     """The settings, rows, labels and further arguments of each fit. This run also loads and compiles."""
     fits = []
 
@@ -57,7 +57,7 @@ def recorded_fits(folder: str) -> list[tuple[dict, Any, Any, tuple]]:
         patch.object(our_lightgbm, "grow", noting(our_lightgbm.grow)),
         patch.object(forest, "grow", noting(forest.grow)),
     ):
-        stage_seconds(folder, 2)
+        stage_seconds(folder, size, 2)
     return fits
 
 
@@ -72,18 +72,26 @@ def bare_seconds(fits: list[tuple[dict, Any, Any, tuple]]) -> float:
     return time.perf_counter() - start
 
 
-def main() -> None:
+def summary(ratios: list[float]) -> str:
+    return f"{median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
+
+
+def main(rows: int, turns: int) -> None:
+    over_fits, gains = [], []
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         os.environ["HOLDSUP_HOME"] = folder
-        fits = recorded_fits(folder)
-        turns = [
-            (bare_seconds(fits), stage_seconds(folder, 1), stage_seconds(folder, 2)) for _ in range(TURNS)
-        ]
-    bare, one, two = map(median, zip(*turns, strict=True))
-    print(f"{len(fits)} fits in a bare loop: {bare:.1f} s")
-    print(f"one worker: {one:.1f} s, {one / bare:.2f} times the fits (target 1.5)")
-    print(f"two workers: {two:.1f} s, {one / two:.2f} times faster (target 1.7)")
+        fits = recorded_fits(folder, rows)
+        for _ in range(turns):
+            bare, one, two = bare_seconds(fits), *(stage_seconds(folder, rows, n) for n in (1, 2))
+            print(f"{len(fits)} bare fits {bare:.1f} s, one worker {one:.1f} s, two {two:.1f} s", flush=True)
+            over_fits.append(one / bare)
+            gains.append(one / two)
+    print(f"one worker over the fits: {summary(over_fits)}, for a target of at most 1.5")
+    print(f"one worker over two: {summary(gains)}, for a target of at least 1.7")
 
 
 if __name__ == "__main__":
-    main()
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("rows", nargs="?", type=int, default=4000)
+    parser.add_argument("--turns", type=int, default=7)
+    main(**vars(parser.parse_args()))

@@ -2,13 +2,13 @@
 
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
 import numpy as np
 
-from .caching import Cached, Call
+from .caching import Cached, Call, Outcome
 from .progress import meter
 
 R = TypeVar("R")
@@ -25,25 +25,31 @@ def started(
     """
     names = [label] if len(calls) == 1 else [f"{label} {n + 1} of {len(calls)}" for n in range(len(calls))]
     work = [Call(task, arguments, name) for arguments, name in zip(calls, names, strict=True)]
-    finished: SimpleQueue[int] = SimpleQueue()
-    futures = []
+    with _queued(work) if in_flow() else nullcontext(enumerate(map(Call.run, work))) as finished:
 
-    def results() -> list[R]:
-        if not work:
-            return []
-        advance, found = meter().step(label, len(work), share), {}
-        for turn in range(len(work)):
-            index = finished.get() if futures else turn
-            outcome = futures[index].result() if futures else work[index].run()
-            found[index] = outcome.value
-            advance(outcome.key, outcome.cached)
-        return [found[index] for index in range(len(work))]
+        def results() -> list[R]:
+            if not work:
+                return []
+            advance, found = meter().step(label, len(work), share), {}
+            for index, outcome in finished:
+                found[index] = outcome.value
+                advance(outcome.key, outcome.cached)
+            return [found[index] for index in range(len(work))]
 
-    try:
-        for index, call in enumerate(work if in_flow() else []):
-            futures.append(task.task.submit(call))
-            futures[-1].wrapped_future.add_done_callback(lambda _, index=index: finished.put(index))
         yield results
+
+
+@contextmanager
+def _queued(work: list[Call]) -> Iterator[Iterator[tuple[int, Outcome]]]:
+    """Submits the calls to the flow's runner, and gives each one's place and outcome as it ends."""
+    ended: SimpleQueue[int] = SimpleQueue()
+    futures = []
+    try:
+        for index, call in enumerate(work):
+            futures.append(call.task.task.submit(call))
+            futures[-1].wrapped_future.add_done_callback(lambda _, index=index: ended.put(index))
+        order = (ended.get() for _ in work)
+        yield ((index, futures[index].result()) for index in order)
     except BaseException:
         for future in futures:
             future.wrapped_future.cancel()

@@ -11,6 +11,7 @@ from ..kernels.pairs.screen import screen
 from ..kernels.refine import MainEffects
 from ..kernels.splits import folds
 from .caching import cached
+from .samples import fit_learner
 from .store import Handle, load, put
 
 FOLDS = 5
@@ -30,23 +31,10 @@ def single_fit(data: Handle, model: Handle) -> pd.DataFrame:
 
 
 @cached
-def cross_fit(
-    data: Handle, learner: Learner, pairs: list[Pair], fold: int, seed: int
-) -> tuple[np.ndarray, ...]:
-    """One fold's test rows, with their predictions and interaction values."""
-    sample = load(data)
-    split = folds(sample, FOLDS, seed)[fold]
-    return split.test, *magnitude.out_of_fold(sample, learner, split, pairs, seed)
-
-
-@cached
-def observe(
-    data: Handle, model: Handle, pairs: list[Pair], rows: np.ndarray, held_out: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each pair's magnitude in the full fit, and the AUC of its held-out term."""
-    sample, fitted = load(data), load(model)
-    observed = magnitude.magnitudes(fitted, magnitude.explained_rows(sample), pairs)
-    return observed, magnitude.term_auc(sample, fitted.pair_values(sample.X, pairs), rows, held_out)
+def observe(data: Handle, learner: Learner, pairs: list[Pair], seed: int) -> magnitude.Observed:
+    """Each pair's magnitude in the learner's full fit, and the AUC of its cross-fitted term."""
+    sample, model = load(data), load(fit_learner(data, learner, seed))
+    return magnitude.observe(sample, learner, model, folds(sample, FOLDS, seed), pairs, seed)
 
 
 @cached

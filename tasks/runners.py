@@ -1,6 +1,7 @@
 """Where tasks run: on threads, on a Dask cluster of the audit's own, or on a scheduler's workers."""
 
 import asyncio
+import gc
 import logging
 import os
 from collections.abc import Iterator
@@ -33,7 +34,12 @@ def task_runner(runner: str, workers: int | None) -> Iterator[Any]:
     if runner == "threads":
         from prefect.task_runners import ThreadPoolTaskRunner
 
-        yield ThreadPoolTaskRunner(max_workers=workers)
+        # A full collection would stop every thread for half a second, to walk the libraries' objects.
+        gc.freeze()
+        try:
+            yield ThreadPoolTaskRunner(max_workers=workers)
+        finally:
+            gc.unfreeze()
         return
 
     from prefect_dask.task_runners import DaskTaskRunner

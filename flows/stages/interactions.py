@@ -1,6 +1,7 @@
 """Which pairs are real? A pair holds when the conditional test and the vote agree."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from ...kernels.errors import InputError
 from ...kernels.findings import StageResult
 from ...kernels.pairs import Pair, gain, screen
 from ...kernels.pairs.result import Evidence, Names, ranking, summarise
+from ...kernels.pairs.shape import Shape
 from ...kernels.pairs.vote import usual_draws
 from ...kernels.sample import Sample
 from ...tasks import fanout
@@ -51,33 +53,45 @@ def run(context: Context) -> StageResult:
     with fanout.started(tasks.conditional_test, [test], "conditional test", share=0.1) as screened:
         strength = fanout.run(tasks.single_fit, "ranking", data=voting, model=black_box(context, voting))
         (table,) = screened()
-    entered, passing = _pairs(table[table.entered.notna()]), _pairs(table[table.passes])
+    entered = screen.entered_names(table)
     leading = _pairs(ranking(strength).merge(table[table.entered.isna()]))[: study.interactions.leading_pairs]
     voted = entered + leading
 
-    model = {"data": tested, "entered": _indices(sample, entered)}
+    election = _election(study, voting, strength, voted)
+    with _measuring(study, tested, entered, leading, _pairs(table[table.passes])) as measured:
+        ballots = election.hold()
+        gains, shapes = measured()
+
+    result = summarise(
+        Evidence(table, strength, voted, ballots, gains, shapes, study.alpha, sample.few_clusters())
+    )
+    result.settings = {"null_draws": election.null_draws, "bootstraps": election.bootstraps}
+    result.settings["folds"] = tasks.FOLDS
+    result.notes = list(_notes(sample, load(tested), load(election.data), len(table), len(voted)))
+    result.notes += black_box_notes(study)
+    return result
+
+
+@contextmanager
+def _measuring(
+    study: Study, data: Handle, entered: list[Names], leading: list[Names], passing: list[Names]
+) -> Iterator[Callable[[], tuple[dict[Names, gain.Gain], dict[Names, Shape]]]]:
+    """As `fanout.started`, for the gains of the voted pairs and the shapes of those that pass."""
+    sample = load(data)
+    model = {"data": data, "entered": _indices(sample, entered)}
     others = {"others": _indices(sample, leading), "seed": study.seed}
     each_fold = [model | others | {"fold": fold} for fold in range(tasks.FOLDS)]
-    election = _election(study, voting, strength, voted)
     with (
         fanout.started(tasks.pair_shapes, [model | {"wanted": _indices(sample, passing)}], "shapes") as drawn,
         fanout.started(tasks.gain_fold, each_fold, "gains", share=0.08) as folds,
     ):
-        ballots = election.hold()
-        rows, losses = fanout.stacked(folds())
-        (shapes,) = drawn()
-    gains = dict(zip(voted, gain.gains(load(tested).take(rows), losses, study.alpha), strict=True))
 
-    shaped, few = dict(zip(passing, shapes, strict=True)), sample.few_clusters()
-    result = summarise(Evidence(table, strength, voted, ballots, gains, shaped, study.alpha, few))
-    result.settings = {
-        "null_draws": election.null_draws,
-        "bootstraps": election.bootstraps,
-        "folds": tasks.FOLDS,
-    }
-    result.notes = list(_notes(sample, load(tested), load(election.data), len(table), len(voted)))
-    result.notes += black_box_notes(study)
-    return result
+        def results() -> tuple[dict[Names, gain.Gain], dict[Names, Shape]]:
+            rows, losses = fanout.stacked(folds())
+            gains = gain.gains(sample.take(rows), losses, study.alpha)
+            return dict(zip(entered + leading, gains, strict=True)), dict(zip(passing, *drawn(), strict=True))
+
+        yield results
 
 
 def _pairs(table: pd.DataFrame) -> list[Names]:

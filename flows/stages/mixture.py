@@ -33,8 +33,7 @@ def run(context: Context) -> StageResult:
     plan = Plan(**study.mixture.model_dump(), alpha=study.alpha, seed=study.seed)
     data = thinned(context.train, screen.MOST_ROWS, study.seed)
     pairs = {_indices(sample, finding.features): finding for finding in earlier.findings}
-    table = earlier.tables["pairs"].dropna(subset="entered").sort_values("entered")
-    entered = [_indices(sample, names) for names in zip(table.feature_a, table.feature_b, strict=True)]
+    entered = [_indices(sample, names) for names in screen.entered_names(earlier.tables["pairs"])]
 
     examined = fanout.run(tasks.examine_subsets, "weights and tests", data=data, entered=entered, plan=plan)
     gains = _gains(data, worth_folds(examined, pairs, study.alpha), entered, plan)

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from ...kernels.errors import InputError
 from ...kernels.findings import StageResult
+from ...kernels.pairs.screen import entered_names
 from ...kernels.representations.audit import Names, Plan, summarise
 from ...kernels.representations.criteria import criterion_of
 from ...kernels.representations.formulas import Formula, usual_formulas
@@ -38,7 +39,8 @@ def run(context: Context) -> StageResult:
     study, options, protocol = context.study, context.study.representations, _protocol(context.study)
     earlier = context.results["interactions"]
     holding = [(finding.features[0], finding.features[1]) for finding in earlier.holding()]
-    plan = _plan(study, context.sample(), holding, _entered(earlier))
+    entered = [] if earlier.skipped else entered_names(earlier.tables["pairs"])
+    plan = _plan(study, context.sample(), holding, entered)
     if not plan.formulas:
         why = "No usual formula applies to pairs with a category or a cycle." if holding else "No pair holds."
         return StageResult("representations", skipped=why)
@@ -67,13 +69,6 @@ def _protocol(study: Study) -> Protocol:
     refutation = Refutation(options.placebos, options.subsamples, options.stability)
     criteria = [*map(criterion_of, options.criteria)]
     return Protocol(criteria, study.alpha, options.correction, options.scope, refutation, study.seed)
-
-
-def _entered(interactions: StageResult) -> list[Names]:
-    if interactions.skipped:
-        return []
-    table = interactions.tables["pairs"].dropna(subset="entered").sort_values("entered")
-    return list(zip(table.feature_a, table.feature_b, strict=True))
 
 
 def _plan(study: Study, sample: Sample, holding: list[Names], entered: list[Names]) -> Plan:

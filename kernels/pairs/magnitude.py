@@ -1,6 +1,7 @@
 """How large pairs look to a learner: on the data, under the additive null, in resamples and out of fold."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +15,13 @@ from . import Pair
 _EXPLAINED_ROWS = 2000
 
 
+class Observed(NamedTuple):
+    magnitudes: np.ndarray  # (pairs,) in the full fit
+    term_auc: np.ndarray  # (pairs,)
+    rows: np.ndarray  # those that a fold tests
+    held_out: np.ndarray  # (rows,) their eta
+
+
 def explained_rows(sample: Sample) -> Sample:
     """The rows over which a magnitude is averaged. They are the same in every replicate."""
     return thin(sample, _EXPLAINED_ROWS, 0)
@@ -22,6 +30,17 @@ def explained_rows(sample: Sample) -> Sample:
 def magnitudes(model: Model, rows: Sample, pairs: Sequence[Pair]) -> np.ndarray:
     """(pairs,) the mean absolute interaction value."""
     return np.average(np.abs(model.pair_values(rows.X, pairs)), axis=0, weights=rows.weights)
+
+
+def observe(
+    sample: Sample, learner: Learner, model: Model, splits: Sequence[Split], pairs: Sequence[Pair], seed: int
+) -> Observed:
+    """`model` is the learner's fit to the whole sample."""
+    rows = np.concatenate([split.test for split in splits])
+    found = [out_of_fold(sample, learner, split, pairs, seed) for split in splits]
+    eta, terms = map(np.concatenate, zip(*found, strict=True))
+    auc = term_auc(sample, model.pair_values(sample.X, pairs), rows, terms)
+    return Observed(magnitudes(model, explained_rows(sample), pairs), auc, rows, eta)
 
 
 def null_magnitudes(

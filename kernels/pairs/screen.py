@@ -16,7 +16,7 @@ from ..sample import Sample
 from ..score_test import ScoreTest, holm
 from ..splits import thin
 from ..threads import one_thread
-from . import Pair
+from . import Names, Pair
 from .challenge import Challenge, against_rivals, beside_the_rest, without_proportionality
 from .tester import PairTest, PairTester
 
@@ -62,6 +62,12 @@ def screen(sample: Sample, alpha: float) -> pd.DataFrame:
     while search.forward():
         search.backward()
     return search.table()
+
+
+def entered_names(table: pd.DataFrame) -> list[Names]:
+    """The pairs of `screen`'s table that entered the model, in their order of entry."""
+    entered = table.dropna(subset="entered").sort_values("entered")
+    return list(zip(entered.feature_a, entered.feature_b, strict=True))
 
 
 class _Search:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..pairs import Pair
-from ..pairs.screen import screen
+from ..pairs.screen import entered_names, screen
 from ..proportionality import proportionality
 from ..sample import Sample
 from ..threads import one_thread
@@ -59,7 +59,4 @@ def confirm(
 def entered_pairs(sample: Sample, alpha: float = 0.05, table: pd.DataFrame | None = None) -> list[Pair]:
     """In their order of entry, from the conditional test's `table`, which is run if it is not given."""
     tested: pd.DataFrame = screen(sample, alpha) if table is None else table
-    entered = tested[tested.entered.notna()].sort_values("entered")
-    return [
-        (sample.index(a), sample.index(b)) for a, b in zip(entered.feature_a, entered.feature_b, strict=True)
-    ]
+    return [(sample.index(a), sample.index(b)) for a, b in entered_names(tested)]

@@ -118,9 +118,9 @@ class _Slopes:
     """The log-likelihood's derivatives by each row's lower and upper cut, and the cuts' own information."""
 
     def __init__(self, cuts: np.ndarray, grade: np.ndarray, eta: np.ndarray, weights: np.ndarray) -> None:
-        edges = np.concatenate([[-np.inf], cuts, [np.inf]])
-        below, above = expit(edges[grade] - eta), expit(eta - edges[grade + 1])
-        gaps = 1 / np.expm1(np.minimum(edges[1:] - edges[:-1], 700))
+        low, high = _bounds(cuts, np.arange(len(cuts) + 1))
+        below, above = expit(low[grade] - eta), expit(eta - high[grade])
+        gaps = 1 / np.expm1(np.minimum(high - low, 700))
         self.low, self.high = -weights * (below + gaps[grade]), weights * (above + gaps[grade])
         self.residual = weights * (below - above)
         self.bend_low, self.bend_high = weights * below * (1 - below), weights * above * (1 - above)

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..errors import InputError
 from .inputs import Inputs
-from .nodes import add_leaves
+from .nodes import add_leaves, mean_and_depth
 from .shapley import BLOCK, add_shapley, leave_main_effects
 
 _STRENGTH_CELLS = 2**24  # the interaction values that `strength` holds at once: 128 MB
@@ -41,22 +41,14 @@ class Forest:
 
     @cached_property
     def _mean_and_depth(self) -> tuple[float, int]:
-        left, right, cover, value = (self.nodes[name] for name in ("left", "right", "cover", "value"))
-        level, reach, mean, depth = self.roots, np.ones(len(self.roots)), self.offset, -1
-        while len(level):
-            if not (cover[level] >= 0).all():
-                raise InputError(
-                    "The model has nodes of negative weight, so its SHAP values are not defined. "
-                    "Train it with weights and second derivatives that are not negative."
-                )
-            leaf = left[level] < 0
-            mean += (reach[leaf] * value[level[leaf]]).sum()
-            children = np.stack([left[level[~leaf]], right[level[~leaf]]])
-            covers = cover[children]
-            total = covers.sum(axis=0)
-            shares = np.divide(covers, total, out=np.full(covers.shape, 0.5), where=total > 0)
-            level, reach, depth = children.ravel(), (shares * reach[~leaf]).ravel(), depth + 1
-        return float(mean), max(depth, 0)
+        reach, levels = np.zeros(len(self.nodes)), np.empty((2, len(self.nodes)), np.int64)
+        mean, depth = mean_and_depth(self.nodes, self.roots, reach, *levels)
+        if depth < 0:
+            raise InputError(
+                "The model has nodes of negative weight, so its SHAP values are not defined. "
+                "Train it with weights and second derivatives that are not negative."
+            )
+        return self.offset + mean, depth
 
     @property
     def n_features(self) -> int:

@@ -1,11 +1,13 @@
 """LightGBM's Booster and its scikit-learn wrappers, read from the model's text."""
 
 import json
-import re
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from ..errors import InputError
 from .forest import Forest
@@ -44,8 +46,19 @@ def read(model: Any) -> Forest:
     if "\nis_linear=1" in body:
         raise InputError("This LightGBM model has linear trees. Train it with linear_tree=False.")
 
-    def field(name: str, dtype: type = np.int64) -> np.ndarray:
-        return np.fromstring(" ".join(re.findall(f"\n{name}=(.+)", body)), dtype, sep=" ")
+    fields: dict[str, list[str]] = defaultdict(list)
+    for line in body.split("\n"):
+        name, _, numbers = line.partition("=")
+        if numbers:
+            fields[name].append(numbers)
+
+    def field(name: str) -> np.ndarray:
+        return np.fromstring(" ".join(fields[name]), np.int64, sep=" ")
+
+    def reals(name: str) -> np.ndarray:
+        # NumPy's parser is six times slower, and holds the GIL against the other workers.
+        words = pc.call_function("ascii_split_whitespace", [pa.array(fields[name], pa.string())])
+        return words.flatten().cast(pa.float64()).to_numpy()
 
     # A tree's splits come first, then its leaves. A child c < 0 is leaf ~c.
     leaves = field("num_leaves")
@@ -58,11 +71,11 @@ def read(model: Any) -> Forest:
         child = field(f"{side}_child")
         nodes[side] = -1
         nodes[side][splits] = roots[tree] + np.where(child < 0, leaves[tree] - 1 + ~child, child)
-    nodes["value"][is_leaf] = field("leaf_value", float) / (len(roots) if "average_output" in settings else 1)
+    nodes["value"][is_leaf] = reals("leaf_value") / (len(roots) if "average_output" in settings else 1)
     nodes["cover"][is_leaf] = field("leaf_count")
     nodes["cover"][splits] = field("internal_count")
     nodes["feature"][splits] = field("split_feature")
-    nodes["threshold"][splits] = threshold = field("threshold", float)
+    nodes["threshold"][splits] = threshold = reals("threshold")
 
     decision = field("decision_type")
     categorical, default_left, missing = decision & 1 > 0, decision & 2 > 0, decision >> 2 & 3

@@ -76,6 +76,33 @@ def add_leaves(
             out[row] += node.value
 
 
+@kernel
+def mean_and_depth(
+    nodes: Records, roots: np.ndarray, reach: np.ndarray, queue: np.ndarray, level: np.ndarray
+) -> tuple[float, int]:
+    """The sum of the trees' means by cover, and their greatest depth, or -1 if a cover is negative.
+
+    The other arguments are room for one number a node.
+    """
+    mean, depth, done, count = 0.0, 0, 0, len(roots)
+    for tree in range(count):
+        queue[tree], reach[tree], level[tree] = roots[tree], 1.0, 0
+    while done < count:
+        node, depth = nodes[queue[done]], level[done]
+        if not node.cover >= 0:
+            return 0.0, -1
+        if node.left < 0:
+            mean += reach[done] * node.value
+        else:
+            total = nodes[node.left].cover + nodes[node.right].cover
+            for child in (node.left, node.right):
+                share = nodes[child].cover / total if total > 0 else 0.5
+                queue[count], reach[count], level[count] = child, reach[done] * share, depth + 1
+                count += 1
+        done += 1
+    return mean, depth
+
+
 def link(nodes: np.ndarray, sizes: np.ndarray, left: np.ndarray, right: np.ndarray) -> np.ndarray:
     """Set the children from numbers within each tree (negative at a leaf), and return the roots."""
     roots = np.cumsum(sizes) - sizes
