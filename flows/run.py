@@ -17,6 +17,7 @@ from ..tasks.faults import naming_a_full_disk
 from ..tasks.formats import audit_files
 from ..tasks.home import home
 from ..tasks.progress import Meter, Progress, metered
+from ..tasks.saved_model import one_model
 from ..tasks.servers import find_server
 from ..tasks.tracking import AUDIT, Tracker, all_versions
 from . import naming
@@ -56,7 +57,7 @@ def run_in_flow(prepared: "Prepared") -> AuditResult:
 def _checked(prepared: "Prepared") -> Iterator[tuple[Study, dict[str, ModuleType]]]:
     """Refuse what can be refused before a server starts, then open the storage."""
     study = naming.resolved(prepared.study)
-    with warnings.catch_warnings(), unwinding_on_sigterm():
+    with warnings.catch_warnings(), unwinding_on_sigterm(), one_model():
         if not sys.warnoptions:
             warnings.simplefilter("ignore")
         outputs.check_folder(Path(study.out))

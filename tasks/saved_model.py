@@ -2,7 +2,10 @@
 
 import os
 import tempfile
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from contextvars import ContextVar
+from functools import cache
 from pathlib import Path
 
 import yaml
@@ -19,9 +22,24 @@ _TRUSTED = [
     "lightgbm.sklearn.LGBMRegressor",
 ]
 
+_pinned: ContextVar[Callable[[str], bytes]] = ContextVar("pinned")
+
+
+@contextmanager
+def one_model() -> Iterator[None]:
+    """A path or an alias may come to mean another model. Within the block it keeps its first meaning."""
+    token = _pinned.set(cache(_read))
+    try:
+        yield
+    finally:
+        _pinned.reset(token)
+
 
 def model_bytes(place: str) -> bytes:
-    """Read anew each time, since a path or an alias may come to mean another model."""
+    return _pinned.get(_read)(place)
+
+
+def _read(place: str) -> bytes:
     path = Path(place).expanduser()
     try:
         if ":/" in place and not path.drive:

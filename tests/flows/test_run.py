@@ -22,6 +22,7 @@ from holdsup.kernels.errors import InputError
 from holdsup.kernels.findings import StageResult
 from holdsup.tasks import caching, fanout, mlflow_store, store
 from holdsup.tasks.faults import Fault
+from holdsup.tasks.saved_model import model_bytes
 
 ATTEMPTS = []
 OPERATING = Path(__file__).parents[2] / "docs/operating.md"
@@ -158,6 +159,18 @@ def test_a_step_that_was_started_runs_while_the_stage_waits_for_another(audit, m
 
     toy_stage.install(monkeypatch, protocol)
     assert audit(workers=2).stages[0].notes == ["second", "first"]
+
+
+def test_a_model_that_is_replaced_during_an_audit_counts_from_the_next_one(audit, monkeypatch):
+    def protocol(context):
+        before = model_bytes(context.study.model)
+        Path("model.txt").write_text("new")
+        return StageResult("", notes=[before.decode(), model_bytes(context.study.model).decode()])
+
+    toy_stage.install(monkeypatch, protocol)
+    Path("model.txt").write_text("old")
+    assert audit(model="model.txt").stages[0].notes == ["old", "old"]
+    assert audit(model="model.txt").stages[-1].notes == ["new", "new"]
 
 
 def test_needed_stages_run_first_and_bad_settings_reach_no_server(audit, monkeypatch):

@@ -9,16 +9,29 @@ PAIR = ["feature_a", "feature_b"]
 LEARNERS = [{"family": "xgboost", "params": {"n_estimators": 15, "max_depth": depth}} for depth in (3, 2, 1)]
 
 
-@pytest.fixture(scope="module")
-def stage():
+def voted(early_stop):
     """a × b is real. c and d have larger main effects, and no pair."""
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.uniform(-1, 1, (600, 4)), columns=list("abcd"))
     y = X.a + X.b + 3 * X.a * X.b + 1.5 * (X.c + X.d) + 0.5 * rng.standard_normal(600)
     learners = [own | {"params": own["params"] | {"learning_rate": 0.4}} for own in LEARNERS]
-    options = {"null_draws": 30, "bootstraps": 5, "early_stop": False}
+    options = {"null_draws": 30, "bootstraps": 5, "early_stop": early_stop}
     settings = {"only": ["interactions"], "learners": learners, "interactions": options}
     return stage_of(run_stages(X.assign(y=y), target="y", **settings), "interactions")
+
+
+@pytest.fixture(scope="module")
+def stage():
+    return voted(early_stop=False)
+
+
+def test_each_learner_stops_drawing_when_its_own_votes_are_settled(stage):
+    early = voted(early_stop=True)
+    assert early.tables["votes"].vote.tolist() == stage.tables["votes"].vote.tolist()
+    stopped, whole = ([own["null"] for own in s.plots["draws"]["a", "b"].values()] for s in (early, stage))
+    assert list(map(len, stopped)) == [30, 30, 20]
+    for some, every in zip(stopped, whole, strict=True):
+        np.testing.assert_array_equal(some, every[: len(some)])
 
 
 def test_the_single_fit_ranks_every_pair_with_the_real_one_first(stage):
