@@ -12,12 +12,12 @@ from . import effect_figures, figures
 from .figures import BLUE, FAINT, MUTED, ORANGE, label
 
 # The words of the first screen, for the names in the files.
-NAMES = {"recommended": "readable", "boosted": "black box"}
+NAMES = {"recommended": "readable"}
 _COLOURS = {"recommended": BLUE, "boosted": ORANGE}
 
 
 def scores(models: Sequence[ModelScore], metric: str) -> Figure:
-    """Each model's score, and its paired difference from the black box."""
+    """Each model's score, and its paired difference from the boosted model."""
     figure, (own, paired) = figures.new(figures.forest_height(len(models)) + 0.15, 2, sharey=True)
     names = [NAMES.get(m.name, m.name) for m in models]
     colours = [_COLOURS.get(m.name, MUTED) for m in models]
@@ -26,7 +26,7 @@ def scores(models: Sequence[ModelScore], metric: str) -> Figure:
     figures.forest(paired, names, *differences, colours=colours, reference=0)
     own.set_xlabel(metric)
     paired.locator_params(axis="x", nbins=5)
-    paired.set_xlabel("difference from the black box, on the same rows")
+    paired.set_xlabel("difference from the boosted model, on the same rows")
     return figure
 
 

@@ -1,4 +1,4 @@
-"""The readable model: how near it comes to the black box, its calibration, and each of its terms."""
+"""The readable model: how near it comes to the boosted model, its calibration, and each of its terms."""
 
 import numpy as np
 import pandas as pd
@@ -23,7 +23,7 @@ _METHOD = (
     "pair as the product of its partners' columns. The readable model (recommended, in the files) is all, "
     "with each pair as flexible as when it was tested, and with the terms that the inner folds accepted. "
     "Lines keep their ordinary coefficients, while curves, pairs and long lists of levels are shrunk as far "
-    "as the data asks. The black box here (boosted, in the files) is the best, on inner folds, of LightGBM "
+    "as the data asks. The boosted model is the best, on inner folds, of LightGBM "
     "at several sizes with early stopping and the study's first learner. Intervals are 95% and come from "
     "resampling the rows kept back, as whole groups or stretches of time where there are any, with the same "
     "resamples for every model. They hold the fitted models fixed."
@@ -48,7 +48,7 @@ def _first_screen(models: list[ModelScore]) -> Table:
     rows = [
         (NAMES.get(model.name, model.name), wording.estimate(model.score, model.interval))
         for model in models
-        if model.name in ("linear", *NAMES)
+        if model.name in ("linear", "recommended", "boosted")
     ]
     metric = wording.METRICS[models[0].metric]
     heading = "RPS (lower is better)" if models[0].metric == "rps" else f"{metric} (95% interval)"
@@ -63,7 +63,7 @@ def _headline(result: StageResult) -> str:
     if recovery.share is None or recovery.interval is None:
         verdict = "is no better than" if recovery.gain <= 0 else "is not clearly better than"
         return (
-            f"There is no gain to recover: on the rows kept back, the black box {verdict} the linear model. "
+            f"There is no gain to recover: on the rows kept back, a boosted model {verdict} the linear one. "
             f"The readable model has {terms}."
         )
     low, high, share = (
@@ -71,7 +71,7 @@ def _headline(result: StageResult) -> str:
     )
     amount = "all" if recovery.share >= 1 else "none" if recovery.share <= 0 else None
     part = f"{amount} ({share}; {low} to {high})" if amount else f"{share} ({low} to {high})"
-    return f"The readable model recovers {part} of the black box's gain over the linear model, with {terms}."
+    return f"The readable model recovers {part} of a boosted model's gain over the linear one, with {terms}."
 
 
 def _scores(models: list[ModelScore]) -> list[Block]:
@@ -208,6 +208,9 @@ def _coefficients(terms: pd.DataFrame, coefficients: pd.DataFrame, ratio: str | 
     ]
     own = plain.merge(coefficients, on="term")
     shown = own[[name for name in coefficients if name not in ("term", "centre")]].copy()
+    shown["column"] = own.column.where(
+        ~own.form.isin(["pair", "region"]), own.column.str.replace("__x__", " × ")
+    )
     if ratio:
         shown[ratio] = own.coefficient.map(wording.ratio)
     if "question" not in coefficients:

@@ -82,7 +82,7 @@ def test_the_findings_become_a_saved_model_that_scores_as_reported_and_recovers_
     assert getattr(saved.link, "horizon", 0.5) == 0.5
     assert ("proportional_odds" in result.tables) == ("one-vs-next" in score) == (kind == "ordinal")
     page = render(AuditResult(prepared.study.model_dump(), prepared.summary, [result])).html
-    assert "gain over the linear model, with 5 terms, including 1 pair" in page
+    assert "gain over the linear one, with 5 terms, including 1 pair" in page
 
 
 def test_the_rows_kept_back_choose_nothing():
