@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 from planted import KINDS, Scenario, Trial, plant
-from scipy.special import ndtr
+from scipy.special import expit, ndtr
 
 from holdsup.kernels.cyclical.circle import Rules
 from holdsup.kernels.cyclical.result import examine
@@ -19,6 +19,7 @@ from holdsup.kernels.features import Feature
 from holdsup.kernels.portfolio import credit_portfolio
 from holdsup.kernels.sample import Sample
 from holdsup.kernels.splits import holdout
+from holdsup.kernels.targets import Survival
 
 _FEATURES = (Feature("hour", period=24), Feature("month", period=12))
 _SCENARIOS = {
@@ -78,9 +79,49 @@ def _demo(seed: int) -> Trial:
     return _judged(sample.take(holdout(sample, 0).train), seed, night=True)
 
 
+def _alone(feature: Feature, draw: Callable[[np.random.Generator], Sample], seed: int) -> Trial:
+    """One cyclical feature without an effect, which has the whole of alpha."""
+    sample = replace(draw(np.random.default_rng([seed, 12])), features=(feature,))
+    return Trial(examine(sample, 0, Rules(), 0.05, seed)[0].verdict == "holds")
+
+
+def _shocked(rng: np.random.Generator, units: np.ndarray) -> np.ndarray:
+    """Events whose risk has a shock of its own in each unit."""
+    return 1.0 * (rng.random(len(units)) < expit(rng.normal(-1.5, 0.5, units.max() + 1)[units]))
+
+
+def _large_hospital(rng: np.random.Generator) -> Sample:
+    """One of 40 hospitals has a third of the rows, and most of those admitted at night."""
+    groups = np.where(rng.random(4000) < 1 / 3, 0, rng.integers(1, 40, 4000))
+    night = rng.random(4000) < np.where(groups == 0, 0.5, 0.05)
+    hour = np.where(night, rng.integers(0, 7, 4000), rng.integers(7, 24, 4000))
+    return Sample.of(hour[:, None], _shocked(rng, groups), groups=groups)
+
+
+def _vintages(count: int, role: str, rng: np.random.Generator) -> Sample:
+    """Monthly vintages of unequal size, as the groups or as the time."""
+    sizes = rng.lognormal(size=count)
+    vintage = rng.choice(count, 4000, p=sizes / sizes.sum())
+    return Sample.of(vintage[:, None] % 12 + 1, _shocked(rng, vintage), **{role: vintage})
+
+
+def _follow_up(rng: np.random.Generator) -> Sample:
+    """All follow-up ends with the year, so a later month has fewer events at the same hazard."""
+    month, time = rng.integers(1, 13, 2000), rng.exponential(40 * rng.lognormal(size=2000))
+    ended = Survival(np.ceil(np.minimum(time, 13 - month)), 1.0 * (time <= 13 - month))
+    return Sample.of(month[:, None], ended)
+
+
 def trials(data: Path | None) -> dict[tuple[str, str], Callable[[int], Trial]]:
     """For each scenario and kind of target, a function from a seed to a Trial."""
     planted = {
         (name, kind): partial(_trial, name, kind) for name, s in _SCENARIOS.items() for kind in s.kinds
     }
-    return {("demo", "binary"): _demo} | planted
+    hour, month = _FEATURES
+    alone = {
+        ("one large hospital", "binary"): partial(_alone, hour, _large_hospital),
+        ("12 unequal vintages as groups", "binary"): partial(_alone, month, partial(_vintages, 12, "groups")),
+        ("120 unequal vintages", "binary"): partial(_alone, month, partial(_vintages, 120, "time")),
+        ("follow-up ends with the year", "survival"): partial(_alone, month, _follow_up),
+    }
+    return {("demo", "binary"): _demo} | planted | alone

@@ -62,7 +62,8 @@ class ArcTest:
             return _scan(sums, edges, running[0], running[1], self.circle.least_weight)
 
         observed = largest(np.bincount(cell, residual, size)[:, None])[0]
-        pooled = [self._pooled(units, cell, residual) for units in self.units]
+        pooled = [self._pooled(self.units[0], cell, residual)]
+        pooled += [self._pooled(u, cell, self._against_others(u, within, residual)) for u in self.units[1:]]
         order = np.argsort(within, kind="stable") if len(cell) <= _MOST_SHUFFLED else None
         beaten = np.zeros(1 + len(pooled))
         for done in range(0, self.draws, _DRAWS_AT_ONCE):
@@ -94,6 +95,16 @@ class ArcTest:
         # In a bin whose outcome is constant, what is left is rounding error.
         floor = 1e-18 * np.mean(self.residual**2)
         return residual / np.sqrt(np.where(variance > floor, variance, np.inf))[within]
+
+    def _against_others(self, units: np.ndarray, within: np.ndarray, residual: np.ndarray) -> np.ndarray:
+        """Each cluster's residuals, measured from the level of the other clusters in the bin.
+
+        A large cluster, or one of few, pulls the bin's level towards its own, which hides part of its shock.
+        """
+        part = units * (within.max() + 1) + within
+        whole = np.bincount(within, self.weights)[within]
+        others = whole - np.bincount(part, self.weights)[part]
+        return residual + self.weights * np.bincount(part, residual)[part] / np.maximum(others, 1e-6 * whole)
 
     def _pooled(self, units: np.ndarray, cell: np.ndarray, residual: np.ndarray) -> np.ndarray:
         """(cells, pools) total residuals."""

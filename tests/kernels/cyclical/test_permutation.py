@@ -107,3 +107,21 @@ def test_a_penalty_never_adds_a_bin_that_the_test_does_not_support():
     sample = cycles([month], rng.normal(1.0 * (month < 5)))
     assert examine(sample, 0, Rules(penalty=1e-9), 0.05, 0)[0].details["bins"] == 2
     assert examine(sample, 0, Rules(penalty=0.9), 0.05, 0)[0].verdict == "inconclusive"
+
+
+def one_large_group(rng):
+    groups = np.maximum(np.arange(600) // 10 - 20, 0)
+    return np.where(groups, rng.integers(3, 12, 600), rng.integers(0, 3, 600)), groups
+
+
+def eight_vintages(rng):
+    return np.arange(600) // 75, np.arange(600) // 75
+
+
+@pytest.mark.parametrize("draw", [one_large_group, eight_vintages])
+def test_the_shock_of_a_large_group_does_not_make_a_season(draw):
+    p = []
+    for rng in map(np.random.default_rng, range(200)):
+        month, groups = draw(rng)
+        p.append(p_value(month, rng.normal(rng.normal(size=40)[groups]), groups=groups))
+    assert np.mean(np.array(p) <= 0.05) <= 0.07
