@@ -8,9 +8,13 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from planted import Trial
 
+from holdsup.kernels.sample import Sample
 from holdsup.kernels.seeds.contest import compare_configurations
+from holdsup.kernels.seeds.result import summarise
+from holdsup.kernels.seeds.scoring import independent_units, sampling_errors
 from holdsup.kernels.seeds.stability import seed_stability
 
 _LIMIT = 0.005
@@ -48,6 +52,17 @@ def _contest(lead: float, seed: int) -> Trial:
     return Trial(held and not best, held and best if lead else None)
 
 
+def _few_groups(count: int, seed: int) -> Trial:
+    """Two configurations are equal over all groups, and each suits some. `count` groups score them."""
+    rng, groups = np.random.default_rng([seed, count]), np.arange(400) % count
+    etas, tilt = rng.standard_normal((2, 400)), rng.normal(0, 0.4, count)[groups]
+    test = Sample.of(etas.T, rng.normal((1 + tilt) * etas[0] + (1 - tilt) * etas[1]), groups=groups)
+    scores = pd.DataFrame(rng.normal([test.target.score(eta, test.weights) for eta in etas], 0.001, (30, 2)))
+    errors = sampling_errors(test, list(etas), seed)
+    found = summarise(scores.add_prefix("c"), errors, test.target, None, 0.05, independent_units(test))
+    return Trial(found.findings[1].verdict == "holds")
+
+
 def trials(data: Path | None) -> dict[tuple[str, str], Callable[[int], Trial]]:
     """For each scenario, a function from a seed to a Trial."""
     graded = {
@@ -57,4 +72,5 @@ def trials(data: Path | None) -> dict[tuple[str, str], Callable[[int], Trial]]:
     return graded | {
         ("equal configurations", "any"): partial(_contest, 0.0),
         ("one better configuration", "any"): partial(_contest, 2.0),
+        ("equal configurations, scored on 2 groups", "any"): partial(_few_groups, 2),
     }

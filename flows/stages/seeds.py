@@ -7,6 +7,7 @@ from ...kernels.findings import StageResult
 from ...kernels.learners import Learner, labels
 from ...kernels.sample import Sample
 from ...kernels.seeds.result import summarise
+from ...kernels.seeds.scoring import independent_units
 from ...kernels.seeds.stability import seeds_from
 from ...kernels.splits import holdout
 from ...tasks import fanout
@@ -56,7 +57,9 @@ def run(context: Context) -> StageResult:
     models = fanout.fan_out(fit_learner, calls, "single fits")
     errors = fanout.run(tasks.sampling_errors, "sampling error", test=test, models=models, seed=study.seed)
 
-    result = summarise(scores, errors, sample.target, study.seeds.sigma_max, study.alpha)
+    result = summarise(
+        scores, errors, sample.target, study.seeds.sigma_max, study.alpha, independent_units(scored)
+    )
     result.settings = {"n_seeds": len(seeds), "fitted_rows": len(fitted), "scored_rows": len(scored)}
     if study.model:
         result.notes += [

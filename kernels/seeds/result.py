@@ -29,8 +29,12 @@ def summarise(
     target: Target,
     sigma_max: float | None,
     alpha: float,
+    units: float = np.inf,
 ) -> StageResult:
-    """scores: seeds x configurations, with the black box first. errors: from `sampling_errors`."""
+    """scores: seeds x configurations, with the black box first.
+
+    errors, units: from `sampling_errors` and `independent_units`.
+    """
     claims = min(scores.shape[1], 2)
     graded = [seed_stability(scores[name], sigma_max, alpha=alpha / claims) for name in scores.columns]
     rows = [{"configuration": name} | own.summary() for name, own in zip(scores.columns, graded, strict=True)]
@@ -49,7 +53,7 @@ def summarise(
             scores, scores.columns[0], higher_is_better=target.higher_is_better, alpha=alpha / claims
         )
         table = contest.table.assign(lead_error=np.r_[np.nan, errors[1][1:]])
-        result.findings.append(_winner(contest, table, alpha))
+        result.findings.append(_winner(contest, table, alpha, units))
         result.tables["contest"] = table.reset_index()
         result.metrics["wins"] = float(table.wins.iloc[0])
     return result
@@ -68,10 +72,11 @@ def _stable(found: SeedStability, about: dict[str, object]) -> Finding:
     return Finding("seed_stability", (), verdict, found.reason, found.sd, interval, details=details)
 
 
-def _winner(contest: Contest, table: pd.DataFrame, alpha: float) -> Finding:
+def _winner(contest: Contest, table: pd.DataFrame, alpha: float, units: float) -> Finding:
     """Every seed is scored on the same rows, so a lead that holds must also exceed their sampling error."""
     rivals, name = table.iloc[1:], contest.tuned
-    p_rows = stats.norm.sf(rivals.lead / rivals.lead_error)
+    # A quarter of the rows may be two vintages or four hospitals, whose spread is itself uncertain.
+    p_rows = stats.t.sf(rivals.lead / rivals.lead_error, units - 1)
     p_value = max(contest.p_value, float(np.nan_to_num(p_rows, nan=1).max()))
     wins = f"{name} is the best of {len(table)} configurations on {table.wins.iloc[0]:.0%} of seeds"
     verdict: Verdict = "inconclusive"

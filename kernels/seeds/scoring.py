@@ -18,6 +18,13 @@ def seed_scores(train: Sample, test: Sample, learner: Learner, seeds: Sequence[i
     )
 
 
+def independent_units(test: Sample) -> float:
+    """What the sampling error rests on: the effective number of clusters, rows or events."""
+    totals = [np.bincount(codes, test.weights) for codes in test.clusterings()] or [test.weights]
+    # The effective size counts an event as three rows.
+    return min(test.target.effective_size() / 3, *(float(t.sum() ** 2 / (t @ t)) for t in totals))
+
+
 def sampling_errors(test: Sample, etas: Sequence[np.ndarray], seed: int) -> tuple[np.ndarray, np.ndarray]:
     """(models,) each: the standard error of a model's score, and of its difference from the first model's.
 

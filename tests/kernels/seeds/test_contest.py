@@ -45,6 +45,13 @@ def test_a_win_on_every_seed_holds_only_beyond_the_sampling_error(error, verdict
     assert stable.details["alpha"] == 0.025
 
 
+@pytest.mark.parametrize(("units", "verdict"), [(50, "holds"), (2, "inconclusive"), (1, "inconclusive")])
+def test_a_lead_of_three_errors_does_not_hold_on_two_groups(units, verdict):
+    errors = np.ones(2), np.array([0, 2.0])
+    found = summarise(scores(6, 0), errors, Binary(np.zeros(1)), None, 0.05, units)
+    assert found.findings[1].verdict == verdict
+
+
 def test_scores_must_come_from_the_same_seeds():
     with pytest.raises(InputError, match="same seeds"):
         compare_configurations({"a": [1, 2, 3], "b": [1, 2, 3, 4]})
