@@ -50,6 +50,26 @@ def _copies(seed: int) -> Trial:
     return Trial(excluded >= {"a", "b"} or bool(excluded & set("cef")), bool(excluded & {"a", "b"}))
 
 
+def _economic_series(seed: int) -> Trial:
+    """b and d both matter, and each has one value in each of 24 vintages."""
+    sample, rng = plant(_INDEPENDENT, "continuous", seed).sample, np.random.default_rng([seed, 24])
+    X, vintage = sample.X.copy(), np.arange(len(sample)) * 24 // len(sample)
+    series = rng.standard_normal((24, 2))
+    X[:, [1, 3]] = ((series - series.mean(axis=0)) / series.std(axis=0))[vintage]
+    y = rng.normal(X[:, :6] @ [0.6, 0.4, -0.5, 0.4, 0.4, 0.4], 0.5)
+    excluded = _excluded(replace(sample, X=X, target=Continuous(y), time=vintage), seed)
+    return Trial(bool(excluded & set("abcdef")), "h" in excluded)
+
+
+def _difference(seed: int) -> Trial:
+    """b and d are near copies, like two balances. Neither matters alone, and their difference does."""
+    sample = plant(_INDEPENDENT, "continuous", seed).sample
+    X, y = sample.X.copy(), sample.target.y + _AT_MARGIN * sample.X[:, 3]
+    X[:, 3] = X[:, 1] + 0.05 * X[:, 3]
+    excluded = _excluded(replace(sample, X=X, target=Continuous(y)), seed)
+    return Trial(bool(excluded & set("abcdef")), "h" in excluded)
+
+
 def trials(data: Path | None) -> dict[tuple[str, str], Callable[[int], Trial]]:
     """For each scenario and kind of target, a function from a seed to a Trial."""
     # This much noise leaves the bound barely able to clear the margin, and the planted effect hard to see.
@@ -82,4 +102,6 @@ def trials(data: Path | None) -> dict[tuple[str, str], Callable[[int], Trial]]:
         {(name, "continuous"): partial(_added, *case) for name, case in added.items()}
         | {key: partial(_planted, scenario, key[1], needed) for key, (scenario, needed) in planted.items()}
         | {("copies", "continuous"): _copies}
+        | {("two series in 24 vintages", "continuous"): _economic_series}
+        | {("difference of twins at the margin", "continuous"): _difference}
     )

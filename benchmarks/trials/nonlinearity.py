@@ -7,10 +7,11 @@ from pathlib import Path
 
 import numpy as np
 from planted import SCENARIOS, Scenario, Trial, plant
+from scipy.special import expit
 
 from holdsup.kernels.recommend.confirm import confirm, entered_pairs
 from holdsup.kernels.sample import Sample
-from holdsup.kernels.targets import Continuous
+from holdsup.kernels.targets import Binary, Continuous
 
 
 def _passing(sample: Sample) -> set[str]:
@@ -43,6 +44,25 @@ def _skewed(seed: int) -> Trial:
     return Trial(bool(_passing(sample.with_target(Continuous(y)))))
 
 
+def _outliers(seed: int) -> Trial:
+    """A ratio lies between 0 and 1, but for five rows in the thousands. Its effect is straight."""
+    rng = np.random.default_rng([seed, 5])
+    X = np.column_stack([rng.random(3000), rng.standard_normal((3000, 3))])
+    X[:5, 0] = rng.uniform(500, 5000, 5)
+    events = rng.random(3000) < expit(2.5 * X[:, 0] + 0.6 * X[:, 1] - 2.5)
+    return Trial(bool(_passing(Sample.of(X, Binary(1.0 * events)))))
+
+
+def _unequal_groups(seed: int) -> Trial:
+    """The largest of 60 groups has about 30% of the rows. Each has its own level and its own slope."""
+    rng, sizes = np.random.default_rng([seed, 60]), np.arange(1, 61) ** -1.2
+    groups = rng.choice(60, 4000, p=sizes / sizes.sum())
+    X = 0.8 * rng.standard_normal((60, 4))[groups] + 0.6 * rng.standard_normal((4000, 4))
+    level, slope = rng.normal(0.5, 0.4, (2, 60))[:, groups]
+    y = rng.normal(level + slope * X[:, 0] + 0.6 * X[:, 1])
+    return Trial(bool(_passing(Sample.of(X, y, groups=groups))))
+
+
 _LINEAR = SCENARIOS["linear"]
 _PLANTED = {
     ("uneven noise", "continuous"): replace(_LINEAR, twist="uneven noise"),
@@ -64,4 +84,6 @@ def trials(data: Path | None) -> dict[tuple[str, str], Callable[[int], Trial]]:
         ("strong pair", "continuous"): partial(_beside_pair, 1.5, False),
         ("stepped pair", "continuous"): partial(_beside_pair, 1.0, True),
         ("skewed", "continuous"): _skewed,
+        ("outliers", "binary"): _outliers,
+        ("unequal groups", "continuous"): _unequal_groups,
     }

@@ -97,6 +97,7 @@ def confirm_curves(
 def _bends(model: OutcomeModel, j: int) -> np.ndarray:
     """What the readable model's basis adds to a line, from its smoothest direction to its roughest."""
     columns, line = model.flexible(j), line_columns(model.sample, j)
+    line = line - line.mean(axis=0)
     columns = columns - line @ np.linalg.lstsq(line, columns, rcond=None)[0]
     return columns @ whitener(columns.T @ columns / len(columns), share=1e-8)[:, ::-1]
 

@@ -21,6 +21,8 @@ from .outcome import FLAT_PRIOR, MOST_REFITS, OutcomeModel, line_columns
 
 _PARTNERS = 10
 _SCANNED = 40
+# More clusters than this are too many for other features' curves to single out.
+_FEW_CLUSTERS = 300
 _COLUMNS = ["feature", "status", "share", "share_high", "p_value", "p_adjusted", "p_effect"]
 
 
@@ -66,7 +68,8 @@ def confirm_exclusions(
     share, share_high:   the estimate, and a bound that holds for all features at once.
     p_value, p_adjusted: against a share of `margin` or more. p_effect: against no effect at all.
     status: passes; kept, paired or needed; or, for want of proof, uncertain (the bound is too high), hinted
-            (an effect may show), proportionality, or together (those that pass add up to the margin).
+            (an effect may show), proportionality, absorbed (the others stand in for it in these clusters),
+            or together (those that pass add up to the margin).
     """
     sample, count = model.sample, len(model.sample.features)
     fixed = {j: "paired" for pair in model.pairs for j in pair} | dict.fromkeys(keep, "kept")
@@ -107,6 +110,8 @@ def confirm_exclusions(
             status = "hinted"
         elif p_value * count > alpha:
             status = "uncertain"
+        elif scorer.absorbed(fit, j):
+            status = "absorbed"
         else:
             spent += own.estimate() / explained
             status = "passes" if spent <= margin else "together"
@@ -157,6 +162,21 @@ class _Scorer:
             max(float(np.median(squares)) / 0.455, 1) if fit.sample.clusterings() and len(squares) else 1
         )
         return min(float(chdtrc(1, squares.max(initial=0) / inflation)) * max(len(squares), 1), 1.0)
+
+    def absorbed(self, fit: Fit, j: int) -> bool:
+        """Whether the feature varies mostly between few clusters, and the fit spans most of it.
+
+        A curve in one economic series can give each vintage its own level. Any other series then adds nothing
+        in these vintages, whatever it would add in the next.
+        """
+        own = self.model.trends[j][:, :1].sum(axis=1)
+        half, few = own @ own / 2, max(_FEW_CLUSTERS, 2 * len(fit.coef))
+        between = [
+            np.bincount(codes, own) ** 2 @ (1 / np.bincount(codes))
+            for codes in fit.sample.clusterings()
+            if codes.max() < few
+        ]
+        return max(between, default=0) > half and np.square(fit.project(own[:, None])).sum() < half
 
     def _contribution(self, fit: Fit, against: ScoreTest, j: int) -> _Contribution:
         trends = self.model.trends

@@ -13,6 +13,8 @@ from ..sample import Sample
 # The most features that are refitted one by one. In a wider table the rest are judged from a single fit.
 MOST_REFITS = 40
 FLAT_PRIOR = 10.0
+# An SD of more than this many interquartile ranges is the work of a few outliers.
+_WIDEST_SD = 10
 
 
 class OutcomeModel:
@@ -48,11 +50,21 @@ class OutcomeModel:
 def line_columns(sample: Sample, j: int) -> np.ndarray:
     """A number as one standard column, with an indicator for missing values and for each special code."""
     feature, x = sample.features[j], sample.X[:, j]
-    seen, columns = feature.on_line(x), [gap for gap in feature.gaps(x) if 0 < gap.sum() < len(x)]
+    seen = feature.on_line(x)
+    columns = [gap - gap.mean() for gap in feature.gaps(x) if 0 < gap.sum() < len(x)]
     if not feature.categorical and seen.any() and np.ptp(x[seen]) > 0:
-        columns.insert(0, np.where(seen, x - x[seen].mean(), 0) / x[seen].std())
-    block = np.column_stack([np.empty((len(x), 0)), *columns])
-    return block - block.mean(axis=0)
+        columns.insert(0, _line(x, seen))
+    return np.column_stack([np.empty((len(x), 0)), *columns])
+
+
+def _line(x: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    """On the scale of most rows. In an SD that outliers set, a usual slope is too steep for the prior."""
+    centre, spread = x[seen].mean(), x[seen].std()
+    low, high = np.quantile(np.unique(x[seen]), [0.25, 0.75])
+    if spread > _WIDEST_SD * (high - low):
+        # A still larger column would raise the floor that a fit puts under every penalty.
+        centre, spread = np.median(x[seen]), max(high - low, spread / 1000)
+    return np.where(seen, x - centre, 0) / spread
 
 
 def can_curve(sample: Sample, j: int) -> bool:

@@ -159,6 +159,10 @@ def _exclusion(row: Any, margin: float, pair: str | None) -> tuple[Verdict, str]
         )
     if row.status == "hinted":
         return "inconclusive", "The outcome shows signs of needing it, though too weak to be sure of."
+    if row.status == "absorbed":
+        return "inconclusive", (
+            "Other features can stand in for it in these few groups or times, and may not in new ones."
+        )
     if row.status == "together":
         return "inconclusive", "It adds little alone, but too much together with those already excluded."
     if np.isnan(row.share_high):

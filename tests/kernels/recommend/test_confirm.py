@@ -184,3 +184,23 @@ def test_in_a_wide_table_the_strongest_curves_are_tested_and_all_are_counted():
     assert passing(found.curves) == {"x44"}
     assert row.p_adjusted == pytest.approx(45 * row.p_challenge, rel=1e-6, abs=0)
     assert set() < passing(found.exclusions) <= {f"x{j}" for j in range(1, 44)}
+
+
+def test_a_few_outliers_do_not_bend_a_straight_effect_or_hide_a_curve():
+    rng, X = draw(0, 3000)
+    X["a"] = np.r_[rng.uniform(500, 5000, 5), rng.random(2995)]
+    for effect, curved in [(X.a, set()), (X.a * (X.a < 2), {"a"})]:
+        sample = Sample.of(X, outcome("binary", 2.5 * effect + 0.6 * X.b - 2.5, rng))
+        assert passing(confirm(sample, []).curves) == curved
+
+
+@pytest.mark.parametrize("role", ["time", "groups"])
+def test_a_series_is_not_dropped_because_another_can_single_out_each_vintage(role):
+    rng, X = draw(0, 3000)
+    vintage = np.arange(3000) // 125
+    X[["b", "c"]] = rng.standard_normal((24, 2))[vintage]
+    sample = Sample.of(X, outcome("continuous", X.a + 0.5 * X.b + 0.5 * X.c, rng), **{role: vintage})
+    found = confirm(sample, [])
+    assert passing(found.exclusions) == {"d"}
+    absorbed = [f for f in exclusion_findings(found, [], []) if f.details["status"] == "absorbed"]
+    assert {(f.verdict, "stand in" in f.reason) for f in absorbed} == {("inconclusive", True)}
