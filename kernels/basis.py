@@ -112,7 +112,11 @@ def main_term(sample: Sample, j: int) -> Term:
     feature, size = sample.features[j], main_size(sample)
     most = 3 * size + 2
     if feature.categorical:
-        most = max(most, 2 * _MAIN_COLUMNS // sum(other.categorical for other in sample.features))
+        # A correlated feature stands in for pooled levels and then seems to interact with the category. So
+        # the columns that small categories leave unused go to the large ones.
+        sizes = np.sort([len(other.levels) for other in sample.features if other.categorical])
+        shares = (2 * _MAIN_COLUMNS - np.cumsum(sizes) + sizes) // np.arange(len(sizes), 0, -1)
+        most = max(most, int(shares.max()))
     return Term.of(sample.X, {j: basis_for(feature, sample.X[:, j], size, most_levels=most)})
 
 

@@ -1,4 +1,4 @@
-"""Main effects that are as rich as the outcome asks for: finer splines, and steps at cuts from the data.
+"""Main effects that are as rich as the outcome asks for: finer splines, steps, and levels for single values.
 
 Whatever a main effect misses leaks into the pairs of correlated features, so the tests start from here.
 """
@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtri
 
-from .algebra import whitener
+from .algebra import summing, whitener
 from .basis import basis_for, main_size, main_term
 from .glm import Fit
 from .sample import Sample
@@ -17,6 +17,10 @@ from .sample import Sample
 # A needless column costs little, so these levels only have to stop the search from running on.
 _STEP_LEVEL = 1e-4
 _SPLINE_LEVEL = 1e-3
+_VALUE_LEVEL = 1e-2
+_MASS_LEVEL = 0.05
+_MASS_SHARE = 0.01
+_MOST_VALUES = 200
 _MOST_STEPS = 10
 _FINEST = 4
 _FEWEST_ROWS = 5
@@ -37,6 +41,7 @@ class MainEffects:
         self._fineness = {j: 1 for j, term in enumerate(self._terms) if term.bases[0].knots}
         self._orders = {j: np.argsort(self.line(j), kind="stable") for j in self._fineness}
         self._spare = min(_SPARE_COLUMNS, sample.target.effective_size() / 10)
+        self._repeated = {j: self._repeated_values(j) for j in self._fineness}
         self.cuts: dict[int, list[float]] = {j: [] for j in self._fineness}
 
     def fit(self) -> Fit:
@@ -84,10 +89,55 @@ class MainEffects:
             return None
         return Step(float(x[ends[best] + 1]), float(statistic[best]))
 
+    def _repeated_values(self, j: int) -> np.ndarray:
+        """The commonest values without a level, of those that several independent rows have.
+
+        A value that only one group or stretch of time has would stand for that, and absorb its pairs.
+        """
+        values, index, counts = np.unique(self.line(j), return_inverse=True, return_counts=True)
+        for codes in self.sample.clusterings() if counts.max() >= _FEWEST_ROWS else []:
+            counts = np.minimum(counts, np.bincount(np.unique(codes * len(values) + index) % len(values)))
+        free = np.isfinite(values) & ~np.isin(values, self._terms[j].bases[0].levels)
+        common = np.argsort(-counts * free, kind="stable")[:_MOST_VALUES]
+        return values[common[(counts * free)[common] >= _FEWEST_ROWS]]
+
+    def _levels(self, fit: Fit, j: int) -> np.ndarray | None:
+        """Indicators of the repeated values that the curve misses: a code, a renewal month, a rush hour."""
+        values, x = self._repeated[j], self.sample.X[:, j]
+        if not len(values):
+            return None
+        order = np.argsort(values)
+        place = order[np.minimum(np.searchsorted(values[order], x), len(values) - 1)]
+        total = summing(np.where(values[place] == x, place, len(values)))[: len(values)]
+        at, known = fit.working, np.column_stack([np.ones(len(x)), fit.design[:, fit.block(j)]])
+        frame = known @ _whitener(known, at.curvature)
+        shared = total @ (at.curvature[:, None] * frame)
+        score = total @ at.residual - shared @ (frame.T @ at.residual)
+        size = total @ at.curvature + at.curvature.mean() + 1e-300
+        left = np.maximum(size - (shared**2).sum(axis=1), at.curvature.mean() + 1e-300)
+        # The second counts a value that the spline could reach, but from which the ridge holds it back.
+        squares = np.maximum(score**2 / left, (total @ at.residual) ** 2 / size) / fit.dispersion
+        # Where single values differ at all, those that differ less clearly still add up to a false pair.
+        rough = squares.sum() > chdtri(len(values), _VALUE_LEVEL)
+        # A point mass may well be a code that nobody declared, such as -9, and needs less evidence.
+        counts = np.diff(total.indptr)
+        usual = np.median(np.unique(x, return_counts=True)[1])
+        massed = (counts >= _MASS_SHARE * len(x)) & (counts > 5 * usual)
+        apart = squares > np.where(massed, chdtri(1, _MASS_LEVEL), chdtri(1, _VALUE_LEVEL / len(values)))
+        chosen = np.flatnonzero(rough | apart)[: int(self._spare)]
+        if not len(chosen):
+            return None
+        self._repeated[j] = np.delete(values, chosen)
+        self._spare -= len(chosen)
+        levels = x[:, None] == values[chosen]
+        return levels - levels.mean(axis=0)
+
     def _next(self, fit: Fit, j: int) -> np.ndarray | None:
         """The columns that feature j lacks most, if any."""
         if self._spare <= 0:
             return None
+        if (levels := self._levels(fit, j)) is not None:
+            return levels
         own, step = fit.design[:, fit.block(j)], None
         if len(self.cuts[j]) < _MOST_STEPS:
             step = self.best_step(fit, j, own, np.ones((len(own), 1)))

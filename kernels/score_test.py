@@ -78,7 +78,11 @@ class ScoreTest:
     def __init__(self, fit: Fit, pieces: Sequence[tuple[np.ndarray, Fit]] = ()) -> None:
         self.sample = fit.sample
         self._pieces = [(rows, _Piece(piece)) for rows, piece in pieces] or [(slice(None), _Piece(fit))]
-        self._totals = [summing(codes) for codes in self.sample.clusterings()]
+        codes = self.sample.clusterings()
+        self._totals = [summing(own) for own in codes]
+        self._cells = None
+        if len(codes) == 2:
+            self._cells = summing(np.unique(codes[0] * len(self.sample) + codes[1], return_inverse=True)[1])
 
     def test(self, columns: np.ndarray) -> Tested:
         """Tests (rows, k) columns together."""
@@ -90,6 +94,8 @@ class ScoreTest:
         ends = np.cumsum([block.shape[1] for block in blocks])
         spans = [slice(end - block.shape[1], end) for end, block in zip(ends, blocks, strict=True)]
         terms = np.zeros(columns.shape, order="F")
+        timed = self.sample.time is not None
+        shares = np.zeros((self._totals[-1].shape[0] if timed else 0, columns.shape[1]))
         score, size = np.zeros((2, columns.shape[1]))
         models = [np.zeros((block.shape[1],) * 2) for block in blocks]
         for rows, piece in self._pieces:
@@ -98,15 +104,24 @@ class ScoreTest:
             score += left.T @ at.residual
             size += (at.curvature * weights * piece.dispersion) @ columns[rows] ** 2
             terms[rows] += piece.terms(left)
+            if timed:
+                shares += self._totals[-1][:, rows] @ (at.curvature[:, None] * left**2)
             left *= np.sqrt(weights * piece.dispersion)[:, None]
             weighed = at.weigh(left)
             for model, span in zip(models, spans, strict=True):
                 model += left[:, span].T @ weighed[:, span]
         totals = [total @ terms for total in self._totals] or [terms]
         units = min(map(len, totals))
+        if timed:
+            totals[-1] = np.vstack([totals[-1], _memory(totals[-1], shares)])
+        sandwiches = [[t[:, span].T @ t[:, span] for t in totals] for span in spans]
+        if self._cells is not None:
+            cells = self._cells @ terms
+            for own, span in zip(sandwiches, spans, strict=True):
+                own.append(_two_way(own[0], own[1], cells[:, span].T @ cells[:, span], size[span]))
         return [
-            Scores(score[span], model, [t[:, span].T @ t[:, span] for t in totals], size[span], units)
-            for model, span in zip(models, spans, strict=True)
+            Scores(score[span], model, own, size[span], units)
+            for model, own, span in zip(models, sandwiches, spans, strict=True)
         ]
 
 
@@ -160,6 +175,32 @@ class _Piece:
     def terms(self, left: np.ndarray) -> np.ndarray:
         terms = self.fit.working.centre(left) + self._lost[:, None] * left
         return terms / np.sqrt(1 - self._leverage)[:, None]
+
+
+def _two_way(groups: np.ndarray, times: np.ndarray, cells: np.ndarray, size: np.ndarray) -> np.ndarray:
+    """The sandwich of a panel, whose groups and times both add variance.
+
+    The rows of one group at one time are in both sandwiches. What time adds beyond them is never negative.
+    """
+    scale = np.sqrt(np.where(size > 0, size, 1))
+    added, axes = np.linalg.eigh((times - cells) / np.outer(scale, scale))
+    axes *= scale[:, None]
+    return groups + (axes * np.maximum(added, 0)) @ axes.T
+
+
+def _memory(totals: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    """(stretches, k): terms whose squares are the variance that a score gains by drifting slowly.
+
+    A slope that wanders over the years lines up with any feature that does, such as unemployment. `totals`
+    are the stretches' scores. A steady effect would give them in proportion to their `shares` of the
+    information, and what is left is taken as a first-order autoregression, where it looks like one.
+    """
+    left = totals - shares * totals.sum(axis=0) / (shares.sum(axis=0) + 1e-300)
+    kept = (left[1:] * left[:-1]).sum(axis=0) / ((left**2).sum(axis=0) + 1e-300)
+    # A short and noisy series shows less correlation than it has, so this takes its upper 95% bound.
+    error = 1 / np.sqrt(len(left))
+    kept = np.minimum(kept + 1.645 * error, 0.95) * (kept > error)
+    return left * np.sqrt(2 * kept / (1 - kept))
 
 
 def simes(p_values: Sequence[float]) -> float:

@@ -35,8 +35,8 @@ def verdict(
         )
     if tested.status == "proportionality":
         return "inconclusive", (
-            "The pair may stem from main effects that are not proportional: "
-            "it fades once they may differ over follow-up or between grades."
+            "The pair may stem from main effects that are not proportional, or from tied times: "
+            "it fades once they may differ over follow-up or between grades, and ties are allowed for."
         )
     if tested.status == "crowded":
         return "inconclusive", "The pair has support, but the model was full before it could be confirmed."

@@ -10,6 +10,8 @@ from scipy import sparse
 from .base import Target, Working
 
 _EVENTS_A_PERIOD = 250
+# The share of its risk set that an event may be tied with, on average, before Breslow's rule bends the scale.
+_MOST_TIED = 0.01
 
 
 @dataclass
@@ -67,7 +69,10 @@ class Survival(Target):
     def effective_size(self) -> float:
         return float(min(len(self), 3 * self.event.sum()))
 
-    def working(self, eta: np.ndarray, weights: np.ndarray) -> _CoxWorking:
+    def working(self, eta: np.ndarray, weights: np.ndarray) -> Working:
+        return self._breslow(eta, weights)
+
+    def _breslow(self, eta: np.ndarray, weights: np.ndarray) -> _CoxWorking:
         slot = self._slots[1]
         risk = weights * np.exp(np.maximum(eta - eta.max(), -500))
         events = weights * self.event
@@ -81,12 +86,12 @@ class Survival(Target):
 
         The martingale residuals that do the sharing sum to zero.
         """
-        at = self.working(eta, weights)
+        at = self._breslow(eta, weights)
         return self.event * (np.log(at.at_risk[at.slot]) - eta + eta.max()) - at.residual / weights
 
     def baseline(self, eta: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The distinct times, and the cumulative hazard by each at eta = 0."""
-        return self._slots[0], np.cumsum(self.working(eta, weights).jumps) * np.exp(-eta.max())
+        return self._slots[0], np.cumsum(self._breslow(eta, weights).jumps) * np.exp(-eta.max())
 
     def simulate(
         self, eta: np.ndarray, uniforms: np.ndarray, *, fitted: np.ndarray, weights: np.ndarray
@@ -110,7 +115,15 @@ class Survival(Target):
         return self._slots[1], self.event
 
     def pieces(self, most: int = 3) -> list[tuple[np.ndarray, Target]]:
-        """Three or more periods of follow-up, with equal numbers of events and the rows that reach them."""
+        """Three or more periods of follow-up, with equal numbers of events and the rows that reach them.
+
+        Where many events are tied, as when follow-up is counted in years, the periods are `Grouped`.
+        """
+        from .grouped import Grouped  # it extends this class
+
+        slot = self._slots[1]
+        events, at_risk = np.bincount(slot, self.event), np.cumsum(np.bincount(slot)[::-1])[::-1]
+        period = Grouped if events @ ((events - 1) / at_risk) > _MOST_TIED * events.sum() else Survival
         count = int(np.clip(self.event.sum() // _EVENTS_A_PERIOD, 3, max(most, 3)))
         ends = np.unique(
             np.quantile(self.y[self.event > 0], np.linspace(0, 1, count + 1)[1:], method="lower")
@@ -118,7 +131,5 @@ class Survival(Target):
         pieces: list[tuple[np.ndarray, Target]] = []
         for start, end in zip([-np.inf, *ends[:-1]], ends, strict=True):
             rows = np.flatnonzero(self.y > start)
-            pieces.append(
-                (rows, Survival(np.minimum(self.y, end)[rows], (self.event * (self.y <= end))[rows]))
-            )
+            pieces.append((rows, period(np.minimum(self.y, end)[rows], (self.event * (self.y <= end))[rows])))
         return pieces

@@ -53,8 +53,10 @@ def test_repeated_rows_of_a_group_are_not_counted_as_evidence():
         np.arange(1500) // 10,
     )
     pairs = declared(*combinations("abc", 2), entered=[])
-    assert splits(Sample.of(frame.iloc[groups], y[groups]), pairs)
-    assert splits(Sample.of(frame.iloc[groups], y[groups], groups=groups), pairs) == []
+    # Exact repeats would get levels, which absorb them even where no groups are named.
+    frame = frame.iloc[groups] + rng.normal(0, 1e-6, (1500, 3))
+    assert splits(Sample.of(frame, y[groups]), pairs)
+    assert splits(Sample.of(frame, y[groups], groups=groups), pairs) == []
 
 
 @pytest.mark.parametrize(
