@@ -11,7 +11,7 @@ from scipy.special import expit
 
 from holdsup.kernels.recommend.confirm import confirm, entered_pairs
 from holdsup.kernels.sample import Sample
-from holdsup.kernels.targets import Binary, Continuous
+from holdsup.kernels.targets import Binary, Continuous, Survival
 
 
 def _passing(sample: Sample) -> set[str]:
@@ -63,6 +63,16 @@ def _unequal_groups(seed: int) -> Trial:
     return Trial(bool(_passing(Sample.of(X, y, groups=groups))))
 
 
+def _yearly(seed: int) -> Trial:
+    """Follow-up is counted in whole years, up to five, so most events are tied. Only feature 1 is curved."""
+    rng = np.random.default_rng([seed, 365])
+    X, leaves = rng.standard_normal((10_000, 4)), rng.integers(1, 6, 10_000)
+    time = rng.exponential(10 * np.exp(-X[:, 0] - 0.15 * X[:, 1] ** 2))
+    sample = Sample.of(X, Survival(np.minimum(np.ceil(time), leaves), 1.0 * (time <= leaves)))
+    passing, curved = _passing(sample), sample.names[1]
+    return Trial(bool(passing - {curved}), curved in passing)
+
+
 _LINEAR = SCENARIOS["linear"]
 _PLANTED = {
     ("uneven noise", "continuous"): replace(_LINEAR, twist="uneven noise"),
@@ -85,5 +95,6 @@ def trials(data: Path | None) -> dict[tuple[str, str], Callable[[int], Trial]]:
         ("stepped pair", "continuous"): partial(_beside_pair, 1.0, True),
         ("skewed", "continuous"): _skewed,
         ("outliers", "binary"): _outliers,
+        ("yearly follow-up", "survival"): _yearly,
         ("unequal groups", "continuous"): _unequal_groups,
     }

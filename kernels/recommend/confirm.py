@@ -10,6 +10,7 @@ from ..pairs import Pair
 from ..pairs.screen import entered_names, screen
 from ..proportionality import proportionality
 from ..sample import Sample
+from ..targets.grouped import Grouped
 from ..threads import one_thread
 from .curves import Shape, confirm_curves
 from .exclusions import confirm_exclusions
@@ -44,7 +45,9 @@ def confirm(
     model = OutcomeModel(sample, pairs)
     check = proportionality(sample, alpha, model.fit.part(*pairs) if pairs else None)
     candidates = None if curved is None else [sample.index(name) for name in curved]
-    curves, shapes = confirm_curves(model, alpha, candidates, proportional=not check.fails.any())
+    # Under Breslow's rule, many ties flatten the high end of a straight effect. The periods are free of that.
+    coarse = any(isinstance(period, Grouped) for _, period in sample.target.pieces())
+    curves, shapes = confirm_curves(model, alpha, candidates, proportional=not (coarse or check.fails.any()))
     exclusions = confirm_exclusions(
         model,
         alpha,

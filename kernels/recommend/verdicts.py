@@ -129,7 +129,7 @@ def _curve(row: Any, screened: bool, varies: bool) -> tuple[Verdict, str]:
         )
     if row.status == "proportionality":
         return "inconclusive", (
-            "The curve may stem from effects that are not proportional: "
+            "The curve may stem from effects that are not proportional, or from many tied times: "
             "it fades once they may differ over follow-up or between grades."
         )
     if row.status == "shared":

@@ -204,3 +204,10 @@ def test_a_series_is_not_dropped_because_another_can_single_out_each_vintage(rol
     assert passing(found.exclusions) == {"d"}
     absorbed = [f for f in exclusion_findings(found, [], []) if f.details["status"] == "absorbed"]
     assert {(f.verdict, "stand in" in f.reason) for f in absorbed} == {("inconclusive", True)}
+
+
+def test_follow_up_in_whole_years_does_not_bend_a_straight_effect():
+    rng, X = draw(0, 10_000, 2)
+    time, leaves = rng.exponential(5 * np.exp(-X.a - 0.2 * X.b**2)), rng.integers(1, 6, len(X))
+    target = Survival(np.minimum(np.ceil(time), leaves), 1.0 * (time <= leaves))
+    assert status(confirm(Sample.of(X, target), []).curves) == {"a": "proportionality", "b": "passes"}
