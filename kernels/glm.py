@@ -163,9 +163,10 @@ class Fit:
         factor, penalty, scale = self.factor, self.penalty, np.inf
         unit = target.unit(weights)
         loss = weights @ target.loss(eta, weights)
+        unsettled = False
         for attempt in range(1, 100):
             at, dispersion = target.working(eta, weights), target.dispersion(eta, weights)
-            if attempt % 10 == 0 or _drift(at.curvature, anchor.curvature) > _DRIFT:
+            if unsettled or attempt % 10 == 0 or _drift(at.curvature, anchor.curvature) > _DRIFT:
                 anchor, information, scale = at, _information(self.design, at), np.inf
             if not dispersion / 2 < scale < dispersion * 2:
                 scale = dispersion
@@ -174,9 +175,10 @@ class Fit:
                 factor = cholesky(information + np.diag(penalty), lower=True, check_finite=False)
             gradient = self.design.T @ at.residual - penalty * coef
             step = cho_solve((factor, True), gradient, check_finite=False)
-            if gradient @ step < 1e-3 * dispersion:
-                break
             move, before = self.design @ step, loss + penalty @ coef**2 / 2
+            unsettled = gradient @ step < 1e-3 * dispersion
+            if unsettled and not self._held_back(anchor, at, move / unit, information.diagonal() + penalty):
+                break
             for _ in range(30):
                 loss = weights @ target.loss(eta + move, weights)
                 if loss + penalty @ (coef + step) ** 2 / 2 <= before - 0.1 * gradient @ step:
@@ -186,6 +188,14 @@ class Fit:
         return replace(
             self, coef=coef, eta=eta, anchor=anchor, information=information, factor=factor, penalty=penalty
         )
+
+    def _held_back(self, anchor: Working, at: Working, move: np.ndarray, sizes: np.ndarray) -> bool:
+        """Whether most of a column's information comes from rows that have lost it, or are about to.
+
+        A few outliers then make the next step look negligible, however far the other rows are from their fit.
+        """
+        rows = np.flatnonzero((np.abs(move) > 0.5) | (at.curvature < anchor.curvature / 2))
+        return bool((anchor.curvature[rows] @ self.design[rows] ** 2 > sizes / 2).any())
 
 
 def _drift(now: np.ndarray, then: np.ndarray) -> float:

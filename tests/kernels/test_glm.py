@@ -4,6 +4,7 @@ import statsmodels.api as sm
 from planted import KINDS, Scenario, plant
 
 from holdsup.kernels.glm import Fit
+from holdsup.kernels.sample import Sample
 from holdsup.kernels.score_test import ScoreTest, holm, mean_and_error
 from holdsup.kernels.targets import Binary
 
@@ -20,6 +21,16 @@ def test_a_weak_prior_gives_the_weighted_logistic_fit():
     fit = Fit.of(sample, {"x": sample.X}, 1e3)
     assert [fit.intercept, *fit.coef[1:]] == pytest.approx(model.fit().params, abs=5e-3)
     assert fit.predict({"x": sample.X}) == pytest.approx(fit.eta)
+
+
+@pytest.mark.parametrize("far", [1e3, 1e5, 1e6])
+def test_outliers_that_the_line_fits_do_not_end_the_search_early(far):
+    rng = np.random.default_rng(0)
+    x = rng.random((3000, 1))
+    y = rng.random(3000) < 0.1 + 0.4 * x[:, 0]
+    usual = sm.Logit(y[5:], sm.add_constant(x[5:])).fit(disp=0).params[1]
+    x[:5], y[:5] = far, True
+    assert Fit.of(Sample.of(x, y), {"x": x}, 100).coef[1] == pytest.approx(usual, abs=0.02)
 
 
 @pytest.mark.parametrize("kind", KINDS)
