@@ -112,6 +112,13 @@ def _follow_up(rng: np.random.Generator) -> Sample:
     return Sample.of(month[:, None], ended)
 
 
+def _rare_losses(rng: np.random.Generator) -> Sample:
+    """At night a loss is a tenth as likely and ten times as large."""
+    hour = rng.integers(0, 24, 2000)
+    chance = np.where(hour < 5, 0.03, 0.3)
+    return Sample.of(hour[:, None], (rng.random(2000) < chance) * rng.exponential(1 / chance))
+
+
 def trials(data: Path | None) -> dict[tuple[str, str], Callable[[int], Trial]]:
     """For each scenario and kind of target, a function from a seed to a Trial."""
     planted = {
@@ -122,6 +129,7 @@ def trials(data: Path | None) -> dict[tuple[str, str], Callable[[int], Trial]]:
         ("one large hospital", "binary"): partial(_alone, hour, _large_hospital),
         ("12 unequal vintages as groups", "binary"): partial(_alone, month, partial(_vintages, 12, "groups")),
         ("120 unequal vintages", "binary"): partial(_alone, month, partial(_vintages, 120, "time")),
+        ("rare, large losses", "continuous"): partial(_alone, hour, _rare_losses),
         ("follow-up ends with the year", "survival"): partial(_alone, month, _follow_up),
     }
     return {("demo", "binary"): _demo} | planted | alone

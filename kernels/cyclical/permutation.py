@@ -64,6 +64,8 @@ class ArcTest:
         observed = largest(np.bincount(cell, residual, size)[:, None])[0]
         pooled = [self._pooled(self.units[0], cell, residual)]
         pooled += [self._pooled(u, cell, self._against_others(u, within, residual)) for u in self.units[1:]]
+        # As for Student's t: the variance is uncertain, by the effective number of rows that make it up.
+        freedom = max(np.sum(residual**2) ** 2 / (np.sum(residual**4) + 1e-300), 1)
         order = np.argsort(within, kind="stable") if len(cell) <= _MOST_SHUFFLED else None
         beaten = np.zeros(1 + len(pooled))
         for done in range(0, self.draws, _DRAWS_AT_ONCE):
@@ -71,6 +73,7 @@ class ArcTest:
             nulls = [
                 totals @ (2.0 * self.rng.integers(2, size=(totals.shape[1], draws)) - 1) for totals in pooled
             ]
+            nulls[0] *= np.sqrt(freedom / self.rng.chisquare(freedom, draws))
             if order is not None:
                 values, ends = (residual / self.weights)[order], np.cumsum(np.bincount(within))
                 nulls.append(_shuffled(values, self.weights[order], cell[order], ends, size, draws, self.rng))

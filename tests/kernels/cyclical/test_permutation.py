@@ -125,3 +125,16 @@ def test_the_shock_of_a_large_group_does_not_make_a_season(draw):
         month, groups = draw(rng)
         p.append(p_value(month, rng.normal(rng.normal(size=40)[groups]), groups=groups))
     assert np.mean(np.array(p) <= 0.05) <= 0.07
+
+
+def test_hours_that_reach_the_same_mean_by_a_few_large_losses_get_no_bin():
+    p = []
+    for seed in range(1000):
+        rng = np.random.default_rng(seed)
+        hour = rng.integers(0, 24, 2000)
+        chance = np.where(hour < 5, 0.03, 0.3)
+        circle = Circle(
+            cycles([hour], (rng.random(2000) < chance) * rng.exponential(1 / chance), 24), 0, Rules()
+        )
+        p.append(ArcTest(circle, 99, seed).test(np.zeros(1, int)).p_value)
+    assert np.mean(np.array(p) <= 0.05) <= 0.065  # 5% and two standard errors
