@@ -21,6 +21,7 @@ from .sample import Sample
 _EXACT_LEVERAGE = 256
 _SKETCH = 64
 _SMALLEST_P = 1e-300
+_KEPT = 0.9  # of a drift, from one stretch of time to the next
 
 
 class Tested(NamedTuple):
@@ -193,14 +194,12 @@ def _memory(totals: np.ndarray, shares: np.ndarray) -> np.ndarray:
 
     A slope that wanders over the years lines up with any feature that does, such as unemployment. `totals`
     are the stretches' scores. A steady effect would give them in proportion to their `shares` of the
-    information, and what is left is taken as a first-order autoregression, where it looks like one.
+    information. What neighbours have in common beyond that is taken to fade slowly. The series is too short
+    and too noisy to show how slowly.
     """
     left = totals - shares * totals.sum(axis=0) / (shares.sum(axis=0) + 1e-300)
-    kept = (left[1:] * left[:-1]).sum(axis=0) / ((left**2).sum(axis=0) + 1e-300)
-    # A short and noisy series shows less correlation than it has, so this takes its upper 95% bound.
-    error = 1 / np.sqrt(len(left))
-    kept = np.minimum(kept + 1.645 * error, 0.95) * (kept > error)
-    return left * np.sqrt(2 * kept / (1 - kept))
+    common = (left[1:] * left[:-1]).sum(axis=0) / ((left**2).sum(axis=0) + 1e-300)
+    return left * np.sqrt(2 * np.maximum(common, 0) / (1 - _KEPT))
 
 
 def simes(p_values: Sequence[float]) -> float:

@@ -16,7 +16,7 @@ from .plan import Advice, Spec
 _DOUBTS = {
     "ambiguous": "it or a look-alike is needed",
     "passes": "it lost the vote",
-    "proportionality": "it may stem from non-proportional effects",
+    "proportionality": "it may stem from non-proportional effects or tied times",
     "crowded": "the test was full",
 }
 

@@ -81,4 +81,4 @@ def test_two_series_that_wander_apart_are_seldom_found_related():
         x, y = series[month].T
         fit = Fit.of(Sample.of(x[:, None], y + rng.standard_normal(1000), time=month), {})
         p_values.append(ScoreTest(fit).test(x[:, None]).p_value)
-    assert np.mean(np.array(p_values) < 0.05) < 0.08
+    assert np.mean(np.array(p_values) < 0.05) < 0.06
