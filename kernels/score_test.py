@@ -74,10 +74,14 @@ class ScoreTest:
     """Tests against one fit, or against fits to pieces of the outcome whose scores add up.
 
     `pieces` pairs each fit with its rows in `sample`. Rows are clustered as in the sample.
+    With `drift`, an effect that only wanders over time counts as none.
     """
 
-    def __init__(self, fit: Fit, pieces: Sequence[tuple[np.ndarray, Fit]] = ()) -> None:
+    def __init__(
+        self, fit: Fit, pieces: Sequence[tuple[np.ndarray, Fit]] = (), *, drift: bool = True
+    ) -> None:
         self.sample = fit.sample
+        self._drift = drift and self.sample.time is not None
         self._pieces = [(rows, _Piece(piece)) for rows, piece in pieces] or [(slice(None), _Piece(fit))]
         codes = self.sample.clusterings()
         self._totals = [summing(own) for own in codes]
@@ -95,8 +99,7 @@ class ScoreTest:
         ends = np.cumsum([block.shape[1] for block in blocks])
         spans = [slice(end - block.shape[1], end) for end, block in zip(ends, blocks, strict=True)]
         terms = np.zeros(columns.shape, order="F")
-        timed = self.sample.time is not None
-        shares = np.zeros((self._totals[-1].shape[0] if timed else 0, columns.shape[1]))
+        shares = np.zeros((self._totals[-1].shape[0] if self._drift else 0, columns.shape[1]))
         score, size = np.zeros((2, columns.shape[1]))
         models = [np.zeros((block.shape[1],) * 2) for block in blocks]
         for rows, piece in self._pieces:
@@ -105,7 +108,7 @@ class ScoreTest:
             score += left.T @ at.residual
             size += (at.curvature * weights * piece.dispersion) @ columns[rows] ** 2
             terms[rows] += piece.terms(left)
-            if timed:
+            if self._drift:
                 shares += self._totals[-1][:, rows] @ (at.curvature[:, None] * left**2)
             left *= np.sqrt(weights * piece.dispersion)[:, None]
             weighed = at.weigh(left)
@@ -113,7 +116,7 @@ class ScoreTest:
                 model += left[:, span].T @ weighed[:, span]
         totals = [total @ terms for total in self._totals] or [terms]
         units = min(map(len, totals))
-        if timed:
+        if self._drift:
             totals[-1] = np.vstack([totals[-1], _memory(totals[-1], shares)])
         sandwiches = [[t[:, span].T @ t[:, span] for t in totals] for span in spans]
         if self._cells is not None:

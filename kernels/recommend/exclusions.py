@@ -145,7 +145,8 @@ class _Scorer:
         self.leading = np.argsort(sizes, kind="stable")[::-1]
 
     def contributions(self, fit: Fit, features: list[int]) -> dict[int, _Contribution]:
-        against = ScoreTest(fit)
+        # An effect that wanders is still a reason to keep a feature.
+        against = ScoreTest(fit, drift=False)
         return {j: self._contribution(fit, against, j) for j in features}
 
     def in_products(self, fit: Fit, j: int) -> float:
