@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from ..kernels.findings import DataSummary, StageResult
 from ..kernels.sample import Sample
 from ..tasks.store import Handle, load
+from ..tasks.tables.recipe import Recipe
 from .study import Study
 
 
@@ -17,6 +18,7 @@ class Context:
     holdout: Handle
     summary: DataSummary
     results: dict[str, StageResult] = field(default_factory=dict, repr=False)
+    recipe: Recipe = field(default_factory=Recipe)
 
     def sample(self) -> Sample:
         """The training rows."""

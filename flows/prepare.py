@@ -19,6 +19,7 @@ from ..tasks.sources import fetch
 from ..tasks.tables import Source, read_table, roles, rows
 from ..tasks.tables.cells import on_circle
 from ..tasks.tables.names import match_name, match_names
+from ..tasks.tables.recipe import Recipe
 from ..tasks.tables.targets import build_target
 from .naming import study_name
 from .study import Study
@@ -37,6 +38,7 @@ class Prepared:
     summary: DataSummary
     leakage: list[Finding]
     study: Study
+    recipe: Recipe
 
 
 def prepare(data: Source | None, study: Study) -> Prepared:
@@ -85,7 +87,7 @@ def prepare(data: Source | None, study: Study) -> Prepared:
         holdout_rows=len(test),
         notes=notes,
     )
-    return Prepared(train, test, summary, leakage, study)
+    return Prepared(train, test, summary, leakage, study, Recipe())
 
 
 def _read(data: Source | None, study: Study) -> pd.DataFrame:

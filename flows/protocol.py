@@ -22,7 +22,8 @@ def checked_plan(prepared: "Prepared") -> dict[str, ModuleType]:
 
 
 def run_protocol(prepared: "Prepared", stages: dict[str, ModuleType]) -> list[StageResult]:
-    context = Context(prepared.study, put(prepared.train), put(prepared.holdout), prepared.summary)
+    rows = put(prepared.train), put(prepared.holdout)
+    context = Context(prepared.study, *rows, prepared.summary, recipe=prepared.recipe)
     if prepared.leakage:
         context.results["prepare"] = StageResult("prepare", list(prepared.leakage))
     for name, module in stages.items():

@@ -75,6 +75,8 @@ class Study(Options):
     """The time at which a survival model gives risk and calibration."""
     model: str | None = None
     """A saved booster or an MLflow model URI to explain, and to refit with its settings."""
+    model_missing: float | None = None
+    """The number that stood for a missing value when `model` was trained, such as -999, or 0 if sparse."""
     learners: list[LearnerOptions] = Field(default_factory=_usual_learners, min_length=1)
     """The learners that vote. The first is the black box that the other stages explain."""
     only: list[StageName] = Field(default_factory=list)

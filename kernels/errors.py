@@ -5,7 +5,15 @@ from difflib import get_close_matches
 
 
 class InputError(ValueError):
-    """Bad input. The message names the cause and the mend; it is never retried and exits with status 2."""
+    """Bad input. The message names the cause and the mend; it is never retried and exits with status 2.
+
+    A message that quotes a cell is for the terminal alone. `public` says the same without the cell, and is
+    all that a log, a state or a database may hold.
+    """
+
+    def __init__(self, message: str, public: str | None = None) -> None:
+        super().__init__(message)
+        self.public = message if public is None else public
 
 
 def unknown_name(what: str, name: object, known: Iterable[object]) -> InputError:

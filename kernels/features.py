@@ -89,7 +89,9 @@ def describe(name: str, column: pd.Series, *, categorical: bool = False) -> Feat
 
 
 def as_frame(X: Any) -> pd.DataFrame:
-    """A DataFrame or an array as a frame with distinct text names; an array's columns are x0, x1, ..."""
+    """A pandas, polars or Arrow table as a frame with distinct text names. An array's are x0, x1, ..."""
+    if not isinstance(X, pd.DataFrame) and hasattr(X, "to_pandas"):
+        X = X.to_pandas()
     if not isinstance(X, pd.DataFrame):
         return pd.DataFrame(np.asarray(X)).infer_objects().add_prefix("x")
     frame = X.rename(columns=str)

@@ -57,6 +57,7 @@ class StageResult:
     plots:   aggregates for the report's figures.
     files:   further outputs, by their path below the output folder.
     skipped: why the stage does not apply, if it does not.
+    failure: why the stage did not finish, in one sentence, if it did not.
     """
 
     stage: str
@@ -69,6 +70,7 @@ class StageResult:
     models: list[ModelScore] = field(default_factory=list)
     files: dict[str, bytes] = field(default_factory=dict)
     skipped: str | None = None
+    failure: str | None = None
 
     def holding(self) -> list[Finding]:
         return [finding for finding in self.findings if finding.verdict == "holds"]

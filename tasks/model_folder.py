@@ -13,12 +13,13 @@ import yaml
 from ..kernels.errors import InputError
 from ..kernels.readable.model import ReadableModel
 from .tables import Source, read_new_rows
+from .tables.recipe import Recipe
 
 FOLDER = "model"
 FILE = "model.json"
 
 
-def model_files(model: ReadableModel) -> dict[str, bytes]:
+def model_files(model: ReadableModel, recipe: Recipe) -> dict[str, bytes]:
     """By their path below the output folder. There is no input example, which would be a user's row."""
     saved, python = model.to_json(), platform.python_version()
     environments = {"virtualenv": "python_env.yaml", "conda": "conda.yaml"}

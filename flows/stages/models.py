@@ -102,7 +102,7 @@ def run(context: Context) -> StageResult:
 
     result = summarise(models, description, comparison, decisions)
     result.tables |= {"tuning": tuning} | ordinal
-    result.files = model_files(models["recommended"])
+    result.files = model_files(models["recommended"], context.recipe)
     result.settings = {"folds": inner.count} | {
         k: v for k, v in {"horizon": horizon, "form": form}.items() if v
     }
