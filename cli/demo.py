@@ -51,10 +51,12 @@ def command(
     except OSError as error:
         raise InputError(f"Cannot write {path}: {error.strerror}. Name another folder with --out.") from None
     result = audit.run(prepare(path, study))
-    ran = {stage.stage for stage in result.stages if not stage.skipped}
+    ran = {stage.stage for stage in result.stages if not (stage.skipped or stage.failure)}
     if table == "credit" and (rows := beside_truth(result.findings, ran)):
         terminal.show_table(["The known truth", "Verdict", ""], rows)
     terminal.show_report(Path(study.out))
+    if any(stage.failure for stage in result.stages):
+        raise typer.Exit(1)
 
 
 def _credit() -> tuple["pd.DataFrame", dict[str, Any]]:

@@ -1,6 +1,7 @@
 """The `holdsup` command. Each command imports what is slow only once it runs."""
 
 import sys
+import warnings
 from importlib.metadata import version
 from typing import Annotated
 
@@ -9,7 +10,7 @@ from pydantic import ValidationError
 
 from ..flows.study_file import explain
 from ..kernels.errors import InputError
-from ..tasks.faults import Fault
+from ..tasks.faults import Fault, IncompleteAudit
 from . import audit, cache, demo, init, predict, recommend, serve
 from .terminal import complain
 
@@ -52,7 +53,9 @@ def _holdsup(
 def main(arguments: list[str] | None = None) -> None:
     """Exits with 0 when done, 2 for bad input and 1 for anything else."""
     try:
-        app(arguments, prog_name="holdsup")
+        # The terminal tells of a failed stage itself, and a quoted glob is the study's to expand.
+        with warnings.catch_warnings(action="ignore", category=IncompleteAudit):
+            app(arguments, prog_name="holdsup", windows_expand_args=False)
     except (InputError, ValidationError) as error:
         complain(explain(error) if isinstance(error, ValidationError) else str(error))
         sys.exit(2)

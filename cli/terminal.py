@@ -127,6 +127,9 @@ def _subject(finding: Finding) -> str:
 
 def show_verdicts(result: AuditResult) -> None:
     """What holds, in full; then a count of the rest, the models' scores and the stages that did not apply."""
+    for stage in result.stages:
+        if stage.failure:
+            complain(stage.failure)
     for change in (stage for stage in result.stages if stage.stage == "change"):
         say(" ".join(change.notes))
         say()
@@ -156,6 +159,8 @@ def show_verdicts(result: AuditResult) -> None:
         show_table(["Model", "On the rows kept back", "Interval"], scores)
     if skipped := [[stage.stage, stage.skipped] for stage in result.stages if stage.skipped]:
         show_table(["Skipped", "Why"], skipped)
+    if aside := result.run.get("set_aside"):
+        say(f"The folder's earlier files were moved to {aside}")
 
 
 def show_report(out: Path) -> None:

@@ -1,16 +1,15 @@
 """The deployments: a form for the audit and for each stage, and one for each study file."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from ..flows.naming import resolved, study_name
-from ..flows.stages import available
-from ..flows.study import Study
+from ..flows.naming import in_own_folder, resolved, study_name
+from ..flows.study import STAGES, Study
 from ..flows.study_file import load_study
 from ..kernels.errors import InputError
 from ..tasks.home import folder
+from ..tasks.outputs import folder_name
 
 FORM = "holdsup"
 STUDY_TAG = "holdsup-study"
@@ -26,9 +25,9 @@ def load_studies(paths: Sequence[Path]) -> dict[str, Study]:
         if not (study.data or study.query):
             raise InputError(f"The study {file} names no table. Set `data` or `query` in it.")
         _schedule(study, file)
-        name = re.sub(r"[^\w .-]+|^\.+", "_", study_name(study))
+        name = folder_name(study_name(study))
         if "out" not in study.model_fields_set:
-            study = study.model_copy(update={"out": f"{study.out}/{name}"})
+            study = in_own_folder(study)
         study = resolved(study)
         if name in studies or name == FORM:
             raise InputError(f"The name {name!r} of the study {file} is taken. Give it a `name` of its own.")
@@ -48,8 +47,7 @@ def deployments(studies: dict[str, Study], **options: Any) -> list[Any]:
     usual = Study.model_validate({"target": "", "data": ""})
     blank = {"study": usual.model_dump(mode="json", include={"data", "learners"})}
     found = [
-        getattr(flows, name).to_deployment(FORM, parameters=blank, **options)
-        for name in ("audit", *available())
+        getattr(flows, name).to_deployment(FORM, parameters=blank, **options) for name in ("audit", *STAGES)
     ]
     for name, study in studies.items():
         parameters = {"study": study.model_dump(mode="json")}

@@ -3,17 +3,34 @@
 from typing import Any
 
 from .. import tasks as _tasks  # noqa: F401  (turns telemetry off before Prefect loads)
+from ..flows.naming import in_own_folder
 from ..flows.study import Study
+from ..kernels.errors import InputError
+from ..tasks.faults import Fault
+from ..tasks.sealing import public_words, sealing, with_traceback
+
+
+def _audit(study: Study) -> None:
+    from ..flows.prepare import prepare
+    from ..flows.run import run_in_flow
+
+    # The form sends every field, so an `out` that was left alone looks like one that was set.
+    if study.out == Study.model_fields["out"].default:
+        study = in_own_folder(study)
+    run_in_flow(prepare(None, study))
+
+
+def _words(error: Exception) -> str:
+    expected = isinstance(error, InputError | Fault)
+    return public_words(error) if expected else with_traceback("The audit", error)
 
 
 def _deployed(name: str) -> Any:
     from prefect import Flow
 
     def run(study: Study) -> None:
-        from ..flows.prepare import prepare
-        from ..flows.run import run_in_flow
-
-        run_in_flow(prepare(None, study if name == "audit" else study.model_copy(update={"only": [name]})))
+        chosen = study if name == "audit" else study.model_copy(update={"only": [name]})
+        sealing(lambda: _audit(chosen), _words)
 
     # A deployment finds its flow as `holdsup.deployments.flows.<name>`.
     run.__name__ = run.__qualname__ = name

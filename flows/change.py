@@ -18,7 +18,9 @@ def with_change(result: AuditResult, last: dict[str, Any]) -> None:
     """Put the comparison first among the stages, and its summary in `run`. `last` is a findings.json."""
     since = f"the run of {last['run']['started'][:16].replace('T', ' ')} UTC"
     earlier = {stage["name"] for stage in last["stages"]}
-    ran = [stage.stage for stage in result.stages if stage.stage != "prepare"]
+    ran = [stage.stage for stage in _comparable(result) if stage.stage != "prepare"]
+    if not ran:
+        return
     unmatched = [name for name in ran if name not in earlier]
     other_outcome = any(last["study"].get(name) != result.study[name] for name in _OUTCOME)
     if other_outcome or unmatched == ran:
@@ -60,11 +62,18 @@ def with_change(result: AuditResult, last: dict[str, Any]) -> None:
     }
 
 
+def _comparable(result: AuditResult) -> list[StageResult]:
+    """What a failure kept from being looked at has not been lost."""
+    if any(stage.failure for stage in result.stages):
+        return [stage for stage in result.stages if not (stage.failure or stage.skipped)]
+    return result.stages
+
+
 def _snapshots(result: AuditResult, last: dict[str, Any]) -> tuple[Snapshot, Snapshot]:
     """Of the stages that both audits ran. Every audit looks for leakage, and lists only what it finds."""
     before = {stage["name"]: stage["kinds"] for stage in last["stages"]}
     kinds = {"leakage"}
-    for stage in result.stages:
+    for stage in _comparable(result):
         if stage.stage in before:
             kinds |= {*before[stage.stage], *(finding.kind for finding in stage.findings)}
     old = [_finding(record) for record in last["findings"] if record["kind"] in kinds]

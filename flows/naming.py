@@ -2,10 +2,12 @@
 
 import os
 import shlex
+import subprocess
 from pathlib import Path
 
 import yaml
 
+from ..tasks.outputs import folder_name
 from .study import Study
 
 # Not study.yaml, which may be the user's own file in the same folder.
@@ -15,6 +17,11 @@ RESOLVED_FILE = "resolved-study.yaml"
 def study_name(study: Study) -> str:
     source = Path(study.data).stem if study.data and "://" not in study.data else "table"
     return (study.name or f"{source}-{study.target}")[:200]
+
+
+def in_own_folder(study: Study) -> Study:
+    """With its outputs in a folder of its name, below `out`."""
+    return study.model_copy(update={"out": f"{study.out}/{folder_name(study_name(study))}"})
 
 
 def resolved(study: Study) -> Study:
@@ -37,4 +44,5 @@ def study_yaml(study: Study) -> bytes:
 def command(study: Study) -> str:
     """A table that came as a DataFrame has no path, so TABLE stands for a file that holds it."""
     table = [] if study.query else [study.data or "TABLE"]
-    return shlex.join(["holdsup", "audit", *table, "--study", str(Path(study.out, RESOLVED_FILE))])
+    join = subprocess.list2cmdline if os.name == "nt" else shlex.join
+    return join(["holdsup", "audit", *table, "--study", str(Path(study.out, RESOLVED_FILE))])

@@ -3,7 +3,8 @@
 import sys
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from types import ModuleType
@@ -13,11 +14,12 @@ from ..kernels.findings import AuditResult
 from ..tasks import cache_size, outputs, runners, store
 from ..tasks.child import unwinding_on_sigterm
 from ..tasks.fanout import in_flow
-from ..tasks.faults import naming_a_full_disk
+from ..tasks.faults import Fault, IncompleteAudit, naming_a_full_disk
 from ..tasks.formats import audit_files
 from ..tasks.home import home
 from ..tasks.progress import Meter, Progress, metered
 from ..tasks.saved_model import one_model
+from ..tasks.sealing import with_traceback
 from ..tasks.servers import find_server
 from ..tasks.tracking import AUDIT, Tracker, all_versions
 from . import naming
@@ -27,13 +29,25 @@ from .session import Session, as_flow, flow_run
 from .study import Study
 
 if TYPE_CHECKING:
+    from ..report import Report
     from .prepare import Prepared
 
 Listener = Callable[[Progress], None]
 
 
+class _Incomplete(Fault):
+    """Fails the flow run and the MLflow run of an audit whose outputs are written."""
+
+    def __init__(self, result: AuditResult) -> None:
+        super().__init__(" ".join(result.run["failures"].values()))
+        self.result = result
+
+
 def run_audit(prepared: "Prepared", on_progress: Listener | None = None) -> AuditResult:
-    """Run the study's stages as a Prefect flow, record them in MLflow, and write the outputs."""
+    """Run the study's stages as a Prefect flow, record them in MLflow, and write the outputs.
+
+    A stage that fails raises nothing. Its result has a `failure`, which is also given as a warning.
+    """
     with _checked(prepared) as (study, stages):
         meter = Meter(list(stages), *filter(None, [on_progress]))
         meter.tell("starting Prefect and MLflow")
@@ -42,7 +56,12 @@ def run_audit(prepared: "Prepared", on_progress: Listener | None = None) -> Audi
         session = Session(study, Tracker(name))  # MLflow loads while a temporary server starts.
         with server.connected() if server else nullcontext():
             work = partial(_audit, prepared, stages, session, meter)
-            return as_flow("audit", study, work, flow_run_name=lambda: name)
+            try:
+                return as_flow("audit", study, work, flow_run_name=lambda: name)
+            except _Incomplete as incomplete:
+                result, words = incomplete.result, str(incomplete)
+    warnings.warn(words, IncompleteAudit, stacklevel=3)
+    return result
 
 
 def run_in_flow(prepared: "Prepared") -> AuditResult:
@@ -93,7 +112,7 @@ def _audit(
             session.running_on(runner),
             metered(meter),
         ):
-            results = run_protocol(prepared, stages)
+            results = run_protocol(prepared, stages, carry_on=True)
             meter.enter("report")
             meter.tell("writing the report")
             run = _run_record(this, tracker, meter)
@@ -106,6 +125,9 @@ def _audit(
             prefect_ui.announce_change(naming.study_name(study), {**result.run["change"], "link": link})
         prefect_ui.show_verdicts(result)
         meter.finish()
+        if result.run["failures"]:
+            tracker.raise_if_failed(study.out, *result.run["failures"].values())
+            raise _Incomplete(result)
 
     tracker.raise_if_failed(study.out)
     return result
@@ -123,10 +145,24 @@ def _run_record(this: Any, tracker: Tracker, meter: Meter) -> dict[str, Any]:
 
 
 def _publish(result: AuditResult, study: Study, tracker: Tracker) -> None:
-    from ..report import render
-
-    report = render(result)
+    report = _report(result)
+    result.run["failures"] = {stage.stage: stage.failure for stage in result.stages if stage.failure}
     files = {naming.RESOLVED_FILE: naming.study_yaml(study), "report.html": report.html.encode()}
     files |= audit_files(result)
-    outputs.publish(Path(study.out), files)
+    if aside := outputs.publish(Path(study.out), files):
+        result.run["set_aside"] = str(aside)
     tracker.log_audit(result, files, report.figures)
+
+
+def _report(result: AuditResult) -> "Report":
+    """A section that cannot be drawn is left out, and its stage's findings and files are still written."""
+    from ..report import render
+
+    with suppress(Exception):
+        return render(result)
+    for stage in result.stages:
+        try:
+            render(replace(result, stages=[stage]))
+        except Exception as error:
+            stage.failure = with_traceback(f"The report's section on {stage.stage}", error)
+    return render(result)

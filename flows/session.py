@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 from uuid import UUID
 
 from ..kernels.findings import StageResult
+from ..tasks.sealing import sealing, unsealing
 from ..tasks.tracking import Tracker
 from .study import Study
 
@@ -65,10 +66,10 @@ def as_flow(name: str, study: Study, work: Callable[[], R], **options: Any) -> R
     flow = Flow(_flow, name=name, validate_parameters=False, persist_result=False, retries=0, **options)
     token = _work.set(work)
     try:
-        return flow(study)
+        return unsealing(lambda: flow(study))
     finally:
         _work.reset(token)
 
 
 def _flow(study: Study) -> Any:
-    return _work.get()()
+    return sealing(_work.get())

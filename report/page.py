@@ -39,7 +39,7 @@ class _Part:
 
 def build(result: AuditResult) -> tuple[str, dict[str, dict[str, bytes]]]:
     """The page, and its figures by stage and file name."""
-    ran = [stage for stage in result.stages if not stage.skipped]
+    ran = [stage for stage in result.stages if not (stage.skipped or stage.failure)]
     change = next((stage for stage in ran if stage.stage == "change"), None)
     with figures.house_style():
         told = in_reading_order([stage for stage in ran if stage.stage not in ("prepare", "change")])
@@ -54,6 +54,7 @@ def build(result: AuditResult) -> tuple[str, dict[str, dict[str, bytes]]]:
             data=result.data,
             study=result.study,
             leaks=[finding for finding in result.findings if finding.kind == "leakage"],
+            failures=[stage.failure for stage in result.stages if stage.failure],
             change=change,
             change_tables=[Table(frame, "", rows=8) for frame in change.tables.values()] if change else [],
             answer=summary.answer(holding, doubts, [f for stage in told for f in stage.findings]),
@@ -61,7 +62,7 @@ def build(result: AuditResult) -> tuple[str, dict[str, dict[str, bytes]]]:
             doubted=summary.grouped(doubts, _LINES_FOR_DOUBTED),
             parts=parts,
             titles={part.stage.stage: part.section.title for part in parts},
-            noted=[s for s in result.stages if s.skipped or (s.notes and s is not change)],
+            noted=[s for s in result.stages if s.skipped or s.failure or (s.notes and s is not change)],
             roles=_by_role(result.data.roles),
             version=version("holdsup"),
             on_click=_ON_CLICK,

@@ -14,6 +14,7 @@ from ..kernels.threads import one_thread
 from . import store
 from .digest import code_digest, digest
 from .faults import disk_is_full
+from .sealing import Sealed, sealing
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -91,9 +92,10 @@ class Call:
 def _run_as_task(call: Call) -> Any:
     from prefect.states import Completed
 
-    outcome = call.run()
+    outcome = sealing(call.run)
     return Completed(name="Cached" if outcome.cached else "Completed", data=outcome)
 
 
 def _may_pass(task: Any, task_run: Any, state: Any) -> bool:
-    return not (isinstance(state.data, InputError) or disk_is_full(state.data))
+    error = state.data.error if isinstance(state.data, Sealed) else state.data
+    return not (isinstance(error, InputError) or disk_is_full(error))

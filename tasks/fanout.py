@@ -10,6 +10,7 @@ import numpy as np
 
 from .caching import Cached, Call, Outcome
 from .progress import meter
+from .sealing import unsealing
 
 R = TypeVar("R")
 
@@ -49,7 +50,7 @@ def _queued(work: list[Call]) -> Iterator[Iterator[tuple[int, Outcome]]]:
             futures.append(call.task.task.submit(call))
             futures[-1].wrapped_future.add_done_callback(lambda _, index=index: ended.put(index))
         order = (ended.get() for _ in work)
-        yield ((index, futures[index].result()) for index in order)
+        yield ((index, unsealing(futures[index].result)) for index in order)
     except BaseException:
         for future in futures:
             future.wrapped_future.cancel()

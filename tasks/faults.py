@@ -15,6 +15,10 @@ class Fault(RuntimeError):
     """The message says what failed, what was kept and what to do. It exits with status 1."""
 
 
+class IncompleteAudit(RuntimeWarning):
+    """An audit was written and returned, but one of its stages failed."""
+
+
 def disk_is_full(error: BaseException | None) -> bool:
     """Whether the error, or one that led to it, is a write that found no room."""
     while error is not None:

@@ -61,7 +61,8 @@ def show_verdicts(result: AuditResult) -> None:
 def verdict_summary(result: AuditResult) -> str:
     counts = Counter(finding.verdict for finding in result.findings)
     others = f"{counts['inconclusive']} inconclusive, {counts['unsupported']} unsupported"
-    lines = [f"**{counts['holds']} holding**, {others}."]
+    lines = [f"{_text(stage.failure)}\n" for stage in result.stages if stage.failure]
+    lines.append(f"**{counts['holds']} holding**, {others}.")
     for stage in result.stages:
         if stage.stage == "change":
             lines += ["", _text(" ".join(stage.notes))]

@@ -94,18 +94,21 @@ class Tracker:
     def _end(self, name: str, status: str) -> None:
         self._client.set_terminated(self.runs[name], status)
 
-    def raise_if_failed(self, out: str) -> None:
+    def raise_if_failed(self, out: str, *first: str) -> None:
+        """`first` are sentences that the message begins with."""
         if self.failure is None:
             return
         said = " ".join(str(self.failure).split())
         if password := urlsplit(self.uri).password:
             said = said.replace(password, "***")
-        cause = "the disk is full" if disk_is_full(self.failure) else said[:200]
-        raise Fault(
+        whole = isinstance(self.failure, Fault)
+        cause = "the disk is full" if disk_is_full(self.failure) else said if whole else said[:200]
+        message = (
             f"MLflow at {public(self.uri)} could not be reached or written to, so this run is not recorded "
             f"there. The outputs are in {out}, and the computed work is cached: once MLflow is back, or "
             f"MLFLOW_TRACKING_URI is mended, the same command records it. The cause: {cause}"
         )
+        raise Fault(" ".join([*first, message]))
 
     @_while_it_works
     def link(self) -> str:
@@ -144,6 +147,7 @@ class Tracker:
             self._log_files(stage, {f"figures/{name}": image for name, image in figures[stage].items()})
         self._log_files(AUDIT, files, findings_table(result.findings))
         tags = records.holding_tags(result.findings)
+        tags |= {f"failure.{stage.stage}": stage.failure for stage in result.stages if stage.failure}
         self._client.log_batch(self.runs[AUDIT], **records.batch({}, records.audit_metrics(result), tags))
 
     def _log_files(self, name: str, files: Mapping[str, bytes], verdicts: pd.DataFrame | None = None) -> None:

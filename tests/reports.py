@@ -6,12 +6,14 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 
+from holdsup.flows.study import STAGES
 from holdsup.kernels.features import Feature
 from holdsup.kernels.findings import AuditResult, ColumnRole, DataSummary, Finding, StageResult
 from holdsup.kernels.pairs.gain import Gain
 from holdsup.kernels.pairs.result import Ballot, Evidence, summarise
 from holdsup.kernels.pairs.shape import Shape
 from holdsup.kernels.pairs.vote import vote
+from holdsup.report.blocks import Card, Section, leading
 from holdsup.report.summary import KINDS
 
 AWKWARD = [
@@ -36,6 +38,11 @@ def audit(*stages, features=("age", "income"), target="default"):
     return AuditResult(study, summary(features, target), list(stages), {"mlflow_run_id": "f00d"}, command)
 
 
+def listing(result, data):
+    """A section for made-up stages, which have findings and nothing else."""
+    return Section(result.stage.capitalize(), leading([Card(f) for f in result.findings], 15), "")
+
+
 def crowded():
     """300 features, and 60 findings of every kind, half of which hold."""
     names = [f"bureau_attribute_{at}" for at in range(300)]
@@ -45,13 +52,13 @@ def crowded():
     verdicts = ["holds", "unsupported", "holds", "inconclusive"] * 15
     stages = [
         StageResult(
-            f"of_{kind}",
+            name,
             [
                 Finding(kind, (names[at], names[-at - 1]), verdict, reason, details={"looked_real": at < 20})
                 for at, verdict in enumerate(verdicts)
             ],
         )
-        for kind in KINDS
+        for kind, name in zip(KINDS, STAGES, strict=False)
     ]
     return audit(*stages, features=names)
 

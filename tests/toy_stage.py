@@ -1,7 +1,6 @@
 """A stage that costs nothing, for tests of what surrounds the stages. It stands in for `seeds`."""
 
 import sys
-from importlib.machinery import ModuleSpec
 from types import ModuleType
 
 import numpy as np
@@ -49,7 +48,6 @@ def means(context):
 def install(monkeypatch, protocol=means, name="seeds", **members):
     """Put a stage module in place of the real one, for one test."""
     module = ModuleType(f"holdsup.flows.stages.{name}")
-    module.__spec__ = ModuleSpec(module.__name__, None)
 
     def run(context):
         result = protocol(context)
@@ -61,7 +59,7 @@ def install(monkeypatch, protocol=means, name="seeds", **members):
     monkeypatch.setitem(sys.modules, module.__name__, module)
 
     page = ModuleType(f"holdsup.report.sections.{name}")
-    page.__spec__, page.section = ModuleSpec(page.__name__, None), _section
+    page.section = _section
     monkeypatch.setitem(sys.modules, page.__name__, page)
 
 

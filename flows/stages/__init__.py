@@ -7,10 +7,8 @@ have `check(study, train)`, which raises InputError for bad settings before any 
 from collections.abc import Callable
 from functools import wraps
 from importlib import import_module
-from importlib.util import find_spec
 from types import ModuleType
 
-from ...kernels.errors import InputError
 from ...kernels.findings import StageResult
 from ...kernels.threads import one_thread
 from ...tasks.progress import meter
@@ -38,18 +36,11 @@ def stage(protocol: Stage) -> Stage:
     return run
 
 
-def available() -> list[str]:
-    return [name for name in STAGES if find_spec(f"{__name__}.{name}")]
-
-
 def plan(study: Study) -> dict[str, ModuleType]:
     """The stages that the study asks for and those that they need, in the order in which they run."""
     chosen: dict[str, ModuleType] = {}
-    known = available()
-    wanted: list[str] = list(study.only or known)
+    wanted: list[str] = list(study.only or STAGES)
     for name in wanted:
-        if name not in known:
-            raise InputError(f"This installation has no stage {name!r}. Choose from {', '.join(known)}.")
         chosen[name] = import_module(f"{__name__}.{name}")
         wanted += [need for need in chosen[name].NEEDS if need not in wanted]
     return {name: chosen[name] for name in STAGES if name in chosen}

@@ -8,8 +8,7 @@ import httpx
 import pytest
 from commands import ask, findings_in, holdsup, write_study
 
-from holdsup.flows.stages import available
-from holdsup.flows.study import Study
+from holdsup.flows.study import STAGES, Study
 
 pytestmark = pytest.mark.service
 PATIENCE = 300_000
@@ -38,7 +37,7 @@ def test_a_schedule_the_form_and_the_command_line_share_one_service(tmp_path):
             assert run["state_type"] == "COMPLETED", run["state"]["message"]
             return run
 
-        assert all(deployment(f"{stage}/holdsup") for stage in available())
+        assert all(deployment(f"{stage}/holdsup") for stage in STAGES)
         scheduled = deployment("audit/each minute")
         serve.wait_for(lambda: begun(scheduled), 2)
         ask(api, f"deployments/{scheduled}/pause_deployment")

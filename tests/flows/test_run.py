@@ -17,11 +17,12 @@ import toy_stage
 from commands import SMALL, ask, eventually, findings_in, small_table
 
 from holdsup import flows
+from holdsup.cli.main import main
 from holdsup.flows.study_file import load_study
 from holdsup.kernels.errors import InputError
 from holdsup.kernels.findings import StageResult
 from holdsup.tasks import caching, fanout, mlflow_store, store
-from holdsup.tasks.faults import Fault
+from holdsup.tasks.faults import Fault, IncompleteAudit
 from holdsup.tasks.saved_model import model_bytes
 
 ATTEMPTS = []
@@ -135,12 +136,97 @@ def test_a_passing_fault_is_retried_and_bad_input_is_not(audit, mlflow, monkeypa
     assert (good.stages[0].notes, len(ATTEMPTS)) == (["fine"], 2)
 
     toy_stage.install(monkeypatch, protocol(InputError))
-    with pytest.raises(InputError, match="it broke"):
-        audit()
+    with pytest.warns(IncompleteAudit, match="it broke"):
+        bad = audit()
     assert len(ATTEMPTS) == 1
     runs = mlflow.search_runs([mlflow.get_run(good.run["mlflow_run_id"]).info.experiment_id])
     assert sorted(run.info.status for run in runs) == ["FAILED", "FAILED", "FINISHED", "FINISHED"]
-    assert findings_in(tmp_path / "out")["run"]["mlflow_run_id"] == good.run["mlflow_run_id"]
+    assert findings_in(Path(bad.run["set_aside"]))["run"]["mlflow_run_id"] == good.run["mlflow_run_id"]
+
+
+PERSON = "call Jane Roe 555-0199"
+
+
+@caching.cached
+def quoting(kind):
+    try:
+        float(PERSON)
+    except ValueError as error:
+        if kind == "input":
+            raise InputError(f"Line 3 holds {PERSON}.", "Line 3 holds text.") from error
+        raise
+
+
+def held_by_prefect(server):
+    kinds = ("logs", "flow_runs", "task_runs", "artifacts")
+    latest = {"logs": "TIMESTAMP_DESC", "artifacts": "CREATED_DESC"}
+    order = [{"sort": latest.get(kind, "EXPECTED_START_TIME_DESC")} for kind in kinds]
+    found = [ask(server.url, f"{k}/filter", by, server.auth) for k, by in zip(kinds, order, strict=True)]
+    return json.dumps(found)
+
+
+@pytest.mark.parametrize(
+    ("kind", "words"), [("input", "Line 3 holds text"), ("bug", "unexpected ValueError")]
+)
+def test_a_failed_stage_costs_only_itself_and_those_that_need_it_and_quotes_no_cell(
+    audit, mlflow, prefect_server, monkeypatch, tmp_path, kind, words
+):
+    toy_stage.install(monkeypatch, toy_stage.means, "mixture", NEEDS=("bins",))
+    toy_stage.install(monkeypatch, lambda context: StageResult("", notes=list(context.results)), "models")
+    toy_stage.install(monkeypatch, lambda _: StageResult(""), "bins")
+    stages = ["seeds", "mixture", "models"]
+    audit(only=stages)
+    toy_stage.install(monkeypatch, lambda _: fanout.run(quoting, "quoting", kind=kind), "bins")
+    with pytest.warns(IncompleteAudit, match=f"The bins stage failed .*{words}"):
+        result = audit(only=stages)
+
+    change, seeds, bins, mixture, models = result.stages
+    assert change.metrics["lost"] == 0
+    assert (len(seeds.findings), models.notes, mixture.failure) == (3, ["seeds"], None)
+    assert "needs the bins stage" in mixture.skipped
+    trace = Path(bins.failure.rpartition(" is in ")[2].removesuffix("."))
+    assert "in quoting" in trace.read_text()
+    assert trace.stat().st_mode & 0o077 == 0
+    assert findings_in(tmp_path / "out")["run"]["failures"] == {"bins": bins.failure}
+    page = Path("out/report.html").read_text()
+    assert page.index(bins.failure) < page.index('id="change"') < page.index("3 curves hold")
+    assert Path("out/model/means.txt").exists()
+
+    parent = mlflow.get_run(result.run["mlflow_run_id"])
+    assert (parent.info.status, parent.data.tags["failure.bins"]) == ("FAILED", bins.failure)
+    statuses = {run.info.run_name: run.info.status for run in nested(mlflow, result)}
+    assert statuses == {"seeds": "FINISHED", "bins": "FAILED", "models": "FINISHED"}
+    own = {"flow_runs": {"id": {"any_": [result.run["prefect_flow_run_id"]]}}}
+    [flow_run] = ask(prefect_server.url, "flow_runs/filter", own, prefect_server.auth)
+    assert flow_run["state_type"] == "FAILED"
+    assert bins.failure in flow_run["state"]["message"]
+    assert "Jane Roe" not in held_by_prefect(prefect_server) + repr(parent) + page
+
+
+def test_a_section_that_cannot_be_drawn_costs_only_itself_and_the_demo_exits_with_1(
+    audit, monkeypatch, capsys, tmp_path
+):
+    monkeypatch.setattr(sys.modules["holdsup.report.sections.seeds"], "section", lambda *_: 1 / 0)
+    with pytest.raises(SystemExit, match="1"):
+        main(["demo", "--only", "seeds", "--out", "out", "--name", tmp_path.name])
+    assert "Error: The report's section on seeds failed" in capsys.readouterr().err
+    assert "This audit is incomplete" in Path("out/report.html").read_text()
+    assert findings_in(tmp_path / "out")["findings"]
+
+
+def test_a_deployed_run_has_its_own_folder_and_tells_prefect_no_cell(audit, prefect_server, monkeypatch):
+    from holdsup.deployments.flows import seeds
+
+    toy_stage.table().to_csv("loans.csv", index=False)
+    study = flows.Study(target="y", data="loans.csv", out="holdsup-out")
+    with prefect_server.connected():
+        seeds(study)
+        monkeypatch.setattr("holdsup.flows.prepare.prepare", lambda *_: quoting.fn("input"))
+        state = seeds(study, return_state=True)
+    assert os.listdir("holdsup-out") == ["loans-y"]
+    assert state.is_failed()
+    assert state.message.endswith("Line 3 holds text.")
+    assert "Jane Roe" not in held_by_prefect(prefect_server)
 
 
 MEETING = threading.Barrier(2, timeout=60)

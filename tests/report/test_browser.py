@@ -2,7 +2,7 @@ import shutil
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
-from reports import AWKWARD, awkward, crowded
+from reports import AWKWARD, awkward, crowded, listing
 
 from holdsup.report import render
 
@@ -85,7 +85,8 @@ def test_no_table_is_cut_off_on_paper(page, report):
     )
 
 
-def test_with_hundreds_of_findings_both_lists_start_on_the_first_screen(page):
+def test_with_hundreds_of_findings_both_lists_start_on_the_first_screen(page, monkeypatch):
+    monkeypatch.setattr("holdsup.report.page.section_of", listing)
     page.set_content(render(crowded()).html)
     expect(page.locator("#holding")).to_be_in_viewport(ratio=1)
     expect(page.locator("#doubted .entry").first).to_be_in_viewport(ratio=1)

@@ -5,7 +5,8 @@ from html import unescape
 
 import numpy as np
 import pandas as pd
-from reports import audit, crowded
+import pytest
+from reports import audit, crowded, listing
 
 from holdsup.kernels.findings import Finding, StageResult
 from holdsup.report import figures, page, render
@@ -17,6 +18,11 @@ DECOY = Finding(
     "interaction", ("age", "loan"), "unsupported", "It is an echo.", details={"looked_real": True}
 )
 DULL = Finding("interaction", ("term", "loan"), "unsupported", "It never stood out.")
+
+
+@pytest.fixture(autouse=True)
+def _plain_sections(monkeypatch):
+    monkeypatch.setattr(page, "section_of", listing)
 
 
 def between(html, start, end):
@@ -31,22 +37,24 @@ def test_importing_the_report_loads_no_heavy_library():
 
 
 def test_the_first_screen_parts_what_holds_from_what_only_looked_real():
-    html = render(audit(StageResult("pairs", [DECOY, REAL, DULL]))).html
-    holding, doubted = between(html, "holding", "doubted"), between(html, "doubted", "pairs")
+    html = render(audit(StageResult("interactions", [DECOY, REAL, DULL]))).html
+    holding, doubted = between(html, "holding", "doubted"), between(html, "doubted", "interactions")
     assert "1 interaction holds. 1 finding looked real" in between(html, "answer", "holding")
     assert [f.reason in holding for f in (REAL, DECOY, DULL)] == [True, False, False]
     assert [f.reason in doubted for f in (REAL, DECOY, DULL)] == [False, True, False]
 
 
 def test_an_audit_in_which_nothing_holds_says_so():
-    html = render(audit(StageResult("pairs", [DULL]))).html
+    html = render(audit(StageResult("interactions", [DULL]))).html
     assert "Nothing was shown to hold." in html
     assert 'id="holding"' not in html
 
 
 def test_the_first_screen_says_when_other_things_hold_but_no_interaction():
     curve = Finding("nonlinearity", ("age",), "holds", "It bends.")
-    assert "1 curve holds. No interaction was" in render(audit(StageResult("pairs", [curve, DULL]))).html
+    assert (
+        "1 curve holds. No interaction was" in render(audit(StageResult("interactions", [curve, DULL]))).html
+    )
 
 
 def test_past_the_leading_few_a_finding_that_holds_keeps_its_words_and_folds_its_figure():
@@ -63,7 +71,7 @@ def test_past_the_leading_few_a_finding_that_holds_keeps_its_words_and_folds_its
 def test_a_long_table_folds_its_next_rows_and_leaves_the_rest_to_the_files(monkeypatch):
     table = Table(pd.DataFrame({"name": [f"row{at};" for at in range(1000)]}), "", rows=2)
     monkeypatch.setattr(page, "section_of", lambda result, data: Section("Pairs", [table], ""))
-    shown, folded = render(audit(StageResult("pairs"))).html.split("<summary>998 more rows</summary>")
+    shown, folded = render(audit(StageResult("interactions"))).html.split("<summary>998 more rows</summary>")
     assert [len(re.findall(r"row\d+;", part)) for part in (shown, folded)] == [2, 300]
     assert "The CSV files hold the rest." in folded
 
@@ -84,12 +92,12 @@ def test_a_sections_headline_effects_and_figures_reach_the_page(monkeypatch):
         return Section("Pairs", [card], "By magic.", "As good as the box.", scores)
 
     monkeypatch.setattr(page, "section_of", section_of)
-    report = render(audit(StageResult("pairs", [REAL])))
+    report = render(audit(StageResult("interactions", [REAL])))
     assert "As good as the box." in between(report.html, "answer", "holding")
     assert "readable0.800" in between(report.html, "answer", "holding")
-    assert "It doubles the odds." in between(report.html, "holding", "pairs")
+    assert "It doubles the odds." in between(report.html, "holding", "interactions")
     assert "By magic." in between(report.html, "about", None)
-    assert list(report.figures["pairs"]) == ["shape.svg", "draws.svg"]
+    assert list(report.figures["interactions"]) == ["shape.svg", "draws.svg"]
     assert set(re.findall('href="#([^"]*)"', report.html)) <= set(re.findall('id="([^"]*)"', report.html))
 
 
@@ -99,7 +107,9 @@ def test_leaks_and_then_changes_come_before_the_answer():
     change = StageResult(
         "change", notes=["One is new."], tables={"changes": pd.DataFrame({"what": ["lost"]})}
     )
-    html = render(audit(StageResult("prepare", [gone, kept]), StageResult("pairs", [REAL]), change)).html
+    html = render(
+        audit(StageResult("prepare", [gone, kept]), StageResult("interactions", [REAL]), change)
+    ).html
     leaks = between(html, "leakage", "change")
     assert "paid tells it. It was set aside. owed tells it. The audit still uses owed" in leaks
     assert "One is new. what lost" in between(html, "change", "answer")
@@ -107,11 +117,14 @@ def test_leaks_and_then_changes_come_before_the_answer():
 
 
 def test_the_report_ends_with_what_was_left_out_and_how_to_repeat_it():
-    stages = StageResult("bins", skipped="No column is cyclical."), StageResult("pairs", notes=["Rows: 9."])
+    stages = (
+        StageResult("bins", skipped="No column is cyclical."),
+        StageResult("interactions", notes=["Rows: 9."]),
+    )
     end = between(render(audit(*stages)).html, "about", None)
     for words in [
         "Bins Skipped. No column is cyclical.",
-        "Pairs Rows: 9.",
+        "Interactions Rows: 9.",
         "7 further rows had no target",
         "measured in log-odds",
         "number 2 age, income",

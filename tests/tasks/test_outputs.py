@@ -36,15 +36,55 @@ def test_no_cell_header_or_row_label_starts_a_formula_and_numbers_stay_numbers()
     assert rows == [[f"'{text}", f"'{text}", repr(-1 / 3), "-2"] for text in texts]
 
 
+def run_of(stages=("bins", "models"), failures=(), digest="d", **study):
+    document = {
+        "study": {"name": "loans", "data": "/loans.csv", "target": "y", **study},
+        "data": {"digest": digest},
+        "stages": [{"name": name, "skipped": None} for name in stages],
+        "run": {"failures": dict.fromkeys(failures, "It failed.")},
+    }
+    return {"findings.json": json.dumps(document).encode()}
+
+
 def test_a_later_run_removes_only_its_own_unedited_files(tmp_path):
-    publish(tmp_path, FIRST)
+    publish(tmp_path, FIRST | run_of())
     (tmp_path / "notes.txt").write_bytes(b"mine")
     (tmp_path / "bins/b.csv").write_bytes(b"edited")
-    publish(tmp_path, {"report.html": b"2"})
+    assert publish(tmp_path, {"report.html": b"2"} | run_of(seed=1, digest="fresh")) is None
     found = contents(tmp_path)
-    del found[".holdsup-files.json"]
+    del found[".holdsup-files.json"], found["findings.json"]
     assert found == {"report.html": b"2", "notes.txt": b"mine", "bins/b.csv": b"edited"}
     assert not (tmp_path / "model").exists()
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (run_of(), run_of(name="cards")),
+        (run_of(), run_of(data="/other/loans.csv")),
+        (run_of(), run_of(target="z")),
+        (run_of(data=None), run_of(data=None, digest="another frame")),
+        (run_of(), run_of(stages=["bins"])),
+        (run_of(), run_of(failures=["models"])),
+        (run_of(), {}),
+        ({}, {}),
+    ],
+)
+def test_a_run_that_is_not_superseded_moves_aside_whole(tmp_path, first, second):
+    publish(tmp_path, FIRST | first)
+    before = contents(tmp_path)
+    aside = publish(tmp_path, {"report.html": b"2"} | second)
+    assert contents(aside) == before
+    assert not (tmp_path / "model").exists()
+    publish(tmp_path, {"report.html": b"3"} | run_of(name="third"))
+    assert contents(aside) == before
+
+
+def test_a_file_of_the_users_with_an_outputs_name_moves_aside(tmp_path):
+    (tmp_path / "report.html").write_bytes(b"mine")
+    assert contents(publish(tmp_path, FIRST | run_of())) == {"report.html": b"mine"}
+    (tmp_path / "bins/a.csv").write_bytes(b"edited")
+    assert contents(publish(tmp_path, FIRST | run_of())) == {"bins/a.csv": b"edited"}
 
 
 @pytest.mark.parametrize("call", ["fsync", "replace"])
