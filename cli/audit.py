@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import typer
+
 from . import flags, terminal
 
 if TYPE_CHECKING:
@@ -22,11 +24,13 @@ def command(
     categorical: flags.Categorical = None,
     cyclical: flags.Cyclical = None,
     special: flags.Special = None,
+    missing: flags.Missing = None,
     keep: flags.Keep = None,
     group: flags.Group = None,
     time: flags.Time = None,
     weight: flags.Weight = None,
     model: flags.Model = None,
+    model_missing: flags.ModelMissing = None,
     only: flags.Only = None,
     effort: flags.Effort = None,
     alpha: flags.Alpha = None,
@@ -41,8 +45,10 @@ def command(
     from ..flows.prepare import prepare
 
     prepared = prepare(None, settings)
-    run(prepared)
+    result = run(prepared)
     terminal.show_report(Path(prepared.study.out))
+    if any(stage.failure for stage in result.stages):
+        raise typer.Exit(1)
 
 
 def run(prepared: "Prepared") -> "AuditResult":

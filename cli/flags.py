@@ -11,14 +11,14 @@ from ..flows.study import STAGES, Study
 from ..flows.study_file import load_study
 from ..kernels.errors import InputError
 
-_LISTS = ("order", "drop", "categorical", "keep", "only")
+_LISTS = ("order", "drop", "categorical", "missing", "keep", "only")
 
 
 def _flag(name: str, metavar: str, panel: str, more: str = "") -> Any:
     field = Study.model_fields[name]
     default = f" By default, {field.default}." if isinstance(field.default, str | int | float) else ""
     about = f"{field.description}{more}{default}"
-    return typer.Option(f"--{name}", metavar=metavar, help=about, rich_help_panel=panel)
+    return typer.Option(f"--{name.replace('_', '-')}", metavar=metavar, help=about, rich_help_panel=panel)
 
 
 Data = Annotated[str | None, typer.Argument(metavar="DATA", help=Study.model_fields["data"].description)]
@@ -34,11 +34,13 @@ Drop = Annotated[list[str] | None, _flag("drop", "A,B", "Columns")]
 Categorical = Annotated[list[str] | None, _flag("categorical", "A,B", "Columns")]
 Cyclical = Annotated[list[str] | None, _flag("cyclical", "COL=24,...", "Columns")]
 Special = Annotated[list[str] | None, _flag("special", "COL=999,...", "Columns")]
+Missing = Annotated[list[str] | None, _flag("missing", "CODE,...", "Columns")]
 Keep = Annotated[list[str] | None, _flag("keep", "A,B", "Columns")]
 Group = Annotated[str | None, _flag("group", "COL", "Rows")]
 Time = Annotated[str | None, _flag("time", "COL", "Rows")]
 Weight = Annotated[str | None, _flag("weight", "COL", "Rows")]
 Model = Annotated[str | None, _flag("model", "FILE_OR_URI", "Run")]
+ModelMissing = Annotated[float | None, _flag("model_missing", "NUMBER", "Run")]
 Only = Annotated[list[str] | None, _flag("only", "STAGE,...", "Run", f" They are {', '.join(STAGES)}.")]
 Effort = Annotated[str | None, _flag("effort", "LEVEL", "Run", " It is quick, standard or thorough.")]
 Alpha = Annotated[float | None, _flag("alpha", "P", "Run")]

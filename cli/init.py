@@ -23,10 +23,12 @@ def command(
     categorical: flags.Categorical = None,
     cyclical: flags.Cyclical = None,
     special: flags.Special = None,
+    missing: flags.Missing = None,
     keep: flags.Keep = None,
     group: flags.Group = None,
     time: flags.Time = None,
     weight: flags.Weight = None,
+    model_missing: flags.ModelMissing = None,
     file: Annotated[Path, typer.Option("--out", metavar="FILE", help="The file to write.")] = Path(
         "study.yaml"
     ),

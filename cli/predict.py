@@ -13,7 +13,7 @@ def command(
         Path, typer.Argument(help="The `model` folder that an audit wrote.", show_default=False)
     ],
     data: Annotated[
-        Path, typer.Argument(help="The rows: a CSV, TSV, Parquet or Excel file.", show_default=False)
+        Path, typer.Argument(help="The rows: a file in any format that an audit reads.", show_default=False)
     ],
     out: Annotated[
         Path, typer.Option("--out", metavar="FILE", help="The CSV file to write.", show_default=False)

@@ -16,9 +16,10 @@ from ..kernels.sample import Sample
 from ..kernels.splits import holdout
 from ..kernels.targets import Survival
 from ..tasks.sources import fetch
-from ..tasks.tables import Source, read_table, roles, rows
-from ..tasks.tables.cells import on_circle
+from ..tasks.tables import Source, roles, rows
+from ..tasks.tables.circles import first_position, on_circle
 from ..tasks.tables.names import match_name, match_names
+from ..tasks.tables.reading import Rules, Table, read
 from ..tasks.tables.recipe import Recipe
 from ..tasks.tables.targets import build_target
 from .naming import study_name
@@ -45,17 +46,24 @@ def prepare(data: Source | None, study: Study) -> Prepared:
     """Reads `data`, or else the study's own table, gives each column a role and keeps rows back."""
     if isinstance(data, str | Path):
         study = study.model_copy(update={"data": str(data), "query": None})
-    table = _read(data, study)
-    notes = list(table.attrs.get("notes", []))
+    typed = _read(data, study)
+    table, notes, readings = typed.frame, typed.notes, typed.recipe.columns
     study = _resolve(study, list(table.columns))
+    typed.refuse_limits([study.target, study.time, study.weight, *study.cyclical])
+    if study.model:
+        typed.refuse_limits(typed.limits)
+    study = _with_value_labels(study, readings[study.event or study.target].codes)
     table, without_target = rows.usable(table, study.target, study.event, study.weight, notes)
     built = build_target(table[study.target], table.get(study.event), study.positive, study.order)
     study = study.model_copy(update={"positive": built.positive, "order": built.order})
     for name, period in study.cyclical.items():
-        table[name] = on_circle(table[name], period, tuple(study.special.get(name, ())))
+        special = tuple(study.special.get(name, ()))
+        positions = on_circle(table[name], period, special)
+        readings[name] = replace(readings[name], first_position=first_position(positions, period, special))
+        table[name] = on_circle(positions, period, special, readings[name].first_position)
 
     given = {role.name: role for role in built.roles}
-    features, spare = _assign(table, study, given)
+    features, spare = _assign(table, study, given, typed.limits)
     sample = Sample(
         encode(table, features),
         tuple(features),
@@ -87,14 +95,33 @@ def prepare(data: Source | None, study: Study) -> Prepared:
         holdout_rows=len(test),
         notes=notes,
     )
-    return Prepared(train, test, summary, leakage, study, Recipe())
+    return Prepared(train, test, summary, leakage, study, typed.recipe.restricted_to(sample.features))
 
 
-def _read(data: Source | None, study: Study) -> pd.DataFrame:
+def _read(data: Source | None, study: Study) -> Table:
     labels = [study.target] if (study.order or study.positive) and not study.event else []
     group = [study.group] if study.group and study.group != study.time else []
     lenient = [*study.drop, *study.categorical, *group, *labels, *([study.event] if study.event else [])]
-    return read_table(data if isinstance(data, pd.DataFrame) else fetch(study, lenient), lenient=lenient)
+    numeric = [study.time, study.weight, study.event and study.target, *study.cyclical, *study.special]
+    rules = Rules(
+        lenient,
+        study.categorical,
+        [name for name in numeric if name],
+        study.missing,
+        # The user's model may tell Yes from yes.
+        verbatim=study.model is not None,
+        outcomes=[name for name in (study.target, study.event, study.group) if name],
+    )
+    return read(fetch(study, rules) if data is None or isinstance(data, str | Path) else data, rules)
+
+
+def _with_value_labels(study: Study, codes: dict[str, str]) -> Study:
+    """The outcome's levels may be named by their codes, and of 0 and 1 the event is still 1."""
+    usual = "1" if codes.keys() == {"0", "1"} and not study.order else None
+    positive = usual if study.positive is None else study.positive
+    codes = {code: label for code, label in codes.items() if code not in codes.values()}
+    order = [codes.get(level, level) for level in study.order]
+    return study.model_copy(update={"positive": codes.get(positive or "", positive), "order": order})
 
 
 def _resolve(study: Study, columns: list[str]) -> Study:
@@ -117,7 +144,9 @@ def _resolve(study: Study, columns: list[str]) -> Study:
     return study.model_copy(update={"name": study_name(study)})
 
 
-def _assign(table: pd.DataFrame, study: Study, given: Roles) -> tuple[list[Feature], list[pd.Series]]:
+def _assign(
+    table: pd.DataFrame, study: Study, given: Roles, limits: dict[str, tuple[float, ...]]
+) -> tuple[list[Feature], list[pd.Series]]:
     """The features, and the columns set aside that might tie rows together. Fills in `given`."""
     asked = {*study.keep, *study.categorical, *study.cyclical, *study.special}
     design = {
@@ -144,7 +173,10 @@ def _assign(table: pd.DataFrame, study: Study, given: Roles) -> tuple[list[Featu
                 column,
                 categorical=name in study.categorical,
                 period=study.cyclical.get(name),
-                special=study.special.get(name, []),
+                special=[
+                    *study.special.get(name, []),
+                    *(c for c in limits.get(name, ()) if (column == c).any()),
+                ],
             )
             features.append(feature)
             given[name] = roles.feature_role(feature, column)

@@ -46,7 +46,7 @@ class Study(Options):
     target: str
     """The column to explain. With `event`, the follow-up time."""
     data: str | None = None
-    """The table: a CSV, TSV, Parquet or Excel file, or a glob of such files with the same columns."""
+    """The table: a CSV, TSV, Parquet, Excel, Stata, SPSS or SAS file, a Parquet folder, or a glob."""
     name: str | None = None
     """The MLflow experiment. By default, the file's name and the target."""
     event: str | None = None
@@ -63,6 +63,8 @@ class Study(Options):
     """Columns that wrap round, each with its period."""
     special: dict[str, list[float]] = Field(default_factory=dict)
     """For a numeric column, the codes that are levels of their own, such as 999."""
+    missing: list[str] | None = None
+    """The spellings of a missing value, in place of the usual ones. An empty cell is always missing."""
     keep: list[str] = Field(default_factory=list)
     """Columns that are never excluded, such as a treatment or a confounder."""
     group: str | None = None
@@ -117,6 +119,11 @@ class Study(Options):
     mixture: MixtureOptions = Field(default_factory=MixtureOptions)
     recommend: RecommendOptions = Field(default_factory=RecommendOptions)
     models: ModelsOptions = Field(default_factory=ModelsOptions)
+
+    @field_validator("missing", mode="before")
+    @classmethod
+    def _codes_as_text(cls, codes: object) -> object:
+        return [str(code) for code in codes] if isinstance(codes, list | tuple) else codes
 
     @field_validator("database", "storage")
     @classmethod

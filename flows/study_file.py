@@ -32,7 +32,7 @@ class _Loader(yaml.SafeLoader):
     def construct_document(self, node: yaml.Node) -> Any:
         for key, value in node.value if isinstance(node, yaml.MappingNode) else []:
             field = Study.model_fields.get(str(key.value))
-            if field and field.annotation in (str, str | None, list[str]):
+            if field and field.annotation in (str, str | None, list[str], list[str] | None):
                 names = value.value if isinstance(value, yaml.SequenceNode) else [value]
             else:
                 names = [name for name, _ in value.value] if isinstance(value, yaml.MappingNode) else []
@@ -93,7 +93,9 @@ def explain(error: ValidationError, path: str | Path | None = None, flags: Seque
     if first["type"] == "extra_forbidden" and len(place) == 1:
         return str(unknown_name("setting", place[0], Study.model_fields))
     if place[0] in flags:
-        where = " ".join([f"--{place[0]}", *(part for part in place[1:] if not part.isdigit())])
+        where = " ".join(
+            [f"--{place[0].replace('_', '-')}", *(part for part in place[1:] if not part.isdigit())]
+        )
     else:
         where = f"`{'.'.join(place)}`" + (f" in {path}" if path else "")
     complaint = first["msg"].removeprefix("Value error, ").replace("Input should", "it should")

@@ -9,18 +9,18 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter, validate_data
 
 from .errors import InputError
-from .features import Feature, as_frame, describe, encode
+from .features import Feature, as_frame, describe, encode, is_table
 
 _ARRAY = {"dtype": np.float64, "ensure_all_finite": "allow-nan"}
 
 
 def fitted_input(estimator: Any, X: Any) -> tuple[np.ndarray, tuple[Feature, ...]]:
     """The encoded rows and their features. Sets `n_features_in_` and `feature_names_in_`."""
-    if isinstance(X, pd.DataFrame):
+    if is_table(X):
         frame = as_frame(X)
         if frame.empty:
             raise InputError("X is empty. Pass a table with at least one row and one column.")
-        validate_data(estimator, X, skip_check_array=True)
+        validate_data(estimator, X if isinstance(X, pd.DataFrame) else frame, skip_check_array=True)
     else:
         frame = as_frame(validate_data(estimator, X, **_ARRAY))
     frame = frame.infer_objects()
@@ -32,6 +32,8 @@ def new_input(estimator: Any, X: Any) -> np.ndarray:
     """Rows encoded as the estimator's `features_`."""
     check_is_fitted(estimator)
     features: Sequence[Feature] = estimator.features_
+    if is_table(X) and not isinstance(X, pd.DataFrame):
+        X = as_frame(X)
     if isinstance(X, pd.DataFrame) and hasattr(estimator, "feature_names_in_"):
         return encode(as_frame(X), features)
     if isinstance(X, pd.DataFrame):

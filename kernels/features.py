@@ -2,15 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from pandas.api import types
 
 from .errors import InputError, unknown_name
 
-_EPOCH = pd.Timestamp("1970-01-01", tz="UTC")
+_EPOCH = pd.Timestamp("1970-01-01", tz="UTC").as_unit("us")
+_MICROSECONDS_A_DAY = 86_400e6
+EXACT_INTEGERS = 2**53
+"""From here on, a float cannot tell whole numbers apart."""
 
 
 @dataclass(frozen=True)
@@ -50,7 +55,8 @@ class Feature:
                 column = (pd.to_datetime(column, utc=True) - _EPOCH) / pd.Timedelta(days=1)
             values = pd.to_numeric(column).to_numpy(dtype=float, na_value=np.nan)
         except (TypeError, ValueError) as error:
-            raise InputError(f"Column {self.name!r} must hold {self.kind}s: {error}") from error
+            cause = f"Column {self.name!r} must hold {self.kind}s"
+            raise InputError(f"{cause}: {error}", public=f"{cause}.") from None
         if np.isinf(values).any():
             raise InputError(f"Column {self.name!r} holds an infinite value. Empty that cell or cap it.")
         return values
@@ -62,7 +68,13 @@ class Feature:
         if self.kind == "category":
             return self.levels[int(value)]
         if self.kind == "date":
-            return str((_EPOCH + pd.Timedelta(days=value)).date())
+            return str(np.datetime64(int(np.floor(value)), "D"))
+        if value in self.special:
+            # The code for a cell such as <1.0 is the float next to its limit.
+            for side, toward in (("below", np.inf), ("above", -np.inf)):
+                limit = float(np.nextafter(value, toward))
+                if float(f"{limit:.12g}") == limit and value != 0:
+                    return f"{side} {self.label(limit)}"
         return np.format_float_positional(value, precision=6, fractional=False, trim="-")
 
 
@@ -75,6 +87,8 @@ def level_name(value: Any) -> str:
     """A level's text. 2 and 2.0 are one level, since one missing cell turns integers into floats."""
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
+    if isinstance(value, Decimal) and value.is_finite():
+        return format(value.to_integral_value() if value == value.to_integral_value() else value, "f")
     return str(value)
 
 
@@ -88,10 +102,32 @@ def describe(name: str, column: pd.Series, *, categorical: bool = False) -> Feat
     return Feature(name, "category", tuple(dict.fromkeys(level_name(value) for value in values)))
 
 
+def is_table(X: Any) -> bool:
+    """Whether X has named columns: a pandas frame, a polars frame (eager or lazy) or an Arrow table."""
+    return isinstance(X, pd.DataFrame | pa.Table | pa.RecordBatch | pa.RecordBatchReader) or (
+        hasattr(type(X), "collect_schema") and hasattr(type(X), "lazy")
+    )
+
+
+def _from_arrow(table: pa.Table) -> pd.DataFrame:
+    """Dates are datetime64 and decimals are floats. Whole numbers too long for a float keep every digit."""
+    frame = table.to_pandas(date_as_object=False)
+    for name, cells in zip(table.column_names, table.columns, strict=True):
+        decimal = pa.types.is_decimal(cells.type)
+        exact = decimal or (pa.types.is_integer(cells.type) and cells.null_count)
+        if exact and name in frame.columns and not frame.columns.has_duplicates:
+            floats = frame[name].astype(float) if decimal else frame[name]
+            if floats.dtype.kind == "f" and floats.abs().max() >= EXACT_INTEGERS:
+                frame[name] = pd.Series(cells.to_pylist(), index=frame.index, dtype=object)
+            else:
+                frame[name] = floats
+    return frame
+
+
 def as_frame(X: Any) -> pd.DataFrame:
     """A pandas, polars or Arrow table as a frame with distinct text names. An array's are x0, x1, ..."""
-    if not isinstance(X, pd.DataFrame) and hasattr(X, "to_pandas"):
-        X = X.to_pandas()
+    if is_table(X) and not isinstance(X, pd.DataFrame):
+        X = _from_arrow(X.lazy().collect().to_arrow() if hasattr(X, "lazy") else pa.table(X))
     if not isinstance(X, pd.DataFrame):
         return pd.DataFrame(np.asarray(X)).infer_objects().add_prefix("x")
     frame = X.rename(columns=str)
@@ -119,7 +155,7 @@ def decode(X: np.ndarray, features: Sequence[Feature]) -> pd.DataFrame:
             codes = np.nan_to_num(values, nan=-1).astype(int)
             columns[feature.name] = pd.Categorical.from_codes(codes, feature.levels)
         elif feature.kind == "date":
-            columns[feature.name] = pd.to_datetime(values, unit="D")
+            columns[feature.name] = np.round(values * _MICROSECONDS_A_DAY).astype("datetime64[us]")
         else:
             columns[feature.name] = values
     return pd.DataFrame(columns)

@@ -1,27 +1,32 @@
 """The readable model as a folder: `model.json`, and what makes that folder an MLflow pyfunc model."""
 
+import json
 import platform
 from hashlib import sha256
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import yaml
+from pydantic import TypeAdapter, ValidationError
 
 from ..kernels.errors import InputError
 from ..kernels.readable.model import ReadableModel
-from .tables import Source, read_new_rows
+from .tables.files import Source, load
+from .tables.raw import RawTable
 from .tables.recipe import Recipe
+from .tables.replay import replay
 
 FOLDER = "model"
 FILE = "model.json"
+FLAGS = "flags"
 
 
 def model_files(model: ReadableModel, recipe: Recipe) -> dict[str, bytes]:
     """By their path below the output folder. There is no input example, which would be a user's row."""
-    saved, python = model.to_json(), platform.python_version()
+    saved = model.to_json(recipe=TypeAdapter(Recipe).dump_python(recipe.restricted_to(model.features)))
+    python = platform.python_version()
     environments = {"virtualenv": "python_env.yaml", "conda": "conda.yaml"}
     flavour = {"loader_module": __name__, "data": FILE, "env": environments, "python_version": python}
     description = {
@@ -53,7 +58,7 @@ def _signature(model: ReadableModel) -> dict[str, Any]:
     inputs = [ColSpec(AnyType(), feature.name) for feature in model.features]
     outputs = [
         ColSpec("double" if dtype.kind == "f" else "string", str(name))
-        for name, dtype in model.example().dtypes.items()
+        for name, dtype in model.example().assign(**{FLAGS: ""}).dtypes.items()
     ]
     return ModelSignature(Schema([*inputs]) if inputs else None, Schema([*outputs])).to_dict()
 
@@ -68,32 +73,60 @@ def model_file(path: str | Path) -> Path:
 
 
 def load_model(path: str | Path) -> "SavedModel":
-    return SavedModel(ReadableModel.from_json(model_file(path).read_bytes()))
+    """Open a saved model.
+
+    Parameters
+    ----------
+    path
+        An audit's output folder, its `model` folder, or the file in that.
+
+    Returns
+    -------
+    SavedModel
+        Its `predict` scores new rows.
+    """
+    text = model_file(path).read_bytes()
+    model = ReadableModel.from_json(text)
+    try:
+        return SavedModel(model, TypeAdapter(Recipe).validate_python(json.loads(text).get("recipe", {})))
+    except ValidationError:
+        raise InputError(
+            "The saved model is damaged at `recipe`. Take a fresh copy from the audit."
+        ) from None
 
 
 class SavedModel:
-    """Reads new rows as the audit read its table: in any order of columns, and any spelling of levels."""
+    """A readable model, with the recipe by which its audit read each column."""
 
-    def __init__(self, model: ReadableModel) -> None:
-        self.model = model
+    def __init__(self, model: ReadableModel, recipe: Recipe) -> None:
+        self.model, self.recipe = model, recipe
 
-    def read(self, source: Source) -> pd.DataFrame:
-        return read_new_rows(source, self.model.features)
+    def predict(self, model_input: Source, params: Any = None) -> pd.DataFrame:
+        """Score rows.
 
-    def predict(self, model_input: pd.DataFrame, params: Any = None) -> pd.DataFrame:
-        if not len(model_input):
-            return self.model.example().iloc[:0]
-        rows = self.read(model_input) if self.model.features else model_input
-        return self.model.predict(rows).set_axis(model_input.index)
+        Parameters
+        ----------
+        model_input
+            A pandas, polars or Arrow table, or a file. Columns are matched by name.
+        params
+            Unused. MLflow passes it.
 
-    def new_levels(self, rows: pd.DataFrame) -> dict[str, int]:
-        """How many of the rows, as `read` gives them, have a level that the audit did not see."""
-        counts = {
-            f.name: int((np.isnan(f.encode(rows[f.name])) & rows[f.name].notna()).sum())
-            for f in self.model.features
-            if f.categorical
-        }
-        return {name: count for name, count in counts.items() if count}
+        Returns
+        -------
+        DataFrame
+            For each row, the outputs and `flags`, which says what did not fit and is otherwise empty.
+        """
+        outputs = self.score(load(model_input))[0]
+        if isinstance(model_input, pd.DataFrame):
+            return outputs.set_axis(model_input.index)
+        return outputs.reset_index(drop=True)
+
+    def score(self, raw: RawTable) -> tuple[pd.DataFrame, list[str]]:
+        """The outputs, and a sentence for each kind of flag. `raw` may be any chunk of a table."""
+        rows = replay(raw, self.model.features, self.recipe)
+        outputs = self.model.predict(rows.values) if len(rows.values) else self.model.example().iloc[:0]
+        outputs[FLAGS] = pd.array(rows.flags, dtype="str")
+        return outputs, rows.notes
 
 
 def _load_pyfunc(path: str) -> SavedModel:

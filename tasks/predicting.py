@@ -25,23 +25,23 @@ def score_file(model: Path, data: Path, out: Path) -> Scored:
     """Writes the rows of `data` as they came, with the model's outputs beside them."""
     _check_out(out, {"the rows to score": data, "the model": model_file(model)})
     saved = load_model(model)
-    rows = saved.read(data)
-    outputs = saved.model.predict(rows)
-    cells = load(data).cells.loc[rows.index]
-    while outputs.columns.isin(cells.columns).any():
+    raw = load(data)
+    cells = raw.cells
+    if cells.empty:
+        raise InputError("The table has no rows. Pass one with a header and rows below it.")
+    outputs, notes = saved.score(raw)
+    while outputs.columns[:-1].isin(cells.columns).any():
         outputs = outputs.add_prefix("holdsup_")
+    while (flags := outputs.columns[-1]) in cells.columns:
+        outputs = outputs.rename(columns={flags: f"holdsup_{flags}"})
     _write(pd.concat([cells, outputs], axis=1).reset_index(drop=True), out)
 
-    notes = [
-        f"{count:,} of the rows have a level of {name!r} that the model has not seen. It counts as missing."
-        for name, count in saved.new_levels(rows).items()
-    ]
     link = saved.model.link
     if isinstance(link, Chance):
         notes.append(f"The probability is that {saved.model.target} is {link.labels[1]}.")
     if isinstance(link, Risk):
         notes.append(f"The risk is that of the event by {saved.model.target} = {link.horizon:g}.")
-    return Scored(len(rows), list(outputs.columns), notes)
+    return Scored(len(cells), list(outputs.columns), notes)
 
 
 def _check_out(out: Path, inputs: dict[str, Path]) -> None:

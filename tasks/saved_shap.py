@@ -13,8 +13,9 @@ from pandas.api import types
 
 from ..kernels.errors import InputError, unknown_name
 from .formats import csv_bytes
-from .tables import read_table
 from .tables.files import load
+from .tables.names import within
+from .tables.reading import Rules, read
 
 _FEWEST_ROWS = 20
 
@@ -35,17 +36,18 @@ def read_indexed(path: Path, lenient: Sequence[str] = ()) -> pd.DataFrame:
             "The first column must be an index that tells the rows apart."
         )
     try:
-        return read_table(cells.iloc[:, 1:], lenient=lenient).set_axis(index.rename("row"))
+        table = read(cells.iloc[:, 1:], Rules(lenient))
+        table.refuse_limits(table.limits)
     except InputError as error:
-        raise InputError(f"{path}: {error}") from error
+        raise within(path, error) from None
+    return table.frame.set_axis(index.rename("row"))
 
 
 def rows_of(table: pd.DataFrame, index: pd.Index, path: Path) -> pd.DataFrame:
     if len(absent := index.difference(table.index, sort=False)):
-        raise InputError(
-            f"{path} lacks {len(absent):,} of the rows that have SHAP values, such as {absent[0]!r}. "
-            "Save the files with the same row index in their first column."
-        )
+        cause = f"{path} lacks {len(absent):,} of the rows that have SHAP values"
+        mend = "Save the files with the same row index in their first column."
+        raise InputError(f"{cause}, such as {absent[0]!r}. {mend}", public=f"{cause}. {mend}")
     return table.loc[index]
 
 

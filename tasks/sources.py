@@ -2,14 +2,19 @@
 
 import glob
 import os
-from collections.abc import Sequence
+from itertools import takewhile
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import pandas as pd
 
 from ..kernels.errors import InputError
+from ..kernels.features import EXACT_INTEGERS
 from .faults import Fault
+
+if TYPE_CHECKING:
+    from .tables.raw import RawTable
+    from .tables.reading import Rules
 
 
 class Source(Protocol):
@@ -20,42 +25,43 @@ class Source(Protocol):
     password_secret: str | None
 
 
-def fetch(study: Source, lenient: Sequence[str] = ()) -> pd.DataFrame:
-    """`lenient` is as for `read_table`."""
+def fetch(study: Source, rules: "Rules | None" = None) -> "pd.DataFrame | RawTable":
+    """The cells, ready for `tables.reading.read` with the same `rules`."""
     if study.query and study.data:
         raise InputError("The study has both `data` and `query`. Keep one.")
     if study.query:
         return _from_database(study, study.query)
     if not study.data:
         raise InputError("No table was given. Name a file, or set `data` or `query` in the study.")
-    return _from_files(os.path.expanduser(study.data), lenient)
+    return _from_files(os.path.expanduser(study.data), rules)
 
 
-def _from_files(pattern: str, lenient: Sequence[str]) -> pd.DataFrame:
-    from .tables import read_table
-    from .tables.limits import check_size
+def _from_files(pattern: str, rules: "Rules | None") -> "RawTable":
+    from .tables.files import joined, load, load_each
+    from .tables.names import within
+    from .tables.raw import RawTable
+    from .tables.reading import Rules, drop_filler, read
 
     if Path(pattern).exists() or not glob.has_magic(pattern):
-        return read_table(pattern, lenient=lenient)
-    paths = sorted(glob.glob(pattern, recursive=True))
+        return load(pattern)
+    paths = [Path(path) for path in sorted(glob.glob(pattern, recursive=True))]
     if not paths:
         raise InputError(f"No file matches {pattern!r}. Check the folder and the pattern.")
-    frames = []
-    for path in paths:
-        try:
-            frames.append(read_table(path, lenient=lenient))
-        except InputError as error:
-            raise InputError(f"In {path}: {error}") from None
-        check_size(sum(map(len, frames)), frames[0].shape[1])
-    for path, frame in zip(paths, frames, strict=True):
-        if odd := sorted(map(str, set(frame.columns) ^ set(frames[0].columns))):
-            raise InputError(
-                f"Only one of {paths[0]} and {path} has the column {odd[0]!r}. "
-                "Give the files the same columns, or narrow the pattern."
-            )
-    table = pd.concat(frames, ignore_index=True)
-    notes = dict.fromkeys(note for frame in frames for note in frame.attrs.get("notes", []))
-    table.attrs["notes"] = [f"{len(paths):,} files match the pattern, and are read as one table.", *notes]
+    tables = load_each(paths, Path(*takewhile(lambda part: not glob.has_magic(part), Path(pattern).parts)))
+    # Files with different separators may have different decimal marks, so each is typed on its own.
+    mixed = len({table.delimiter for table in tables}) > 1
+    for at, path in enumerate(paths):
+        drop_filler(tables[at])
+        if mixed:
+            try:
+                typed = read(tables[at], rules or Rules())
+                typed.refuse_limits(typed.limits)
+            except InputError as error:
+                raise within(path, error) from None
+            text = typed.frame.select_dtypes("category").columns
+            tables[at] = RawTable(typed.frame.astype(dict.fromkeys(text, "str")), notes=typed.notes)
+    table = joined(tables, paths)
+    table.notes.insert(0, f"{len(paths):,} files match the pattern, and are read as one table.")
     return table
 
 
@@ -86,9 +92,16 @@ def _from_database(study: Source, query: str) -> pd.DataFrame:
             rows = connection.execution_options(no_parameters=True).exec_driver_sql(query)
             if not rows.returns_rows:
                 raise InputError("`query` gives no table. Write it as a SELECT.")
-            return pd.DataFrame.from_records(rows.fetchall(), columns=list(rows.keys()), coerce_float=True)
+            names, records = list(rows.keys()), rows.fetchall()
         except DBAPIError as error:
-            raise InputError(f"The database refused `query`: {said(error)}") from None
+            # A database quotes the value that it could not convert.
+            public = "The database refused `query`. Run the study with `holdsup audit` to see why."
+            raise InputError(f"The database refused `query`: {said(error)}", public=public) from None
+    table = pd.DataFrame.from_records(records, columns=names, coerce_float=True)
+    for at, (_, column) in enumerate(table.items()):
+        if column.dtype.kind == "f" and column.abs().max() >= EXACT_INTEGERS:
+            table.isetitem(at, pd.Series([record[at] for record in records], dtype=object))
+    return table
 
 
 def _password(study: Source) -> str | None:

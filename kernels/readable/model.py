@@ -14,7 +14,8 @@ from .codings import Values, by_name
 from .links import Forecast, Link
 from .term import ReadableTerm
 
-FORMAT = 1
+FORMAT = 2
+_READABLE_FORMATS = (1, 2)
 _BLOCK = 20_000
 
 
@@ -50,17 +51,19 @@ class ReadableModel:
                 sums[start : start + _BLOCK] += term.effect(block)
         return self.link.forecast(sums)
 
-    def predict(self, table: pd.DataFrame) -> pd.DataFrame:
+    def predict(self, table: Any) -> pd.DataFrame:
         """One row of outputs for each row. Columns are matched by name, and others are ignored."""
-        values = by_name(encode(as_frame(table), self.features), self.features)
+        table = as_frame(table)
+        values = by_name(encode(table, self.features), self.features)
         return pd.DataFrame(self.link.outputs(self.forecast(values, len(table))), index=table.index)
 
     def example(self) -> pd.DataFrame:
         """The outputs for a row in which everything is missing."""
         return self.predict(pd.DataFrame(np.nan, index=[0], columns=[f.name for f in self.features]))
 
-    def to_json(self) -> str:
-        saved = {"format": FORMAT} | TypeAdapter(ReadableModel).dump_python(self)
+    def to_json(self, **beside: Any) -> str:
+        """`beside` are further keys of the file, which `from_json` passes over."""
+        saved = {"format": FORMAT} | TypeAdapter(ReadableModel).dump_python(self) | beside
         return json.dumps(saved, indent=1, allow_nan=False) + "\n"
 
     @classmethod
@@ -71,10 +74,10 @@ class ReadableModel:
             saved = None
         if not isinstance(saved, dict) or "format" not in saved or "terms" not in saved:
             raise InputError("This is no saved holdsup model. Name the `model` folder that an audit wrote.")
-        if saved["format"] != FORMAT:
+        if saved["format"] not in _READABLE_FORMATS:
             raise InputError(
-                f"The model is saved in format {saved['format']!r}, and this holdsup reads format {FORMAT}. "
-                "Upgrade holdsup."
+                f"The model is saved in format {saved['format']!r}, and this holdsup reads formats up to "
+                f"{FORMAT}. Upgrade holdsup."
             )
         try:
             model = TypeAdapter(cls).validate_python(saved)

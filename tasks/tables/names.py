@@ -14,6 +14,11 @@ def tidy(text: object) -> str:
     return " ".join(unicodedata.normalize("NFC", str(text)).replace("\0", " ").split())
 
 
+def words(name: object) -> str:
+    """`customerNo` and `customer_no` as `customer no`."""
+    return " ".join(re.findall(r"[^\W_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", str(name)))).lower()
+
+
 def _loose(name: str) -> str:
     return re.sub(r"[\s_]+", "", tidy(name).casefold())
 
@@ -57,4 +62,11 @@ def bad_cell(column: pd.Series, bad: pd.Series | np.ndarray, complaint: str) -> 
     shown = f"{value:.15g}" if isinstance(value, float) else str(value)[:60]
     cell = "an empty cell" if pd.isna(value) else repr(shown)
     place = f"{column.index.name or 'row'} {column.index[at]}"
-    return InputError(f"Column {column.name!r}, {place}: {cell} {complaint}")
+    where = f"Column {column.name!r}, {place}:"
+    hidden = cell if pd.isna(value) else "the cell"
+    return InputError(f"{where} {cell} {complaint}", public=f"{where} {hidden} {complaint}")
+
+
+def within(place: object, error: InputError) -> InputError:
+    """The same error, with the file in which it arose."""
+    return InputError(f"In {place}: {error}", public=f"In {place}: {error.public}")

@@ -1,18 +1,22 @@
-"""Numbers as people write them: 1,234.5, 1.234,5, 12%, $40, (7) and 36 months."""
+"""Numbers as people write them: 1,234.5, 1.234,5, 12%, $40, (7), 36 months and <1.0."""
 
 import re
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from .names import bad_cell
+from .recipe import Reading
 
 _CURRENCY = r"[$€£¥₹]|\b(?:USD|EUR|GBP|CHF|JPY|CAD|AUD)\b"
 _UNIT = r" [A-Za-zµ°][A-Za-zµ°/²]{0,11}$"
 # With no separator of thousands, or with one in the western or the Indian manner.
 _WITH_POINT = r"[-+]?(?:(?:\d+|[1-9]\d{0,2}(?:,\d\d)*(?:[, ']\d{3})+)(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
 _WITH_COMMA = r"[-+]?(?:(?:\d+|[1-9]\d{0,2}(?:[. ']\d{3})+)(?:,\d+)?|,\d+)(?:[eE][-+]?\d+)?"
+_LIMIT = r"^[<>≤≥]=? ?"
+Mark = Literal[".", ","]
 
 
 def plain_numbers(text: pd.Series) -> pd.Series | None:
@@ -28,19 +32,23 @@ def plain_numbers(text: pd.Series) -> pd.Series | None:
 
 
 class WrittenNumbers:
-    """Cells of text, and which of them are numbers under each decimal mark."""
+    """Cells of text, and which of them are numbers under each decimal mark.
 
-    def __init__(self, text: pd.Series) -> None:
+    The currency and the unit are those of `reading`, or else the first that the cells show.
+    """
+
+    def __init__(self, text: pd.Series, reading: Reading | None = None) -> None:
         self.text = text
         bare = text.str.replace("[−–]", "-", regex=True).str.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
-        # Only the first sign or unit is removed, so that a column that mixes two is not read as one.
-        if len(priced := bare[bare.str.contains(_CURRENCY)]):
-            sign = re.findall(_CURRENCY, priced.iloc[0])[0]
-            bare = bare.str.replace(f" ?{re.escape(sign)} ?", "", n=1, regex=True)
-        if len(measured := bare[bare.str.contains(rf"\d{_UNIT}")]):
-            unit = re.escape(re.findall(_UNIT, measured.iloc[0])[0].strip().removesuffix("s"))
-            if bare.str.contains(f" {unit}s?$").mean() > 0.8:
-                bare = bare.str.replace(f" {unit}s?$", "", regex=True)
+        self.limit = bare.str.contains(_LIMIT)
+        if self.limit.any():
+            bare = bare.str.replace(_LIMIT, "", regex=True)
+        self.currency = reading.currency if reading else _currency(bare)
+        if self.currency:
+            bare = bare.str.replace(f" ?{re.escape(self.currency)} ?", "", n=1, regex=True)
+        self.unit = reading.unit if reading else _unit(bare)
+        if self.unit is not None:
+            bare = bare.str.replace(f" {re.escape(self.unit)}s?$", "", regex=True)
         self.percent = bare.str.endswith("%")
         if self.percent.any():
             bare = bare.str.rstrip("% ")
@@ -50,33 +58,60 @@ class WrittenNumbers:
         self.fits = {".": bare.str.fullmatch(_WITH_POINT), ",": bare.str.fullmatch(_WITH_COMMA)}
         self.readable = self.fits["."] | self.fits[","] | bare.str.fullmatch("(?i)[-+]?inf(?:inity)?")
 
-    def marks(self) -> set[str]:
+    def marks(self) -> set[Mark]:
         """The decimal marks that some cell proves: 0.5 proves the point, and 1.500 proves nothing."""
         point, comma = self.fits["."], self.fits[","]
-        return {mark for mark, proof in {".": point & ~comma, ",": comma & ~point}.items() if proof.any()}
+        proofs: dict[Mark, pd.Series] = {".": point & ~comma, ",": comma & ~point}
+        return {mark for mark, proof in proofs.items() if proof.any()}
 
-    def values(self, table_mark: str | None, delimiter: str | None) -> pd.Series:
+    def ambiguous(self, sign: str) -> pd.Series:
+        """The cells in which `sign` may be the decimal mark or stand between thousands."""
+        return self.fits["."] & self.fits[","] & self.bare.str.contains(sign, regex=False)
+
+    def settle(self, table_mark: Mark | None, delimiter: str | None) -> Reading:
         """`table_mark` is the decimal mark that the table's other columns prove."""
         mark = self._mark(table_mark, delimiter)
-        digits = self.bare.str.replace("[, ']" if mark == "." else "[. ']", "", regex=True)
-        digits = digits.str.replace(",", ".")
-        values = digits.astype("float64[pyarrow]").astype(float)
-        if not self.percent.any():
-            return values
-        if (odd := ~self.percent & (values != 0)).any():
-            raise bad_cell(self.text, odd, "has no percent sign, as others do. Write them all one way.")
-        # Moving the exponent gives the very float that 0.123 does, and dividing 12.3 by 100 does not.
-        shifted = plain_numbers(digits + "e-2")
-        return values / 100 if shifted is None else shifted
+        return Reading(
+            "number",
+            mark,
+            grouped=bool(self.bare.str.contains("." if mark == "," else ",", regex=False).any()),
+            whole=not self.bare.str.contains(mark or ".", regex=False).any(),
+            percent=bool(self.percent.any()),
+            currency=self.currency,
+            unit=self.unit,
+        )
 
-    def _mark(self, table_mark: str | None, delimiter: str | None) -> str:
+    def values(self, reading: Reading) -> pd.Series:
+        """Of the readable cells, each on its own. A limit such as <1 is the nearest float on its side."""
+        comma = self.fits[","] if reading.mark == "," else self.fits[","] & ~self.fits["."]
+        digits = self.bare.str.replace("[, ']", "", regex=True)
+        if comma.any():
+            digits = digits.mask(comma, self.bare.str.replace("[. ']", "", regex=True).str.replace(",", "."))
+        digits, percent = digits[self.readable], self.percent[self.readable]
+        values = _floats(digits)
+        if not reading.percent and percent.any():
+            mend = "has a percent sign, and the audit's table had none. Write it as that table did."
+            raise bad_cell(self.text[self.readable], percent, mend)
+        if reading.percent:
+            if (odd := ~percent & (values != 0)).any():
+                mend = "has no percent sign, as others do. Write them all one way."
+                raise bad_cell(self.text[self.readable], odd, mend)
+            # Moving the exponent gives the very float that 0.123 does, and dividing 12.3 by 100 does not.
+            movable = ~digits.str.contains("[a-zA-Z]")
+            values = _floats(digits.mask(movable, digits + "e-2")) / np.where(movable, 1, 100)
+        if (limit := self.limit[self.readable]).any():
+            side = np.where(self.text[self.readable].str.contains("^[<≤]"), -np.inf, np.inf)
+            values = values.mask(limit, np.nextafter(values, side))
+        return values
+
+    def _mark(self, table_mark: Mark | None, delimiter: str | None) -> Mark | None:
         proven = self.marks()
         if len(proven) == 2:
             rarer = min(proven, key=lambda mark: (self.fits[mark].sum(), mark))
             odd = self.fits[rarer] & ~self.fits["," if rarer == "." else "."]
             raise bad_cell(self.text, odd, "has another decimal mark than other cells. Write them one way.")
-        if mark := next(iter(proven), table_mark):
-            return mark
+        if proven or table_mark:
+            return proven.pop() if proven else table_mark
         doubtful = self.bare.str.contains("[.,]" if delimiter == ";" else ",")
         if delimiter not in {",", None} and np.any(doubtful):
             raise bad_cell(
@@ -85,4 +120,26 @@ class WrittenNumbers:
                 "may have a decimal mark or a separator of thousands. Save the file with no separators of "
                 "thousands, and with more or fewer than three decimals.",
             )
-        return "."
+        return "." if self.bare.str.contains(".", regex=False).any() else usual_mark(delimiter)
+
+
+def usual_mark(delimiter: str | None) -> Mark | None:
+    """The decimal mark of a table in which no cell shows one."""
+    return "." if delimiter in {",", None} else None
+
+
+def _floats(digits: pd.Series) -> pd.Series:
+    return digits.astype("float64[pyarrow]").astype(float)
+
+
+def _currency(text: pd.Series) -> str | None:
+    """Only the first sign is taken, so that a column that mixes two is not read as one."""
+    priced = text[text.str.contains(_CURRENCY)]
+    return next(iter(re.findall(_CURRENCY, priced.iloc[0])), None) if len(priced) else None
+
+
+def _unit(text: pd.Series) -> str | None:
+    if not len(measured := text[text.str.contains(rf"\d{_UNIT}")]):
+        return None
+    unit = re.findall(_UNIT, measured.iloc[0])[0].strip().removesuffix("s")
+    return unit if text.str.contains(f" {re.escape(unit)}s?$").mean() > 0.8 else None

@@ -1,105 +1,197 @@
-"""Whole tables, cleaned and typed."""
+"""Whole tables, cleaned and typed, with the recipe by which they were read."""
 
-from collections.abc import Sequence
-from pathlib import Path
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import pandas as pd
+from pandas.api import types
 
 from ...kernels.errors import InputError
-from ...kernels.features import Feature
-from .cells import Cells, level_key, on_circle
-from .files import RawTable, load
-from .names import match_name, match_names
+from .cells import Cells
+from .columns import Column, ColumnReader
+from .files import Source, load
+from .names import bad_cell, find_name, match_names
+from .numbers import Mark
+from .raw import RawTable
+from .recipe import Recipe
 
-Source = pd.DataFrame | str | Path
 
+@dataclass(frozen=True)
+class Rules:
+    """What the study says about reading. Columns are named as in its flags.
 
-def read_table(source: Source, *, lenient: Sequence[str] = ()) -> pd.DataFrame:
-    """A CSV, TSV, Parquet or Excel file, or a DataFrame, as columns of floats, dates and categories.
-
-    A cell that does not fit its column is an error, except that a column in `lenient` becomes categories.
-    The index holds each row's line in the file, and `attrs["notes"]` says what was skipped.
+    Attributes
+    ----------
+    lenient
+        Columns that become categories if a cell does not fit.
+    categorical
+        Columns that will be categories.
+    numeric
+        Columns whose value labels are ignored.
+    missing
+        Replaces the usual spellings of a missing value.
+    verbatim, outcomes
+        Whether levels stay exactly as written, in all columns but the `outcomes`.
     """
-    raw = _rows(source)
-    lenient = match_names(lenient, raw.cells.columns)
-    mark, columns = _decimal_mark(raw), {}
-    for name in raw.cells.columns:
-        cells = Cells(raw.cells.pop(name), raw.delimiter)
-        try:
-            columns[name] = cells.typed(mark)
-        except InputError:
-            if name not in lenient:
-                raise
-            columns[name] = cells.categories()
-    table = pd.DataFrame(columns, copy=False)
-    table.attrs["notes"] = raw.notes
-    return table
+
+    lenient: Sequence[str] = ()
+    categorical: Sequence[str] = ()
+    numeric: Sequence[str] = ()
+    missing: Sequence[str] | None = None
+    verbatim: bool = False
+    outcomes: Sequence[str] = ()
 
 
-def read_new_rows(source: Source, features: Sequence[Feature]) -> pd.DataFrame:
-    """Rows to score, ready for `kernels.features.encode`.
+@dataclass
+class Table:
+    """`limits` has, for each column with cells such as <1.0, the values that stand for them."""
 
-    Each feature's column takes the feature's name and type, however few the rows are. Known levels take
-    their known spelling. New levels and all other columns stay as they came.
+    frame: pd.DataFrame
+    recipe: Recipe
+    limits: dict[str, tuple[float, ...]]
+    notes: list[str]
+
+    def refuse_limits(self, names: Iterable[str | None]) -> None:
+        """For columns in which only a number will do."""
+        for name in names:
+            if name in self.limits:
+                column = self.frame[name]
+                mend = (
+                    "is written as a limit, with < or >, where a number is needed. Mend or empty such cells."
+                )
+                raise bad_cell(column, column.isin(self.limits[name]), mend)
+
+
+def read_table(
+    source: Source | RawTable, *, lenient: Sequence[str] = (), missing: Sequence[str] | None = None
+) -> pd.DataFrame:
+    """Read a table as an audit does.
+
+    Parameters
+    ----------
+    source
+        A file, a folder of Parquet files, or a pandas, polars or Arrow table.
+    lenient
+        Columns that become categories if a cell does not fit. In any other, such a cell is an error.
+    missing
+        The spellings of a missing value, in place of the usual ones.
+
+    Returns
+    -------
+    DataFrame
+        Floats, dates and categories, indexed by each row's line in the file. `attrs["notes"]` says what
+        was skipped or merged.
+
+    Examples
+    --------
+    >>> read_table(pd.DataFrame({"rate": ["12%", "n/a"]}))["rate"].tolist()
+    [0.12, nan]
     """
-    raw = _rows(source)
-    table, mark = raw.cells.copy(deep=False), _decimal_mark(raw)
-    for feature in features:
-        name = match_name(feature.name, table.columns)
-        table[name] = _as_feature(Cells(table[name], raw.delimiter), feature, mark)
-        table = table.rename(columns={name: feature.name})
-    return table
+    table = read(source, Rules(lenient, missing=missing))
+    table.frame.attrs["notes"] = table.notes
+    return table.frame
 
 
-def _as_feature(cells: Cells, feature: Feature, mark: str | None) -> pd.Series:
-    if feature.kind == "date":
-        return cells.dates()
-    if feature.period:
-        return on_circle(cells.typed(mark), feature.period, feature.special)
-    if feature.kind == "number":
-        return cells.numbers(mark)
-    known = {level_key(level): level for level in feature.levels}
-
-    def spelling(level: str) -> str:
-        # The code 01 was the number 1 in a column that held nothing but numbers.
-        number = level.lstrip("0") or "0" if level.isdigit() else level.replace(",", ".")
-        return known.get(level_key(level), known.get(level_key(number), level))
-
-    return cells.categories().map(spelling, na_action="ignore").astype("category")
-
-
-def _rows(source: Source) -> RawTable:
-    """The raw table, without its empty rows or a last row of totals."""
-    raw = load(source)
-    if isinstance(source, str | Path):
-        raw.cells = _without_filler(raw.cells, raw.notes)
-    else:
-        raw.notes += source.attrs.get("notes", [])
+def read(source: Source | RawTable, rules: Rules) -> Table:
+    """Settles how each column is read. The cells of a `RawTable` are used up."""
+    raw = source if isinstance(source, RawTable) else load(source)
+    drop_filler(raw)
     if raw.cells.empty:
         raise InputError("The table has no rows. Pass one with a header and rows below it.")
-    if raw.cells.index.has_duplicates:
-        raw.cells = raw.cells.set_axis(pd.RangeIndex(1, len(raw.cells) + 1, name="row"))
-    return raw
+    names = list(raw.cells.columns)
+    lenient, categorical = match_names(rules.lenient, names), match_names(rules.categorical, names)
+    numeric, outcomes = ({find_name(n, names) for n in given} for given in (rules.numeric, rules.outcomes))
+    missing = None if rules.missing is None else tuple(rules.missing)
+    mark, columns = decimal_mark(raw, names, missing), {}
+    for name in names:
+        cells = Cells(raw.cells.pop(name), raw.delimiter, missing)
+        reader = ColumnReader(cells, mark, rules.verbatim and name not in outcomes)
+        try:
+            labelled = None if name in numeric or reader.verbatim else _labelled(cells, raw.labels.get(name))
+            columns[name] = labelled or _typed(reader, name in lenient, name in categorical)
+        except InputError as error:
+            raise raw.located(error) from None
+    unlabelled = [name for name in raw.labels if columns[name].reading.kind == "number"]
+    limits = {name: column.limits for name, column in columns.items() if column.limits}
+    remarks = {
+        "Spellings that differ only in case or in a final .0 are one level in": [
+            name for name, column in columns.items() if column.merged
+        ],
+        "The codes are read as numbers, without their value labels, in": unlabelled,
+    }
+    return Table(
+        pd.DataFrame({name: column.values for name, column in columns.items()}, copy=False),
+        Recipe({name: column.reading for name, column in columns.items()}, missing, raw.delimiter),
+        limits,
+        raw.notes + [f"{what} {', '.join(map(repr, where))}." for what, where in remarks.items() if where],
+    )
 
 
-def _without_filler(cells: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+def _typed(reader: ColumnReader, lenient: bool, categorical: bool) -> Column:
+    if reader.verbatim and categorical and reader.cells.native is None and not reader.is_plain:
+        return reader.categories()
+    try:
+        column = reader.typed()
+    except InputError:
+        if not lenient:
+            raise
+        return reader.categories()
+    return reader.categories() if lenient and column.limits else column
+
+
+def _labelled(cells: Cells, labels: Mapping[str, str] | None) -> Column | None:
+    """Categories, if every code in the column has a value label."""
+    if not labels or not set(codes := cells.spellings[~cells.absent(usual=False)]) <= labels.keys():
+        return None
+    names, present = distinct_labels(labels), set(codes)
+    levels = cells.spread(codes.map(names).astype("category"))
+    column = ColumnReader(Cells(levels, missing=cells.missing)).categories()
+    return column._replace(
+        reading=replace(column.reading, codes={c: names[c] for c in names if c in present})
+    )
+
+
+def distinct_labels(labels: Mapping[str, str]) -> dict[str, str]:
+    """Codes that share a label stay apart."""
+    uses = Counter(labels.values())
+    return {
+        code: label if label and uses[label] == 1 else f"{label} ({code})" for code, label in labels.items()
+    }
+
+
+def empty_rows(cells: pd.DataFrame) -> pd.Index:
     blank = cells.index
     for name in cells.columns:
         if len(blank):
             column = cells[name] if len(blank) == len(cells) else cells.loc[blank, name]
-            blank = blank[column.isna() | (column.astype("str").str.strip() == "")]
-    cells = cells.drop(blank) if len(blank) else cells
-    if len(cells) > 2:
-        label = cells.iloc[-1].dropna().head(1).astype("str")
-        is_total = label.str.fullmatch(r"(?i)\s*(grand )?(totals?|sum):?\s*").any()
-        if is_total and (cells[label.index[0]] == label.iloc[0]).sum() == 1:
-            notes.append(f"The totals on {cells.index.name} {cells.index[-1]} were skipped.")
-            return cells.iloc[:-1]
-    return cells
+            text = types.is_string_dtype(column) or types.is_object_dtype(column)
+            blank = blank[column.isna() | (text and column.astype("str").str.strip() == "")]
+    return blank
 
 
-def _decimal_mark(raw: RawTable) -> str | None:
+def ends_in_totals(cells: pd.DataFrame) -> bool:
+    """Whether the last row begins with a word such as Total that is nowhere else in its column."""
+    if len(cells) <= 2:
+        return False
+    label = cells.iloc[-1].dropna().head(1).astype("str")
+    is_total = label.str.fullmatch(r"(?i)\s*(grand )?(totals?|sum):?\s*").any()
+    return bool(is_total and (cells[label.index[0]] == label.iloc[0]).sum() == 1)
+
+
+def drop_filler(raw: RawTable) -> None:
+    """Takes the empty rows and a last row of totals out of a text file or a sheet."""
+    if not raw.is_file:
+        return
+    if len(blank := empty_rows(raw.cells)):
+        raw.cells = raw.cells.drop(blank)
+    if ends_in_totals(raw.cells):
+        raw.notes.append(f"The totals on {raw.cells.index.name} {raw.cells.index[-1]} were skipped.")
+        raw.cells = raw.cells.iloc[:-1]
+
+
+def decimal_mark(raw: RawTable, names: Collection[str], missing: tuple[str, ...] | None) -> Mark | None:
     """The one decimal mark that the first rows prove. It settles a column of cells such as 1.250."""
     head = raw.cells.head(500)
-    marks = set().union(*(Cells(head[name], raw.delimiter).marks() for name in head.columns))
+    marks = set().union(*(ColumnReader(Cells(head[name], raw.delimiter, missing)).marks() for name in names))
     return marks.pop() if len(marks) == 1 else None

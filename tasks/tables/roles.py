@@ -11,6 +11,7 @@ from ...kernels.errors import InputError
 from ...kernels.features import Feature, describe
 from ...kernels.findings import ColumnRole
 from .limits import FEWEST_GROUPS, MOST_LEVELS
+from .names import words
 
 ASIDE = "set aside"
 _ENTITY = re.compile(
@@ -23,10 +24,6 @@ _IDENTIFIER = re.compile(r"(.* )?(id|uuid|guid|key)|id .*|(row|record|case|loan)
 _FEWEST_IDENTIFIERS = 50
 
 
-def _words(column: pd.Series) -> str:
-    return " ".join(re.findall(r"[^\W_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", str(column.name)))).lower()
-
-
 def _whole(column: pd.Series) -> bool:
     return types.is_float_dtype(column) and bool((column.dropna() % 1 == 0).all())
 
@@ -36,7 +33,7 @@ def _is_text(column: pd.Series) -> bool:
 
 
 def named_as_identifier(column: pd.Series) -> bool:
-    named = _ENTITY.fullmatch(_words(column)) or _IDENTIFIER.fullmatch(_words(column))
+    named = _ENTITY.fullmatch(words(column.name)) or _IDENTIFIER.fullmatch(words(column.name))
     return bool(named) and (_is_text(column) or _whole(column))
 
 
@@ -63,7 +60,7 @@ def unsuitable(column: pd.Series) -> str | None:
             return "a row number"
     if distinct >= _FEWEST_IDENTIFIERS and not _is_text(column) and _counts_runs(column, distinct):
         return "an identifier"
-    fewest = FEWEST_GROUPS if _ENTITY.fullmatch(_words(column)) else _FEWEST_IDENTIFIERS
+    fewest = FEWEST_GROUPS if _ENTITY.fullmatch(words(column.name)) else _FEWEST_IDENTIFIERS
     if distinct >= fewest and named_as_identifier(column):
         return "an identifier"
     if _is_text(column) and (distinct > MOST_LEVELS or distinct > max(_FEWEST_IDENTIFIERS, rows / 10)):
@@ -79,7 +76,7 @@ def unsuitable(column: pd.Series) -> str | None:
 
 def _date_serials(column: pd.Series) -> bool:
     """Named as a date, and between 1927 and 2064 in days since 1900."""
-    named = re.fullmatch(r"date( .*)?|(?!.*\bto date$).* (date|dt)", _words(column))
+    named = re.fullmatch(r"date( .*)?|(?!.*\bto date$).* (date|dt)", words(column.name))
     return bool(named and types.is_float_dtype(column) and column.dropna().between(10_000, 60_000).all())
 
 
@@ -126,9 +123,25 @@ def feature_role(feature: Feature, column: pd.Series) -> ColumnRole:
         facts.append(f"period {feature.period}")
     if feature.special:
         facts.append(f"special codes {', '.join(map(feature.label, feature.special))}")
+    if (code := _likely_code(feature, column)) is not None:
+        facts.append(f"{code} looks like a code: if it is one, pass --special {feature.name}={code}")
     if missing := column.isna().sum():
         facts.append(f"missing in {missing:,} row{'s' * int(missing > 1)}")
     return ColumnRole(feature.name, "cyclical" if feature.period else feature.kind, "; ".join(facts))
+
+
+def _likely_code(feature: Feature, column: pd.Series) -> str | None:
+    """A value such as 999 or -99 that several rows share, further from the others than they range."""
+    if feature.kind != "number" or feature.period:
+        return None
+    x = column.to_numpy()
+    x = x[feature.on_line(x)]
+    for end in (x.max(), x.min()) if len(x) else ():
+        if re.fullmatch(r"-9|-?9+[6-9]", code := f"{end:.15g}"):
+            rest = x[x != end]
+            if len(x) - len(rest) >= 5 and len(rest) and np.abs(rest - end).min() > np.ptp(rest) > 0:
+                return code
+    return None
 
 
 def group_codes(column: pd.Series) -> np.ndarray:

@@ -5,6 +5,7 @@ import pandas as pd
 from pandas.api import types
 
 from ...kernels.errors import InputError
+from ...kernels.features import EXACT_INTEGERS
 from ...kernels.sample import Sample
 from ...kernels.targets import Survival
 from .limits import FEWEST_GROUPS, FEWEST_ROWS, FEWEST_TIMES
@@ -50,6 +51,8 @@ def weights(column: pd.Series) -> np.ndarray:
 
 def groups(column: pd.Series) -> np.ndarray:
     codes = group_codes(_filled(column, "group"))
+    if types.is_float_dtype(column) and (rounded := column.abs() > EXACT_INTEGERS).any():
+        raise bad_cell(column, rounded, "has lost digits as a float. Store the identifiers as text.")
     if codes.max() + 1 < FEWEST_GROUPS:
         raise InputError(
             f"Too few groups: {column.name!r} has {codes.max() + 1}, and tests between groups need "

@@ -10,7 +10,7 @@ from ...kernels.errors import InputError, unknown_name
 from ...kernels.features import describe
 from ...kernels.findings import ColumnRole
 from ...kernels.targets import Binary, Continuous, Ordinal, Survival, Target
-from .cells import level_key
+from .levels import level_key
 from .limits import FEWEST_EVENTS, MOST_GRADES
 from .names import bad_cell, find_name, rejoin
 
@@ -47,11 +47,9 @@ def build_target(
     if distinct == 2 or positive is not None:
         return _binary(column, positive)
     if not types.is_float_dtype(column):
-        labels = _labelled(column)[1]
-        raise InputError(
-            f"The target {name!r} has {distinct:,} labels in no order: {_listed(labels)}. Give them "
-            "from lowest to highest with --order, or name the one that is the event with --positive."
-        )
+        cause = f"The target {name!r} has {distinct:,} labels in no order"
+        mend = "Give them from lowest to highest with --order, or name the event with --positive."
+        raise InputError(f"{cause}: {_listed(_labelled(column)[1])}. {mend}", public=f"{cause}. {mend}")
     return BuiltTarget(Continuous(column.to_numpy()), [ColumnRole(name, "target", "continuous")])
 
 
@@ -77,16 +75,19 @@ def _usual_event(labels: tuple[str, ...]) -> str | None:
 def _is_event(column: pd.Series, positive: str) -> tuple[np.ndarray, str]:
     codes, labels = _labelled(column)
     if (label := _find_label(positive, labels)) is None:
-        raise unknown_name(f"{column.name!r} label", positive, labels)
+        raise InputError(
+            str(unknown_name(f"{column.name!r} label", positive, labels)),
+            public=f"No row of {column.name!r} has the label in --positive. Check its spelling.",
+        )
     return (codes == labels.index(label)).astype(float), label
 
 
-def _need_rows(count: float, column: pd.Series, what: str) -> None:
+def _need_rows(count: float, column: pd.Series, what: str, label: str | None = None) -> None:
     if count < FEWEST_EVENTS:
-        raise InputError(
-            f"Only {count:.0f} rows of {column.name!r} are {what}, and an audit needs {FEWEST_EVENTS}. "
-            "Pass more rows."
-        )
+        cause = f"Only {count:.0f} rows of {column.name!r} are"
+        mend = f"and an audit needs {FEWEST_EVENTS}. Pass more rows."
+        shown = what if label is None else repr(label)
+        raise InputError(f"{cause} {shown}, {mend}", public=f"{cause} {what}, {mend}")
 
 
 def _binary(column: pd.Series, positive: str | None) -> BuiltTarget:
@@ -98,8 +99,8 @@ def _binary(column: pd.Series, positive: str | None) -> BuiltTarget:
         why = f", the {'larger' if types.is_float_dtype(column) else 'rarer'} label (--positive changes that)"
     y, positive = _is_event(column, positive)
     other = labels[1 - labels.index(positive)] if len(labels) == 2 else f"not {positive}"
-    _need_rows(y.sum(), column, repr(positive))
-    _need_rows(len(y) - y.sum(), column, repr(other))
+    _need_rows(y.sum(), column, "events", positive)
+    _need_rows(len(y) - y.sum(), column, "without the event", other)
     reason = f"binary; the event is {positive!r}{why}, in {y.mean():.1%} of rows"
     return BuiltTarget(
         Binary(y, (other, positive)), [ColumnRole(str(column.name), "target", reason)], positive
@@ -117,7 +118,7 @@ def _ordinal(column: pd.Series, order: list[str]) -> BuiltTarget:
     if twice := [label for label in given if given.count(label) > 1]:
         raise InputError(f"--order names {twice[0]!r} twice. Name each level once, from lowest to highest.")
     if left_out := [at for at, label in enumerate(labels) if label not in given]:
-        mend = f"is not in --order ({_listed(given)}). Name every level, from lowest to highest."
+        mend = f"is not in --order ({_listed(order)}). Name every level, from lowest to highest."
         raise bad_cell(column, np.isin(codes, left_out), mend)
     grades = tuple(label for label in given if label in labels)
     if len(grades) == 2:
@@ -141,9 +142,10 @@ def _survival(time: pd.Series, event: pd.Series, positive: str | None) -> BuiltT
     labels = _labelled(event)[1]
     if positive is None:
         if (positive := _usual_event(labels)) is None:
+            mend = "Name the code that means the event with --positive; all others then count as censored."
             raise InputError(
-                f"The event column {event.name!r} holds {_listed(labels)}, not 0 and 1. Name the code that "
-                "means the event with --positive; all others then count as censored."
+                f"The event column {event.name!r} holds {_listed(labels)}, not 0 and 1. {mend}",
+                public=f"The event column {event.name!r} holds other codes than 0 and 1. {mend}",
             )
         if positive not in labels:
             raise InputError(

@@ -30,7 +30,7 @@ def test_the_rows_come_back_as_they_were_with_scores_beside_them_and_no_formula(
     given.to_csv(DATA, index=False, sep=";", decimal=",")
     command(MODEL, DATA, OUT)
     scored = pd.read_csv(OUT, dtype={"id": str})
-    assert list(scored) == [*given, "holdsup_probability", "holdsup_log_odds"]
+    assert list(scored) == [*given, "holdsup_probability", "holdsup_log_odds", "holdsup_flags"]
     np.testing.assert_allclose(scored.holdsup_probability, pd.read_csv(SAVED / "binary.csv").probability)
     assert (scored.id == given.id).all()
     assert (scored.note == "'=1+1").all()

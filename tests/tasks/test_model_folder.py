@@ -9,6 +9,7 @@ from holdsup.kernels import InputError
 from holdsup.kernels.findings import AuditResult, DataSummary, StageResult
 from holdsup.tasks.formats import audit_files
 from holdsup.tasks.model_folder import load_model, model_files
+from holdsup.tasks.tables.recipe import Recipe
 from holdsup.tasks.tracking import AUDIT, Tracker
 
 SAVED = Path(__file__).parents[1] / "fixtures" / "format1"
@@ -23,7 +24,10 @@ def rows():
 def test_a_model_saved_in_format_1_opens_and_predicts_as_it_did(name, rows):
     expected = pd.read_csv(SAVED / f"{name}.csv")
     pd.testing.assert_frame_equal(
-        load_model(SAVED / f"{name}.json").predict(rows), expected, check_dtype=False, rtol=1e-9
+        load_model(SAVED / f"{name}.json").predict(rows).drop(columns="flags"),
+        expected,
+        check_dtype=False,
+        rtol=1e-9,
     )
 
 
@@ -31,7 +35,7 @@ def test_a_row_scores_the_same_alone_and_in_any_order_of_columns_or_spelling_of_
     model = load_model(SAVED / "binary.json")
     expected = model.predict(rows)
     untidy = rows.iloc[::-1, ::-1].assign(town=" " + rows.town.str.upper(), other=1)
-    pd.testing.assert_frame_equal(model.predict(untidy).sort_index(), expected)
+    pd.testing.assert_frame_equal(model.predict(untidy).sort_index().iloc[:, :2], expected.iloc[:, :2])
     pd.testing.assert_frame_equal(pd.concat([model.predict(rows.iloc[[at]]) for at in rows.index]), expected)
     assert list(model.predict(rows.iloc[:0])) == list(expected)
     with pytest.raises(InputError, match="no column 'hour'"):
@@ -41,7 +45,7 @@ def test_a_row_scores_the_same_alone_and_in_any_order_of_columns_or_spelling_of_
 def test_the_logged_folder_is_an_mlflow_model_with_a_signature_and_no_pickle(rows, monkeypatch):
     import mlflow
 
-    files = model_files(load_model(SAVED / "binary.json").model)
+    files = model_files(load_model(SAVED / "binary.json").model, Recipe())
     summary = DataSummary(8, "", "y", "binary", "", [], [], 0, 2)
     result = AuditResult(
         {}, summary, [StageResult("models", files=files)], {"tasks_computed": 0, "tasks_cached": 0}
@@ -54,12 +58,14 @@ def test_the_logged_folder_is_an_mlflow_model_with_a_signature_and_no_pickle(row
     logged = mlflow.pyfunc.load_model(f"runs:/{tracker.runs[AUDIT]}/model")
 
     assert logged.metadata.signature.inputs.input_names() == list(rows)
-    assert logged.metadata.signature.outputs.input_names() == ["probability", "log_odds"]
+    assert logged.metadata.signature.outputs.input_names() == ["probability", "log_odds", "flags"]
     assert logged.metadata.saved_input_example_info is None
     assert all(content.decode().isascii() for content in files.values())
     expected = pd.read_csv(SAVED / "binary.csv")
     typed = rows.astype({"town": "category", "opened": "datetime64[s]", "age": "Int64"})
     for given in (rows.iloc[:, ::-1], typed):
-        np.testing.assert_allclose(logged.predict(given), expected)
+        scored = logged.predict(given)
+        np.testing.assert_allclose(scored[list(expected)], expected)
+        assert scored["flags"].tolist() == ["", "town: new level 'Elgin'", *[""] * 6]
     with pytest.raises(mlflow.MlflowException, match=r"missing inputs \['dose'\]"):
         logged.predict(rows.drop(columns="dose"))

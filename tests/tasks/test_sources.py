@@ -8,6 +8,7 @@ from pydantic import ValidationError
 from holdsup.flows.study import Study
 from holdsup.kernels.errors import InputError
 from holdsup.tasks.sources import fetch
+from holdsup.tasks.tables import read_table
 
 
 @pytest.fixture
@@ -22,9 +23,9 @@ def test_a_glob_reads_the_files_that_are_there_now_in_order_of_name(tmp_path):
     with pytest.raises(InputError, match="No file matches"):
         fetch(study)
     (tmp_path / "m2.csv").write_text("y,x\n3,c\n4,d\n")
-    assert fetch(study).y.tolist() == [3, 4]
+    assert read_table(fetch(study)).y.tolist() == [3, 4]
     (tmp_path / "m1.csv").write_text("x,y\na,1\nb,2\n")
-    assert fetch(study).to_dict("list") == {"x": list("abcd"), "y": [1, 2, 3, 4]}
+    assert read_table(fetch(study)).to_dict("list") == {"x": list("abcd"), "y": [1, 2, 3, 4]}
     (tmp_path / "m3.csv").write_text("y,z\n5,e\n6,f\n")
     with pytest.raises(InputError, match=r"m3.csv has the column 'x'"):
         fetch(study)
@@ -34,12 +35,12 @@ def test_a_bad_cell_among_several_files_names_its_file(tmp_path):
     (tmp_path / "m1.csv").write_text("y,x\n1,2\n")
     (tmp_path / "m2.csv").write_text("y,x\n1,2\n0,inf\n")
     with pytest.raises(InputError, match=r"m2.csv: Column 'x', line 3"):
-        fetch(Study(target="y", data=str(tmp_path / "m*.csv")))
+        read_table(fetch(Study(target="y", data=str(tmp_path / "m*.csv"))))
 
 
 def test_a_file_with_brackets_in_its_name_is_no_glob(tmp_path):
     (tmp_path / "m[1].csv").write_text("y,x\n1,a\n2,b\n")
-    assert len(fetch(Study(target="y", data=str(tmp_path / "m[1].csv")))) == 2
+    assert len(fetch(Study(target="y", data=str(tmp_path / "m[1].csv"))).cells) == 2
 
 
 def test_a_query_runs_as_written_and_is_never_committed(database):

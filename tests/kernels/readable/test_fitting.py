@@ -129,7 +129,7 @@ def test_constant_and_empty_columns_add_nothing(form):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda saved: saved | {"format": 2}, "format 2"),
+        (lambda saved: saved | {"format": 3}, "format 3"),
         (lambda saved: {"format": 1, "findings": []}, "no saved holdsup model"),
         (lambda saved: saved | {"link": {"kind": "other"}}, "damaged at `link"),
         (lambda saved: saved | {"features": saved["features"][:1]}, "damaged"),

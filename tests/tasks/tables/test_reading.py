@@ -3,8 +3,7 @@ import pandas as pd
 import pytest
 
 from holdsup.kernels.errors import InputError
-from holdsup.kernels.features import Feature, encode
-from holdsup.tasks.tables import read_new_rows, read_table
+from holdsup.tasks.tables import read_table
 
 CLEAN = """amount,rate,town,opened
 1200,0.125,Zürich,2024-01-31
@@ -158,29 +157,3 @@ def test_a_file_that_is_absent_or_is_not_a_table_is_bad_input(file, tmp_path):
             read_table(tmp_path / name)
     with pytest.raises(InputError, match="Cannot read"):
         read_table(tmp_path)
-
-
-FEATURES = [
-    Feature("owner", "category", ("No", "Yes")),
-    Feature("branch", "category", ("1", "7")),
-    Feature("income"),
-    Feature("month", period=12),
-    Feature("opened", "date"),
-]
-
-
-def test_one_new_row_takes_the_known_types_and_keeps_its_other_columns(file):
-    rows = read_new_rows(
-        file("ref,Opened,month,income,branch,OWNER\n007,1970-01-03,March,,07,YES\n"), FEATURES
-    )
-    np.testing.assert_array_equal(encode(rows, FEATURES), [[1, 1, np.nan, 3, 2]])
-    assert rows["ref"].tolist() == ["007"]
-
-
-def test_new_rows_may_be_empty_or_hold_new_levels_but_not_words_for_numbers():
-    rows = pd.DataFrame({"owner": ["maybe"], "branch": [None], "income": ["NA"], "month": "", "opened": None})
-    assert np.isnan(encode(read_new_rows(rows, FEATURES), FEATURES)).all()
-    with pytest.raises(InputError, match="'income', row 1: 'high' is not a number"):
-        read_new_rows(rows.assign(income="high"), FEATURES)
-    with pytest.raises(InputError, match="no column 'income'"):
-        read_new_rows(rows.drop(columns="income"), FEATURES)
