@@ -146,6 +146,8 @@ services:
       - worker
       - tcp://dask-scheduler:8786
       - --nthreads=1
+      # Dask's default is one core's share of the memory, which a large table exceeds.
+      - --memory-limit=0
       - --no-dashboard
       - --dashboard-address=127.0.0.1:8790
     environment:

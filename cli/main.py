@@ -11,6 +11,7 @@ from pydantic import ValidationError
 from ..flows.study_file import explain
 from ..kernels.errors import InputError
 from ..tasks.faults import Fault, IncompleteAudit
+from ..tasks.guest import own_process
 from . import audit, cache, demo, init, predict, recommend, serve
 from .terminal import complain
 
@@ -54,7 +55,7 @@ def main(arguments: list[str] | None = None) -> None:
     """Exits with 0 when done, 2 for bad input and 1 for anything else."""
     try:
         # The terminal tells of a failed stage itself, and a quoted glob is the study's to expand.
-        with warnings.catch_warnings(action="ignore", category=IncompleteAudit):
+        with own_process(), warnings.catch_warnings(action="ignore", category=IncompleteAudit):
             app(arguments, prog_name="holdsup", windows_expand_args=False)
     except (InputError, ValidationError) as error:
         complain(explain(error) if isinstance(error, ValidationError) else str(error))

@@ -1,5 +1,6 @@
 """`holdsup serve`."""
 
+import sys
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -30,8 +31,14 @@ def command(
 
 
 def _announce(serving: "Serving") -> None:
+    from ..deployments.serve import USER
+
     print(f"Prefect  {serving.prefect}   (start an audit under Deployments)")
     print(f"MLflow   {serving.mlflow}")
+    if file := serving.password_file:
+        # Output that is not a terminal ends up in logs.
+        password = file.read_text().strip() if sys.stdout.isatty() else "PASSWORD"
+        print(f"Sign in as {USER}, with the password in {file}. Prefect asks for {USER}:{password}")
     for name, study in serving.studies.items():
         when = (
             f"runs at {' '.join(study.schedule.split())} ({study.timezone})"

@@ -6,7 +6,7 @@ RUN apt-get update && apt-get install -y --no-install-recommends libgomp1 && rm 
 
 WORKDIR /source
 COPY . .
-RUN pip install --no-cache-dir -c constraints.txt ".[dask,postgres]" "mlflow[auth]"
+RUN pip install --no-cache-dir -c constraints.txt ".[dask,postgres]"
 
 # A new volume takes the owner of the folder that it is mounted on.
 RUN useradd --create-home holdsup && install -d -o holdsup -m 700 /state /artifacts

@@ -8,11 +8,13 @@ from ..flows.naming import in_own_folder, resolved, study_name
 from ..flows.study import STAGES, Study
 from ..flows.study_file import load_study
 from ..kernels.errors import InputError
-from ..tasks.home import folder
+from ..tasks.home import folder, secret
 from ..tasks.outputs import folder_name
 
 FORM = "holdsup"
 STUDY_TAG = "holdsup-study"
+_FORM_TAG = "holdsup-form"
+_OWNER_TAG = "holdsup-owner-"
 
 
 def load_studies(paths: Sequence[Path]) -> dict[str, Study]:
@@ -37,39 +39,52 @@ def load_studies(paths: Sequence[Path]) -> dict[str, Study]:
     return studies
 
 
-def deployments(studies: dict[str, Study], **options: Any) -> list[Any]:
+def deployments(studies: dict[str, Study], pool: str | None, **options: Any) -> list[Any]:
+    """The deployments to register. Those of this owner whose files are no longer given are paused.
+
+    The owner is the work pool, or else this home. A name that another owner has gets a suffix.
+    """
+    from prefect import get_client
+    from prefect.client.schemas.filters import DeploymentFilter, DeploymentFilterTags
     from prefect.types.entrypoint import EntrypointType
 
     from . import flows
 
-    options |= {"entrypoint_type": EntrypointType.MODULE_PATH, "paused": False}
+    owner = pool or secret("owner")[:8]
+    own_tag = f"{_OWNER_TAG}{owner}"
+    with get_client(sync_client=True) as client:
+        tagged = DeploymentFilter(tags=DeploymentFilterTags(any_=[STUDY_TAG, _FORM_TAG]))
+        known = []
+        while page := client.read_deployments(deployment_filter=tagged, offset=len(known)):
+            known += page
+        # One with no owner's tag is from before there were any.
+        others = [d for d in known if own_tag not in d.tags and any(t.startswith(_OWNER_TAG) for t in d.tags)]
+        taken = {deployment.name for deployment in others}
+        names = {name: f"{name} ({owner})" if name in taken else name for name in (FORM, *studies)}
+        for deployment in known:
+            mine = own_tag in deployment.tags or (pool and deployment.work_pool_name == pool)
+            if mine and deployment.name not in names.values():
+                client.pause_deployment(deployment.id)
+
+    options |= {"entrypoint_type": EntrypointType.MODULE_PATH, "paused": False, "work_pool_name": pool}
     # The form shows a box for `data` only if it has a value, and the schema lacks the usual learners.
     usual = Study.model_validate({"target": "", "data": ""})
     blank = {"study": usual.model_dump(mode="json", include={"data", "learners"})}
     found = [
-        getattr(flows, name).to_deployment(FORM, parameters=blank, **options) for name in ("audit", *STAGES)
+        getattr(flows, name).to_deployment(
+            names[FORM], parameters=blank, tags=[_FORM_TAG, own_tag], **options
+        )
+        for name in ("audit", *STAGES)
     ]
     for name, study in studies.items():
         parameters = {"study": study.model_dump(mode="json")}
         schedules = _schedule(study, name)
         found.append(
             flows.audit.to_deployment(
-                name, parameters=parameters, schedules=schedules, tags=[STUDY_TAG], **options
+                names[name], parameters=parameters, schedules=schedules, tags=[STUDY_TAG, own_tag], **options
             )
         )
     return found
-
-
-def pause_others(studies: dict[str, Study], pool: str | None) -> None:
-    """A study whose file is no longer given must not go on being scheduled."""
-    from prefect import get_client
-    from prefect.client.schemas.filters import DeploymentFilter, DeploymentFilterTags
-
-    with get_client(sync_client=True) as client:
-        tagged = DeploymentFilter(tags=DeploymentFilterTags(all_=[STUDY_TAG]))
-        for deployment in client.read_deployments(deployment_filter=tagged):
-            if deployment.name not in studies and deployment.work_pool_name == pool:
-                client.pause_deployment(deployment.id)
 
 
 def _schedule(study: Study, source: object) -> list[Any]:

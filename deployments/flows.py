@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from .. import tasks as _tasks  # noqa: F401  (turns telemetry off before Prefect loads)
 from ..flows.naming import in_own_folder
 from ..flows.study import Study
 from ..kernels.errors import InputError
 from ..tasks.faults import Fault
+from ..tasks.guest import borrowed_environment
 from ..tasks.sealing import public_words, sealing, with_traceback
 
 
@@ -26,8 +26,6 @@ def _words(error: Exception) -> str:
 
 
 def _deployed(name: str) -> Any:
-    from prefect import Flow
-
     def run(study: Study) -> None:
         chosen = study if name == "audit" else study.model_copy(update={"only": [name]})
         sealing(lambda: _audit(chosen), _words)
@@ -35,12 +33,11 @@ def _deployed(name: str) -> Any:
     # A deployment finds its flow as `holdsup.deployments.flows.<name>`.
     run.__name__ = run.__qualname__ = name
     alone = f"The audit with only the {name} stage, and those that it needs."
-    return Flow(
-        run,
-        name=name,
-        description="Says which findings in a table hold up." if name == "audit" else alone,
-        persist_result=False,
-    )
+    about = "Says which findings in a table hold up." if name == "audit" else alone
+    with borrowed_environment():
+        from prefect import Flow
+
+        return Flow(run, name=name, description=about, persist_result=False)
 
 
 audit = _deployed("audit")

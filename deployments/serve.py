@@ -2,9 +2,11 @@
 
 import json
 import os
+import secrets
+import tempfile
 import time
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, nullcontext
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,17 +16,25 @@ from ..flows.study import Study
 from ..kernels.errors import InputError
 from ..tasks import mlflow_store
 from ..tasks.child import Child, free_port, unwinding_on_sigterm
-from ..tasks.home import folder, home, migrating
+from ..tasks.guest import own_process
+from ..tasks.home import folder, home, secret
 from ..tasks.servers import answers, find_server, public, serve_lock, start_server
 from .catalog import load_studies
 from .worker import READY
 
+USER = "admin"
+_PASSWORD_FILE = "serve.password"
+_SHORTEST_PASSWORD = 12  # MLflow's rule.
+
 
 @dataclass(frozen=True)
 class Serving:
+    """`password_file` is None if no server asks for its password."""
+
     prefect: str
     mlflow: str
     studies: dict[str, Study]
+    password_file: Path | None
 
 
 def serve(
@@ -35,8 +45,8 @@ def serve(
     on_ready: Callable[[Serving], None],
 ) -> None:
     """Runs until interrupted. A server that the environment already names is used, and not started."""
-    studies = load_studies(paths)
-    with unwinding_on_sigterm(), ExitStack() as stack:
+    with own_process(), unwinding_on_sigterm(), ExitStack() as stack:
+        studies = load_studies(paths)
         children: list[Child] = []
 
         def own(child: Child | None) -> None:
@@ -58,10 +68,18 @@ def serve(
         )
         prefect_port = 0 if has_prefect else _claim(prefect_port, "--prefect-port")
         mlflow_port = 0 if has_mlflow else _claim(mlflow_port, "--mlflow-port", taken=prefect_port)
-        auth = os.environ.get("PREFECT_SERVER_API_AUTH_STRING")
+        password, password_file = secret(_PASSWORD_FILE), home() / _PASSWORD_FILE
+        if len(password) < _SHORTEST_PASSWORD:
+            raise InputError(
+                f"The password in {password_file} needs {_SHORTEST_PASSWORD} characters or more."
+            )
+        auth = os.environ.get("PREFECT_SERVER_API_AUTH_STRING") or f"{USER}:{password}"
         server = find_server() if has_prefect else start_server(prefect_port, auth, temporary=False)
         own(server.child)
-        mlflow = mlflow_store.ui_address() if has_mlflow else _start_mlflow(mlflow_port, own)
+        accounts = Path(stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)))
+        mlflow = (
+            mlflow_store.ui_address() if has_mlflow else _start_mlflow(mlflow_port, password, accounts, own)
+        )
         with server.connected():
             pass
 
@@ -83,7 +101,9 @@ def serve(
         worker.wait_until(ready.exists)
         ready.unlink()
 
-        on_ready(Serving(public(prefect), mlflow, studies))
+        on_ready(
+            Serving(public(prefect), mlflow, studies, None if has_prefect and has_mlflow else password_file)
+        )
         while True:
             for child in children:
                 child.check()
@@ -99,18 +119,28 @@ def _claim(port: int, flag: str, taken: int = -1) -> int:
     raise InputError(f"Port {port} is taken. Choose another with {flag}, or 0 for any that is free.")
 
 
-def _start_mlflow(port: int, own: Callable[[Child], None]) -> str:
+def _start_mlflow(port: int, password: str, accounts: Path, own: Callable[[Child], None]) -> str:
+    """Its one account is made anew in `accounts` at each start, so that it has the password as it is now."""
     uri, address = mlflow_store.tracking_uri(), f"http://127.0.0.1:{port}"
     command = ["mlflow", "server", "--host", "127.0.0.1", "--port", str(port), "--workers", "1"]
     command += ["--no-serve-artifacts", "--default-artifact-root", folder("artifacts").as_uri()]
+    command += ["--app-name", "basic-auth"]
+    (accounts / "auth.ini").write_text(
+        f"[mlflow]\nadmin_username = {USER}\ndefault_permission = NO_PERMISSIONS\n"
+        f"database_uri = sqlite:///{accounts.as_posix()}/auth.db\nauth_cache_ttl_seconds = 60\n"
+    )
     environment = os.environ | {
         # Not an argument, since other users can read those and a database's URL may hold a password.
         "MLFLOW_BACKEND_STORE_URI": uri,
+        "MLFLOW_AUTH_ADMIN_PASSWORD": password,
+        "MLFLOW_AUTH_CONFIG_PATH": str(accounts / "auth.ini"),
+        "MLFLOW_FLASK_SERVER_SECRET_KEY": secrets.token_hex(16),
         "MLFLOW_LOGGING_LEVEL": "WARNING",
         "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
     }
-    with migrating(folder() / "mlflow.db") if uri == mlflow_store.local_uri() else nullcontext():
-        child = Child("mlflow", command, environment, cwd=home())
-        own(child)
-        child.wait_until(lambda: answers(f"{address}/health"))
+    if uri == mlflow_store.local_uri():
+        mlflow_store.open_client(uri)  # It makes or upgrades the database.
+    child = Child("mlflow", command, environment, cwd=home())
+    own(child)
+    child.wait_until(lambda: answers(f"{address}/health"))
     return address

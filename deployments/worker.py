@@ -7,6 +7,7 @@ With a pool it becomes that work pool's process worker. Without, it serves the d
 
 import asyncio
 import os
+import runpy
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -15,7 +16,8 @@ from typing import Annotated
 import typer
 
 from ..kernels.errors import InputError
-from .catalog import deployments, load_studies, pause_others
+from ..tasks.guest import own_process
+from .catalog import deployments, load_studies
 
 READY = "HOLDSUP_READY_FILE"
 
@@ -28,13 +30,10 @@ def main(
     except InputError as error:
         print(error, file=sys.stderr)
         sys.exit(2)
-    pause_others(studies, pool)
     if pool is None:
-        _serve(deployments(studies), limit)
+        _serve(deployments(studies, None), limit)
     else:
-        _work(
-            deployments(studies, work_pool_name=pool, job_variables={"working_dir": os.getcwd()}), pool, limit
-        )
+        _work(deployments(studies, pool, job_variables={"working_dir": os.getcwd()}), pool, limit)
 
 
 def _serve(found: list, limit: int) -> None:
@@ -59,9 +58,10 @@ def _work(found: list, pool: str, limit: int) -> None:
         client.create_work_pool(WorkPoolCreate(name=pool, type="process", base_job_template=template))
     for deployment in found:
         deployment.apply()
-    start = ["worker", "start", "--pool", pool, "--limit", str(limit), "--with-healthcheck"]
-    os.execv(sys.executable, [sys.executable, "-P", "-m", "prefect", *start])
+    sys.argv = ["prefect", "worker", "start", "--pool", pool, "--limit", str(limit), "--with-healthcheck"]
+    runpy.run_module("prefect", run_name="__main__")
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    with own_process():
+        typer.run(main)

@@ -3,7 +3,6 @@
 Prefect and MLflow load only when an audit runs.
 """
 
-from .. import tasks as _tasks  # noqa: F401  (turns telemetry off)
 from .api import audit, stage_alone
 from .study import STAGES, Study
 

@@ -11,11 +11,12 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from ..kernels.findings import AuditResult
-from ..tasks import cache_size, outputs, runners, store
+from ..tasks import cache_size, mlflow_store, outputs, runners, store
 from ..tasks.child import unwinding_on_sigterm
 from ..tasks.fanout import in_flow
 from ..tasks.faults import Fault, IncompleteAudit, naming_a_full_disk
 from ..tasks.formats import audit_files
+from ..tasks.guest import borrowed_environment, quiet_libraries
 from ..tasks.home import home
 from ..tasks.progress import Meter, Progress, metered
 from ..tasks.saved_model import one_model
@@ -53,11 +54,11 @@ def run_audit(prepared: "Prepared", on_progress: Listener | None = None) -> Audi
         meter.tell("starting Prefect and MLflow")
         server = None if in_flow() else find_server()
         name = naming.study_name(study)
-        session = Session(study, Tracker(name))  # MLflow loads while a temporary server starts.
-        with server.connected() if server else nullcontext():
-            work = partial(_audit, prepared, stages, session, meter)
+        with quiet_libraries():  # They load, and MLflow opens, while a temporary server starts.
+            work = partial(_audit, prepared, stages, Session(study, Tracker(name)), meter)
             try:
-                return as_flow("audit", study, work, flow_run_name=lambda: name)
+                with server.connected() if server else nullcontext():
+                    return as_flow("audit", study, work, flow_run_name=lambda: name)
             except _Incomplete as incomplete:
                 result, words = incomplete.result, str(incomplete)
     warnings.warn(words, IncompleteAudit, stacklevel=3)
@@ -76,11 +77,12 @@ def run_in_flow(prepared: "Prepared") -> AuditResult:
 def _checked(prepared: "Prepared") -> Iterator[tuple[Study, dict[str, ModuleType]]]:
     """Refuse what can be refused before a server starts, then open the storage."""
     study = naming.resolved(prepared.study)
-    with warnings.catch_warnings(), unwinding_on_sigterm(), one_model():
+    with warnings.catch_warnings(), borrowed_environment(), unwinding_on_sigterm(), one_model():
         if not sys.warnoptions:
             warnings.simplefilter("ignore")
         outputs.check_folder(Path(study.out))
         runners.check_runner(study.runner)
+        mlflow_store.check_name(naming.study_name(study))
         cache_size.cap()
         store.check_storage(study.storage)
         shared = study.storage and store.local_path(study.storage)

@@ -5,37 +5,42 @@ each have a pool of threads, and on many small products the two starve each othe
 """
 
 import sys
-import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import lru_cache
 from importlib import import_module
 
 from threadpoolctl import ThreadpoolController
 
-_lock = threading.Lock()
-_blas_limit = ExitStack()
-_users = 0
+from .sharing import shared
 
 
 @contextmanager
 def one_thread() -> Iterator[None]:
     """BLAS has one limit for the process, which the last user lifts. OpenMP has one for each thread."""
-    global _users
     import_module("scipy.linalg")  # It brings a BLAS of its own, which must be loaded to be limited.
-    with _lock:
-        libraries = _libraries(len(sys.modules))
-        if _users == 0:
-            _blas_limit.enter_context(libraries.select(user_api="blas").limit(limits=1))
-        _users += 1
-    try:
-        with libraries.select(user_api="openmp").limit(limits=1):
-            yield
-    finally:
-        with _lock:
-            _users -= 1
-            if _users == 0:
-                _blas_limit.close()
+    with (
+        _one_blas_thread(),
+        unlogged(),
+        _libraries(len(sys.modules)).select(user_api="openmp").limit(limits=1),
+    ):
+        yield
+
+
+@shared
+@contextmanager
+def _one_blas_thread() -> Iterator[None]:
+    with _libraries(len(sys.modules)).select(user_api="blas").limit(limits=1):
+        yield
+
+
+@shared
+@contextmanager
+def unlogged() -> Iterator[None]:
+    """Pause `mlflow.autolog()`, if the program uses it, which would record each inner fit as a run."""
+    pause = getattr(sys.modules.get("mlflow.utils.autologging_utils"), "disable_autologging", nullcontext)
+    with pause():
+        yield
 
 
 @lru_cache(maxsize=1)

@@ -14,6 +14,7 @@ from ..kernels.threads import one_thread
 from . import store
 from .digest import code_digest, digest
 from .faults import disk_is_full
+from .guest import borrowed_environment
 from .sealing import Sealed, sealing
 
 P = ParamSpec("P")
@@ -92,7 +93,8 @@ class Call:
 def _run_as_task(call: Call) -> Any:
     from prefect.states import Completed
 
-    outcome = sealing(call.run)
+    with borrowed_environment():  # This may be a Dask worker that holdsup did not start.
+        outcome = sealing(call.run)
     return Completed(name="Cached" if outcome.cached else "Completed", data=outcome)
 
 

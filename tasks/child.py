@@ -19,6 +19,7 @@ from pathlib import Path
 import psutil
 
 from .faults import Fault
+from .guest import NO_TELEMETRY, past_the_proxy
 from .home import folder
 
 _GRACE_SECONDS = 8
@@ -43,13 +44,14 @@ class Child:
         with self.log.open("wb" if long else "ab") as log:
             self.process = subprocess.Popen(
                 [sys.executable, "-P", "-m", __name__, str(owner or os.getpid()), *command],
-                env=environment,
+                env={**environment, **NO_TELEMETRY, **past_the_proxy()},
                 cwd=cwd,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
                 # Ctrl-C must reach the owner first, which has states to record before a server goes.
                 start_new_session=True,
+                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
             )
         if owner is None:
             atexit.register(self.stop)

@@ -1,29 +1,12 @@
-"""Where state lives, and the environment that keeps Prefect and MLflow private and quiet."""
+"""Where state lives."""
 
 import os
+import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import platformdirs
-
-NO_TELEMETRY = {
-    "DO_NOT_TRACK": "1",
-    "MLFLOW_DISABLE_TELEMETRY": "true",
-    "MLFLOW_MODEL_CATALOG_URI": "",
-    "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
-    "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
-}
-_DEFAULTS = {
-    # Off the terminal. The logs still reach Prefect's UI.
-    "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL",
-    "MLFLOW_LOGGING_LEVEL": "CRITICAL",
-    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
-    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
-    # MLflow's own defaults wait minutes for a server that is not there.
-    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2",
-    "MLFLOW_HTTP_REQUEST_TIMEOUT": "30",
-}
 
 
 def home() -> Path:
@@ -33,9 +16,15 @@ def home() -> Path:
 
 
 def folder(name: str = "") -> Path:
-    """A folder of the home, made if need be. The cache holds the user's rows, so others may not enter."""
+    """A folder of the home, made if need be. The cache holds the user's rows, so others may not enter.
+
+    A home that was there already may hold other things, so it keeps its mode.
+    """
     home().mkdir(mode=0o700, parents=True, exist_ok=True)
     (home() / name).mkdir(mode=0o700, exist_ok=True)
+    if name and (home() / name).stat().st_mode & 0o077:
+        with suppress(PermissionError):  # It is another user's, who shares it.
+            (home() / name).chmod(0o700)
     return home() / name
 
 
@@ -55,7 +44,13 @@ def migrating(database: Path) -> Iterator[None]:
         unfinished.unlink(missing_ok=True)
 
 
-def set_environment() -> None:
-    os.environ.update(NO_TELEMETRY)
-    for name, value in {**_DEFAULTS, "PREFECT_HOME": str(home() / "prefect")}.items():
-        os.environ.setdefault(name, value)
+def secret(name: str) -> str:
+    """A random word that this home keeps, in a file of that name which only its owner can read."""
+    from filelock import FileLock
+
+    path = folder() / name
+    with FileLock(folder("locks") / name):
+        path.touch(mode=0o600)
+        if not path.read_text().strip():
+            path.write_text(secrets.token_hex(16))
+        return path.read_text().strip()

@@ -3,17 +3,21 @@
 import itertools
 import json
 import os
+import re
 import socket
 import tempfile
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import psutil
 
+from ..kernels.errors import InputError
 from .child import alive
 from .digest import digest
-from .home import folder, home, migrating
+from .guest import borrowed_environment
+from .home import folder, migrating
+from .mlflow_upkeep import keep_up
 from .servers import public, served
 
 DEFAULT_PORT = 5000
@@ -24,7 +28,18 @@ def local_uri() -> str:
 
 
 def tracking_uri() -> str:
-    return os.environ.get("MLFLOW_TRACKING_URI") or local_uri()
+    """A SQLite file is named in full, since servers and workers run in other folders."""
+    uri = os.environ.get("MLFLOW_TRACKING_URI") or local_uri()
+    relative = re.fullmatch(r"sqlite:///(?!/|\w:|:memory:|file:)(.+)", uri)
+    return f"sqlite:///{Path.cwd().as_posix()}/{relative[1]}" if relative else uri
+
+
+def check_name(study: str) -> None:
+    if tracking_uri().startswith("databricks") and not study.startswith("/"):
+        raise InputError(
+            "Databricks names an experiment by its path in the workspace. "
+            f"Give the study such a name, as in --name /Users/you@example.com/{study}."
+        )
 
 
 def ui_address() -> str:
@@ -37,10 +52,14 @@ def ui_address() -> str:
 
 
 def open_client(uri: str) -> Any:
-    from mlflow import MlflowClient
+    with borrowed_environment():
+        from mlflow import MlflowClient
 
-    with migrating(folder() / "mlflow.db") if uri == local_uri() else nullcontext():
-        return MlflowClient(uri)
+        if uri != local_uri():
+            return MlflowClient(uri)
+        with migrating(folder() / "mlflow.db"):
+            keep_up(folder() / "mlflow.db", folder("artifacts"))
+            return MlflowClient(uri)
 
 
 def experiment_for(client: Any, study: str) -> str:
@@ -52,7 +71,7 @@ def experiment_for(client: Any, study: str) -> str:
         if experiment is None:
             # A database has no server to keep artifacts, and MLflow would put them in ./mlruns.
             database = client.tracking_uri.startswith(("sqlite", "postgresql", "mysql", "mssql"))
-            location = (home() / "artifacts" / digest(name)[:16]).as_uri() if database else None
+            location = (folder("artifacts") / digest(name)[:16]).as_uri() if database else None
             try:
                 return client.create_experiment(
                     name, location, {"mlflow.experimentKind": "custom_model_development"}

@@ -18,7 +18,8 @@ from filelock import FileLock, Timeout
 from ..kernels.errors import InputError
 from .child import Child, free_port
 from .faults import Fault
-from .home import NO_TELEMETRY, folder, home
+from .guest import quiet_libraries
+from .home import folder, home
 
 _DRAIN_SECONDS = 30
 
@@ -39,9 +40,14 @@ class Server:
     @contextmanager
     def connected(self) -> Iterator[None]:
         """Point Prefect here, whatever it read on import, and send what is queued before leaving."""
+        with quiet_libraries(), self._pointed_at():
+            yield
+
+    @contextmanager
+    def _pointed_at(self) -> Iterator[None]:
         from prefect import get_client, settings
         from prefect.events.worker import EventsWorker
-        from prefect.logging.handlers import APILogWorker
+        from prefect.logging.handlers import APILogHandler
 
         self.wait()
         updates: dict[Any, Any] = {
@@ -49,6 +55,8 @@ class Server:
             settings.PREFECT_API_AUTH_STRING: self.auth,
             settings.PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY: False,
         }
+        if not os.environ.get("PREFECT_API_URL"):
+            updates[settings.PREFECT_API_KEY] = None  # A profile's key is for some other server.
         with settings.temporary_settings(updates):
             with get_client(sync_client=True) as client:
                 try:
@@ -64,7 +72,7 @@ class Server:
                 yield
             finally:
                 EventsWorker.drain_all(timeout=_DRAIN_SECONDS)
-                APILogWorker.drain_all(timeout=_DRAIN_SECONDS)
+                APILogHandler().flush()
                 logging.raiseExceptions = loud
 
 
@@ -85,7 +93,7 @@ def start_server(port: int, auth: str | None, *, temporary: bool, owner: int | N
     """The server's settings are holdsup's alone: a user's own would point it at another database."""
     state = folder("prefect")
     environment = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")}
-    environment |= NO_TELEMETRY | {
+    environment |= {
         "HOLDSUP_HOME": str(home()),
         "PREFECT_HOME": str(state),
         "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "WARNING",
@@ -140,9 +148,9 @@ def public(url: str) -> str:
 
 
 def read_secret(name: str) -> str:
-    from prefect.blocks.system import Secret
-
     with find_server().connected():
+        from prefect.blocks.system import Secret
+
         try:
             return str(Secret.load(name, _sync=True).get())  # pyright: ignore
         except ValueError:

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from holdsup.tasks.guest import process_variables
+
 for name in [name for name in os.environ if name.startswith(("PREFECT_", "MLFLOW_", "HOLDSUP_"))]:
     del os.environ[name]
 # Under pytest-xdist the first process makes the scratch folder, and its workers inherit it.
@@ -21,7 +23,7 @@ AUTH = "tests:tests"
 os.environ["HOLDSUP_HOME"] = str(SCRATCH / "home")
 (SCRATCH / "home").mkdir(mode=0o700, exist_ok=True)
 
-import holdsup.tasks  # noqa: E402, F401  (turns telemetry off, and must see the scratch home)
+os.environ.update(process_variables())
 
 
 @pytest.fixture(scope="session")

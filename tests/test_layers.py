@@ -19,7 +19,7 @@ def imports(layer):
                 yield from ((path, f"{module}.{alias.name}") for alias in node.names)
 
 
-@pytest.mark.parametrize("layer", LAYERS)
+@pytest.mark.parametrize("layer", LAYERS[:-1])
 def test_a_layer_imports_only_from_those_below_it(layer):
     above = tuple(f"holdsup.{name}" for name in LAYERS[LAYERS.index(layer) + 1 :])
     found = list(imports(layer))
@@ -30,3 +30,9 @@ def test_a_layer_imports_only_from_those_below_it(layer):
 @pytest.mark.parametrize("layer", ["kernels", "report"])
 def test_the_mathematics_and_the_report_know_neither_prefect_nor_mlflow(layer):
     assert [(path, name) for path, name in imports(layer) if name.startswith(("prefect", "mlflow"))] == []
+
+
+def test_the_command_line_leaves_the_services_and_the_learners_to_the_layers_below():
+    libraries = {name.partition(".")[0] for _, name in imports("cli")}
+    assert "typer" in libraries
+    assert libraries & {"prefect", "mlflow", "sklearn", "xgboost", "lightgbm", "shap", "numba"} == set()

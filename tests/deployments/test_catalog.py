@@ -3,10 +3,10 @@ from pathlib import Path
 
 import pytest
 import yaml
-from commands import write_study
+from commands import ask, write_study
 
 from holdsup.deployments import flows
-from holdsup.deployments.catalog import load_studies
+from holdsup.deployments.catalog import deployments, load_studies
 from holdsup.deployments.serve import serve
 from holdsup.flows.study import STAGES
 from holdsup.kernels.errors import InputError
@@ -43,3 +43,28 @@ def test_prefect_yaml_lists_the_audit_and_every_stage():
     listed = yaml.safe_load(Path(flows.__file__).with_name("prefect.yaml").read_text())["deployments"]
     names = [entry["entrypoint"].removeprefix(f"{flows.__name__}.") for entry in listed]
     assert [getattr(flows, name).name for name in names] == ["audit", *STAGES]
+
+
+def test_two_homes_on_one_server_neither_pause_nor_replace_each_others_studies(
+    prefect_server, tmp_path, monkeypatch
+):
+    def register(home, *names):
+        monkeypatch.setenv("HOLDSUP_HOME", str(tmp_path / home))
+        studies = load_studies([write_study(tmp_path, name, name=name) for name in names])
+        with prefect_server.connected():
+            found = deployments(studies, None)[-len(names) :]
+            for deployment in found:
+                deployment.apply()
+        return [deployment.name for deployment in found]
+
+    assert register("first", "loans", "cards", "cars") == ["loans", "cards", "cars"]
+    [second] = register("second", "loans")
+    assert register("first", "loans", "cards") == ["loans", "cards"]
+    found = ask(prefect_server.url, "deployments/filter", auth=prefect_server.auth)
+    assert {d["name"]: d["paused"] for d in found} == {
+        "loans": False,
+        "cards": False,
+        "cars": True,
+        second: False,
+    }
+    assert second != "loans"

@@ -3,10 +3,12 @@
 import re
 import shutil
 import signal
+from functools import partial
 
+import commands
 import httpx
 import pytest
-from commands import ask, findings_in, holdsup, write_study
+from commands import findings_in, holdsup, write_study
 
 from holdsup.flows.study import STAGES, Study
 
@@ -22,9 +24,19 @@ def test_a_schedule_the_form_and_the_command_line_share_one_service(tmp_path):
         serve.wait_for(lambda: "Ctrl-C" in serve.output)
         prefect, mlflow = re.findall(r"http://127\.0\.0\.1:\d+", serve.output)
         api = f"{prefect}/api"
+        password = (tmp_path / "home/serve.password").read_text()
+        login, ask = ("admin", password), partial(commands.ask, auth=f"admin:{password}")
+        assert password not in serve.output
+        experiments = f"{mlflow}/api/2.0/mlflow/experiments/search"
+        for url, body in ((f"{api}/flow_runs/filter", {}), (experiments, {"max_results": 1})):
+            tries = [
+                httpx.post(url, json=body, auth=a, timeout=60) for a in (None, ("admin", "wrong"), login)
+            ]
+            assert [answer.status_code for answer in tries] == [401, 401, 200]
 
         def deployment(name):
-            return httpx.get(f"{api}/deployments/name/{name}", timeout=60).raise_for_status().json()["id"]
+            found = httpx.get(f"{api}/deployments/name/{name}", auth=login, timeout=60)
+            return found.raise_for_status().json()["id"]
 
         def begun(deployment):
             states = {"type": {"any_": ["RUNNING", "COMPLETED", "FAILED", "CRASHED"]}}
@@ -53,10 +65,17 @@ def test_a_schedule_the_form_and_the_command_line_share_one_service(tmp_path):
         from playwright.sync_api import sync_playwright
 
         with sync_playwright() as playwright:
-            page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+            browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+            page = browser.new_page(
+                http_credentials={"username": "admin", "password": password, "origin": mlflow}
+            )
             page.set_default_timeout(PATIENCE)
             page.route(lambda url: "//127.0.0.1:" not in url, lambda route: route.abort())
             form = deployment("audit/holdsup")
+            page.goto(f"{prefect}/v2/")
+            page.locator("input[type=password]").fill(f"admin:{password}")
+            page.keyboard.press("Enter")
+            page.get_by_role("link", name="Deployments").first.wait_for()
             page.goto(f"{prefect}/v2/deployments/deployment/{form}/run")
             fill_in_and_submit(page)
             serve.wait_for(lambda: begun(form), 2)

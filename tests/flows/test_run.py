@@ -340,10 +340,7 @@ def test_a_planted_change_is_reported_and_a_fresh_sample_is_not(audit, prefect_s
     eventually(lambda: events("prefect.automation.triggered", f"prefect.automation.{automation['id']}"), 90)
 
 
-def test_the_light_imports_load_no_server_library_and_turn_telemetry_off():
-    code = "import os, sys, holdsup.flows.prepare; from holdsup.flows import Study, audit, interactions;"
-    code += "print({'prefect', 'mlflow'} & set(sys.modules), os.environ['PREFECT_SERVER_ANALYTICS_ENABLED'])"
-    environment = os.environ | {"PREFECT_SERVER_ANALYTICS_ENABLED": "true"}
-    assert (
-        subprocess.check_output([sys.executable, "-c", code], env=environment, text=True) == "set() false\n"
-    )
+def test_the_light_imports_load_no_server_library():
+    code = "import sys, holdsup.flows.prepare; from holdsup.flows import Study, audit, interactions;"
+    code += "print({'prefect', 'mlflow'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
