@@ -10,20 +10,35 @@ from ..kernels.errors import InputError
 from .study import Study
 
 if TYPE_CHECKING:
-    import pandas as pd
-
     from ..kernels.findings import AuditResult
     from ..tasks.progress import Progress
 
 
 def audit(
-    data: "pd.DataFrame | str | PathLike[str] | Study | None" = None,
+    data: Any = None,
     study: Study | None = None,
     *,
     on_progress: "Callable[[Progress], None] | None" = None,
     **settings: Any,
 ) -> "AuditResult":
-    """Audit a DataFrame, a file, or the table that the study names. Keywords override the study's fields."""
+    """Audit a table.
+
+    Parameters
+    ----------
+    data : DataFrame, polars or Arrow table, path or Study, optional
+        By default, the table that the study names.
+    study : Study, optional
+    on_progress : callable, optional
+        Called with a Progress as the audit goes on.
+    **settings
+        Fields of Study, which override the study's. `model` may also be a fitted model, such as a Pipeline.
+
+    Returns
+    -------
+    AuditResult
+    """
+    from ..kernels.features import as_frame
+    from ..tasks.saved_model import from_python, placeholder
     from .prepare import prepare
     from .run import run_audit
     from .study_file import explain
@@ -34,7 +49,11 @@ def audit(
     if isinstance(data, str | PathLike):
         data, settings = None, {**settings, "data": data, "query": None}
     elif data is not None:
+        data = as_frame(data) if hasattr(data, "to_pandas") else data
         settings = {**settings, "data": None, "query": None}
+    model = settings.get("model")
+    if model is not None and not isinstance(model, str | PathLike):
+        settings = {**settings, "model": placeholder(model)}
     settings = {
         name: str(value) if isinstance(value, PathLike) else value for name, value in settings.items()
     }
@@ -42,7 +61,8 @@ def audit(
         study = Study.model_validate(given | settings)
     except ValidationError as error:
         raise InputError(explain(error)) from None
-    return run_audit(prepare(data, study), on_progress)
+    with from_python(model, data):
+        return run_audit(prepare(data, study), on_progress)
 
 
 def stage_alone(name: str) -> Callable[..., "AuditResult"]:

@@ -1,13 +1,16 @@
 """The learners that a study names, and the black box that the stages explain."""
 
+import math
+
 from ..kernels.errors import InputError
 from ..kernels.learners import Learner
-from ..kernels.learners.saved import read_saved
+from ..kernels.learners.saved import supplied
+from ..kernels.learners.supplied import Supplied
 from ..kernels.sample import Sample
 from ..tasks import fanout
-from ..tasks.samples import adopt_model, fit_learner
-from ..tasks.saved_model import model_bytes
-from ..tasks.store import Handle, put
+from ..tasks.samples import fit_learner
+from ..tasks.saved_model import named_model
+from ..tasks.store import Handle, load, put
 from .context import Context
 from .options.learners import LearnerOptions
 from .study import Study
@@ -28,16 +31,26 @@ def learner_of(options: LearnerOptions) -> Learner:
 def learners_of(study: Study) -> list[Learner]:
     """The learners that vote. The first is the black box, or has the settings of the study's own model."""
     learners = [learner_of(options) for options in study.learners]
-    if not study.model:
+    first = own_learner(study)
+    if first is None:
         return learners
-    first = read_saved(model_bytes(study.model)).learner()
     return [first, *(learner for learner in learners if learner != Learner(first.family))]
+
+
+def own_learner(study: Study) -> Learner | None:
+    """What refits the study's own model. None if it has none, or one that can only predict."""
+    if not study.model:
+        return None
+    code = study.model_missing
+    return _supplied(study.model).learner(None if code is None or math.isnan(code) else code)
 
 
 def check_learners(study: Study, train: Sample) -> None:
     """Refuses a model that does not match the table, and a learner that cannot fit it."""
     if study.model:
-        read_saved(model_bytes(study.model)).model(train)
+        _supplied(study.model).model(train, study.model_missing, named_model(study.model).table)
+    elif study.model_missing is not None:
+        raise InputError("--model-missing describes the training of --model. Give that too, or leave it out.")
     for learner in learners_of(study):
         learner.check(train)
 
@@ -49,7 +62,9 @@ def black_box(context: Context, data: Handle) -> Handle:
     """
     study = context.study
     if study.model:
-        return fanout.run(adopt_model, "saved model", data=context.train, saved=put(model_bytes(study.model)))
+        # No cached task: a model's pickle names the functions that it calls, and would hide a change to them.
+        table = named_model(study.model).table
+        return put(_supplied(study.model).model(load(context.train), study.model_missing, table))
     return fanout.run(fit_learner, "single fit", data=data, learner=learners_of(study)[0], seed=study.seed)
 
 
@@ -57,11 +72,9 @@ def black_box_notes(study: Study) -> list[str]:
     """What a reader should know of the refits of the study's own model."""
     if not study.model:
         return []
-    first = learners_of(study)[0]
-    notes = ["The model explained is the one that was supplied."]
-    if first.family == "xgboost":
-        read = ", ".join(f"{name} {value:g}" for name, value in first.params.items())
-        notes.append(
-            f"XGBoost saves no settings, so refits use what its trees show and else its defaults: {read}."
-        )
-    return notes
+    return ["The model explained is the one that was supplied.", *_supplied(study.model).notes()]
+
+
+def _supplied(place: str) -> Supplied:
+    named = named_model(place)
+    return supplied(named.model, named.types)

@@ -10,20 +10,38 @@ import numpy as np
 import pandas as pd
 
 from .errors import InputError
+from .features import as_frame
 from .trees import Forest, own_margin, read_model, reader_of
-from .trees.others import explain_other
+from .trees.forest import row_weights
+from .trees.others import explain_other, is_catboost
 
 _CHECKED_ROWS = 16384  # at once
+_CELLS_AT_ONCE = 2**24
 
 
-def shap_values(model: Any, X: Any) -> np.ndarray:
-    """(rows, features), on the margin. A binary classifier gives the values of its second class."""
-    return _values(model, X)[0]
+def shap_values(model: Any, X: Any, background: Any = None) -> np.ndarray:
+    """SHAP values on the model's margin. A binary classifier gives those of its second class.
+
+    Parameters
+    ----------
+    model : fitted model or function
+    X : DataFrame, polars or Arrow table, or matrix
+        The rows to explain. Columns are matched by name, where the model has names.
+    background : like X, optional
+        For a model that is not trees, the rows that X is compared with. By default, X itself.
+
+    Returns
+    -------
+    ndarray of shape (rows, features)
+    """
+    return _values(model, as_table(X), background)[0]
 
 
 def shap_interactions(model: Any, X: Any) -> np.ndarray:
     """(rows, features, features) of a tree model: half a pair on each side, main effects on the diagonal."""
-    job = _TreeJob.of(model, X)
+    if is_catboost(model):
+        return explain_other(model, as_table(X), pairs=True)[0]
+    job = _TreeJob.of(model, as_table(X))
     values = job.forest.shap_interactions(job.matrix)
     job.check(values.sum(axis=(1, 2)))
     return job.as_given(values, 1, 2)
@@ -31,6 +49,14 @@ def shap_interactions(model: Any, X: Any) -> np.ndarray:
 
 def interaction_strength(model: Any, X: Any, weights: np.ndarray | None = None) -> pd.DataFrame:
     """The (weighted) mean absolute interaction values of a tree model, in bounded memory."""
+    X = as_table(X)
+    if is_catboost(model):
+        weights, step = row_weights(weights, len(X)), max(_CELLS_AT_ONCE // X.shape[1] ** 2, 1)
+        total = sum(
+            np.tensordot(weights[at : at + step], np.abs(shap_interactions(model, X[at : at + step])), 1)
+            for at in range(0, len(X), step)
+        )
+        return pd.DataFrame(total / weights.sum(), index=_names(X, None), columns=_names(X, None))
     job = _TreeJob.of(model, X)
     strength = job.forest.strength(job.matrix, weights)
     blocks = np.array_split(job.matrix, len(job.matrix) // _CHECKED_ROWS + 1)
@@ -39,17 +65,31 @@ def interaction_strength(model: Any, X: Any, weights: np.ndarray | None = None) 
     return pd.DataFrame(job.as_given(strength, 0, 1), index=names, columns=names)
 
 
-def shap_explanation(model: Any, X: Any) -> Any:
+def shap_explanation(model: Any, X: Any, background: Any = None) -> Any:
     """The SHAP values as a `shap.Explanation`, for shap's plots."""
     import shap
 
-    values, base, names = _values(model, X)
+    X = as_table(X)
+    values, base, names = _values(model, X, background)
     return shap.Explanation(values, np.full(len(values), base), np.asarray(X), feature_names=names)
 
 
-def _values(model: Any, X: Any) -> tuple[np.ndarray, float, list[str]]:
+def as_table(X: Any) -> Any:
+    """A table with named columns as a DataFrame, and a list of rows as an array."""
+    if hasattr(X, "to_pandas") and not isinstance(X, pd.DataFrame):
+        return as_frame(X)
+    return np.asarray(X) if isinstance(X, list | tuple) else X
+
+
+def check_background(model: Any, background: Any) -> None:
+    if background is not None and (isinstance(model, Forest) or reader_of(model) or is_catboost(model)):
+        raise InputError("A tree model is compared with its own training rows. Leave `background` out.")
+
+
+def _values(model: Any, X: Any, background: Any) -> tuple[np.ndarray, float, list[str]]:
+    check_background(model, background)
     if not isinstance(model, Forest) and reader_of(model) is None:
-        return *explain_other(model, X), _names(X, None)
+        return *explain_other(model, X, background), _names(X, None)
     job = _TreeJob.of(model, X)
     values = job.forest.shap_values(job.matrix)
     job.check(values.sum(axis=1))

@@ -1,7 +1,6 @@
 """Tasks that several stages share: smaller samples, and the black box."""
 
 from ..kernels.learners import Learner
-from ..kernels.learners.saved import read_saved
 from ..kernels.splits import thin
 from .caching import cached
 from .store import Handle, load, put
@@ -17,9 +16,3 @@ def thinned(data: Handle, rows: int, seed: int) -> Handle:
 def fit_learner(data: Handle, learner: Learner, seed: int) -> Handle:
     """Fit a learner to a sample, and store the model."""
     return put(learner.fit(load(data), seed))
-
-
-@cached
-def adopt_model(data: Handle, saved: Handle) -> Handle:
-    """Make a saved model take the sample's columns, and store it."""
-    return put(read_saved(load(saved)).model(load(data)))

@@ -1,28 +1,31 @@
-"""The bytes of the model that a study names: a file, or the booster inside an MLflow model."""
+"""The model that a study names: a booster's file, an MLflow model, or an object from Python."""
 
-import os
 import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
+from typing import Any, NamedTuple
 
-import yaml
+import cloudpickle
 
 from ..kernels.errors import InputError
-from .mlflow_store import open_client, tracking_uri
+from . import logged_model
 
-_FLAVOURS = ("xgboost", "lightgbm", "catboost")
-# All that a scikit-learn wrapper of LightGBM holds beyond what skops itself trusts.
-_TRUSTED = [
-    "collections.OrderedDict",
-    "lightgbm.basic.Booster",
-    "lightgbm.sklearn.LGBMClassifier",
-    "lightgbm.sklearn.LGBMRegressor",
-]
+_FROM_PYTHON = " from Python>"
 
-_pinned: ContextVar[Callable[[str], bytes]] = ContextVar("pinned")
+
+class NamedModel(NamedTuple):
+    """A booster's bytes or a fitted model, the types of its columns, and the audit's DataFrame if any."""
+
+    model: Any
+    types: Mapping[str, Any]
+    table: Any = None
+
+
+_pinned: ContextVar[Callable[[str], NamedModel]] = ContextVar("pinned")
+_from_python: ContextVar[tuple[Any, Any]] = ContextVar("from_python", default=(None, None))
 
 
 @contextmanager
@@ -35,59 +38,61 @@ def one_model() -> Iterator[None]:
         _pinned.reset(token)
 
 
-def model_bytes(place: str) -> bytes:
+def placeholder(model: Any) -> str:
+    """What stands for an object in `Study.model`."""
+    return f"<{type(model).__name__}{_FROM_PYTHON}"
+
+
+@contextmanager
+def from_python(model: Any, table: Any) -> Iterator[None]:
+    """Within the block the model's placeholder means it, and models are checked on the DataFrame."""
+    token = _from_python.set((model, table))
+    try:
+        yield
+    finally:
+        _from_python.reset(token)
+
+
+def named_model(place: str) -> NamedModel:
+    """The model at a path or an MLflow URI, or the object that a placeholder stands for."""
     return _pinned.get(_read)(place)
 
 
-def _read(place: str) -> bytes:
+def _read(place: str) -> NamedModel:
+    given, table = _from_python.get()
+    if not place.endswith(_FROM_PYTHON):
+        model, types = _stored(place)
+    elif placeholder(given) != place:
+        raise InputError(
+            f"The model was an object, {place}, which a study file cannot hold. Pass it in `model` from "
+            "Python, or log it to MLflow and give its URI in --model."
+        )
+    else:
+        model, types = logged_model.unwrapped(given)
+        _check_portable(model)
+    own = {} if table is None else {str(name): dtype for name, dtype in table.dtypes.items()}
+    # A signature calls a column of pandas' category type text.
+    categories = {name: dtype for name, dtype in own.items() if dtype == "category"}
+    return NamedModel(model, own | types | categories, table)
+
+
+def _stored(place: str) -> tuple[Any, dict[str, Any]]:
     path = Path(place).expanduser()
     try:
-        if ":/" in place and not path.drive:
-            with tempfile.TemporaryDirectory() as folder:
-                return _in_folder(_download(place, folder))
-        return _in_folder(path) if path.is_dir() else path.read_bytes()
+        with tempfile.TemporaryDirectory() as folder:
+            if ":/" in place and not path.drive:
+                path = logged_model.download(place, folder)
+            return logged_model.opened(path) if path.is_dir() else (path.read_bytes(), {})
     except OSError as error:
         raise InputError(f"Cannot read the model {place}: {error.strerror}. Check --model.") from None
 
 
-def _download(uri: str, folder: str) -> Path:
-    from mlflow.artifacts import download_artifacts
-    from mlflow.exceptions import MlflowException
-    from mlflow.tracking._tracking_service.utils import _use_tracking_uri
-
-    store = open_client(tracking_uri()).tracking_uri
+def _check_portable(model: Any) -> None:
+    """Tasks get their model through the store."""
     try:
-        # MLflow looks a model's name up at its global address, whatever address it is passed.
-        # Putting that address back would unset MLFLOW_TRACKING_URI, which needs no help anyway.
-        with nullcontext() if os.environ.get("MLFLOW_TRACKING_URI") else _use_tracking_uri(store):
-            return Path(download_artifacts(uri, dst_path=folder))
-    except MlflowException as error:
-        cause = error.message.strip().partition("\n")[0].rstrip(".")
+        cloudpickle.dumps(model)
+    except Exception as error:
         raise InputError(
-            f"MLflow cannot find the model: {cause}. Check --model and MLFLOW_TRACKING_URI."
-        ) from None
-
-
-def _in_folder(folder: Path) -> bytes:
-    """MLflow's own loaders would import the code that was logged with the model, so they are not used."""
-    if folder.is_file():
-        return folder.read_bytes()
-    if not (folder / "MLmodel").is_file():
-        raise InputError("--model names a folder with no MLmodel file. Name the saved booster itself.")
-    flavours = yaml.safe_load((folder / "MLmodel").read_bytes())["flavors"]
-    flavour = next((flavours[name] for name in _FLAVOURS if name in flavours), None)
-    if flavour is None:
-        raise InputError(
-            "The MLflow model is no booster. Log it with mlflow.xgboost, mlflow.lightgbm or mlflow.catboost."
-        )
-    path = folder / flavour["data"]
-    if path.suffix != ".skops":
-        return path.read_bytes()
-    import skops.io
-
-    try:
-        return skops.io.load(path, trusted=_TRUSTED).booster_.model_to_string().encode()
-    except TypeError as error:
-        raise InputError(
-            f"The MLflow model holds more than a booster. Log its booster_ alone. {error}"
-        ) from None
+            f"This {type(model).__name__} cannot be copied to the audit's tasks: {error}. Log it to MLflow, "
+            "and give its URI."
+        ) from error

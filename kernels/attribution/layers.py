@@ -14,9 +14,10 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError, unknown_name
-from ..explain import shap_interactions
+from ..explain import as_table, check_background, shap_interactions
 from ..features import as_frame, describe, encode
 from ..trees import Forest, reader_of
+from ..trees.forest import row_weights
 from .groups import Groups, completed, correlated
 
 Aggregate = Literal["mean_abs", "mean", "sum_abs"]
@@ -39,11 +40,7 @@ class Layers:
         cls, blocks: Iterable[np.ndarray], groups: Groups, like: pd.DataFrame, weights: Any = None
     ) -> Self:
         """From blocks of rows of Phi. `like` gives the index and the features' names."""
-        weights = np.ones(len(like)) if weights is None else np.asarray(weights, dtype=float)
-        if not len(like):
-            raise InputError("There are no rows to explain.")
-        if weights.shape != (len(like),) or not ((weights >= 0).all() and 0 < weights.sum() < np.inf):
-            raise InputError("Give one finite weight a row, none negative and not all zero.")
+        weights = row_weights(weights, len(like))
         member = np.array([like.columns.isin(names) for names in groups.values()], dtype=float).T
         together = member @ member.T
         sums = [
@@ -99,17 +96,19 @@ def attribution_layers(
     interactions: Any = None,
     values: Any = None,
     weights: Any = None,
+    background: Any = None,
 ) -> Layers:
     """The layers of a fitted model on X, or of `interactions` (rows, features, features) that you have.
 
     `groups` are by default clusters of X's correlated columns. SHAP `values`, if given, are checked against
-    the interactions. Arrays with a last axis of two classes give the second class's.
+    the interactions. Arrays with a last axis of two classes give the second class's. `background` is as in
+    `shap_values`.
     """
     if (model is None) == (interactions is None) or (model is not None and X is None):
         raise InputError("Give a model and X, or else `interactions`.")
     if model is not None:
         frame = as_frame(X)
-        blocks = _blocks_of(model, X if isinstance(X, pd.DataFrame) else np.asarray(X))
+        blocks = _blocks_of(model, as_table(X), background)
     else:
         phi = _checked(interactions, values)
         frame = as_frame(np.zeros(phi.shape[:2]) if X is None else X)
@@ -123,12 +122,13 @@ def attribution_layers(
     return Layers.of(blocks, completed(groups or {}, list(frame.columns)), frame, weights)
 
 
-def _blocks_of(model: Any, X: Any) -> Iterable[np.ndarray]:
+def _blocks_of(model: Any, X: Any, background: Any) -> Iterable[np.ndarray]:
+    check_background(model, background)
     if isinstance(model, Forest) or reader_of(model):
         return in_blocks(partial(shap_interactions, model), X)
     from ..learners.fitted import on_table
 
-    adopted, matrix = on_table(model, X)
+    adopted, matrix = on_table(model, X, background)
     return in_blocks(adopted.shap_interactions, matrix)
 
 

@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from ..errors import InputError, unknown_name
-from ..features import Feature
+from ..features import Feature, as_frame
 from ..sample import Sample
 from ..threads import one_thread
 from .binning import Support, describe, support, usual_draws
@@ -99,6 +99,7 @@ class CyclicalBinner(TransformerMixin, BaseEstimator):
         self.iv_ = self.result_.iv
         self.p_value_ = found.tests[0].p_value if found.tests else 1.0 if draws else np.nan
         self.n_features_in_, self._ends = 1, circle.ends
+        self._named = isinstance(column.name, str)
         return self
 
     @property
@@ -138,7 +139,13 @@ class CyclicalBinner(TransformerMixin, BaseEstimator):
     def _bins(self, X: Any) -> np.ndarray:
         check_is_fitted(self)
         feature = self.result_.feature
-        x = read_positions(_one_column(X), feature)
+        column = _one_column(X)
+        if getattr(self, "_named", False) and isinstance(column.name, str) and column.name != feature.name:
+            raise InputError(
+                f"This CyclicalBinner was fitted on {feature.name!r}, and was given {column.name!r}. Pass "
+                f"{feature.name!r}, or rename the column if it is the same."
+            )
+        x = read_positions(column, feature)
         checked_ends(x, feature, self._ends)
         return self.result_.bin_of(x)[:, None]
 
@@ -168,7 +175,8 @@ class CyclicalBinner(TransformerMixin, BaseEstimator):
 
 
 def _one_column(X: Any) -> pd.Series:
-    frame = pd.DataFrame(X)
+    table = X.to_frame() if hasattr(X, "to_frame") else X
+    frame = as_frame(table) if hasattr(table, "to_pandas") and hasattr(table, "columns") else pd.DataFrame(X)
     if frame.shape[1] != 1:
         raise InputError(f"A CyclicalBinner takes one column, not {frame.shape[1]}. Use one for each column.")
     return frame.iloc[:, 0].infer_objects()

@@ -13,7 +13,7 @@ from ..errors import InputError, unknown_name
 from ..estimators import described
 from ..sample import Sample
 from ..targets import Target
-from .settings import check_constraints, needs_binary
+from .settings import UNNAMED, check_constraints, needs_binary
 
 FAMILIES = ("xgboost", "lightgbm", "forest", "catboost", "torch")
 _EXTRAS = ("catboost", "torch")
@@ -56,11 +56,13 @@ class Learner:
     """A family with the library's own settings laid over holdsup's defaults, or an estimator.
 
     An estimator is a class path in `family`, with the library's defaults, or an instance in `estimator`.
+    With `types` it is the user's own fitted model, and is refitted on frames like those of its training.
     """
 
     family: str
     params: dict[str, Any] = field(default_factory=dict)
     estimator: Any = None
+    types: dict[str, Any] | None = None
 
     @classmethod
     def of(cls, estimator: Any) -> Self:
@@ -76,7 +78,7 @@ class Learner:
         if self.name not in FAMILIES:
             from . import sklearn
 
-            return sklearn.bind(sample, self._estimator())
+            return sklearn.bind(sample, self._estimator(), self.types, self.params.get("missing"))
         if self.family.endswith("Classifier"):
             needs_binary(self.family, sample.target)
         module = family_module(self.name)
@@ -94,7 +96,7 @@ class Learner:
                 return
             if self.family not in FAMILIES and self.family.endswith(self.name):
                 raise unknown_name("learner family", self.family, FAMILIES)
-            for name in module.unknown(self.params):
+            for name in module.unknown({k: v for k, v in self.params.items() if k != UNNAMED}):
                 raise InputError(f"The learner {self.name} has no setting {name!r}. Check its spelling.")
             check_constraints(self.params, sample)
         try:

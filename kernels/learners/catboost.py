@@ -27,7 +27,7 @@ _WITHOUT_EFFECT = (
     *("cat_features", "verbose", "silent", "eval_metric", "custom_metric", "custom_loss", "use_best_model"),
     *("train_dir", "save_snapshot", "snapshot_file", "input_borders", "output_borders"),
 )
-_LOSSES = {"binary": ("Logloss", "CrossEntropy"), "continuous": ("RMSE",), "survival": ("Cox",)}
+_LOSSES = {"logistic": ("Logloss", "CrossEntropy"), "squared": ("RMSE",), "log-hazard": ("Cox",)}
 _OBJECTIVES = {"logistic": "Logloss", "squared": "RMSE"}
 _STAGES = 4
 

@@ -21,6 +21,7 @@ from ..sample import Sample
 from ..trees import Forest
 from ..trees.inputs import Inputs
 from ..trees.nodes import NODE, link, pack_sets
+from .columns import Source
 from .probed import Probed, background_of
 from .recoding import level_numbers
 from .scaling import rescaled
@@ -33,38 +34,56 @@ class Columns:
     """The sample's column for each of a model's, and for its categories the sample's values and their text.
 
     `numbers` has the levels of each category of the sample that the model takes as a number.
+    `dummies` are the model's indicators of levels, and `filled` is the number that it takes for a blank.
     """
 
     positions: list[int]
     values: dict[int, np.ndarray]
     texts: dict[int, list[str]]
     numbers: dict[int, np.ndarray]
+    dummies: dict[int, Source]
+    filled: float | None
 
     @classmethod
-    def of(cls, sample: Sample, positions: Sequence[int], categories: Sequence[int]) -> Self:
-        values, texts, numbers = {}, {}, {}
+    def of(
+        cls,
+        sample: Sample,
+        positions: Sequence[int],
+        categories: Sequence[int],
+        dummies: dict[int, Source] | None = None,
+        filled: float | None = None,
+    ) -> Self:
+        values, texts, numbers, dummies = {}, {}, {}, dummies or {}
         for i, j in enumerate(positions):
             feature, x = sample.features[j], sample.X[:, j]
             if feature.categorical:
                 values[i] = np.arange(len(feature.levels), dtype=float)
-            elif i in categories:
+            elif i in categories or (i in dummies and not np.isnan(dummies[i].level or 0)):
                 values[i] = np.unique(x[~np.isnan(x)])
+            if i in dummies:
+                continue
             if i in categories:
                 texts[i] = [*(feature.levels or map(level_name, values[i]))]
             elif feature.categorical:
                 numbers[i] = level_numbers(feature)
-        return cls(list(positions), values, texts, numbers)
+        return cls(list(positions), values, texts, numbers, dummies, filled)
 
     def frame(self, X: np.ndarray) -> pd.DataFrame:
         columns: dict[int, Any] = {i: X[:, j] for i, j in enumerate(self.positions)}
+        columns |= {i: source.of(columns[i]) for i, source in self.dummies.items()}
         for i, values in self.values.items():
+            if i in self.dummies:
+                continue
             codes = pd.Index(values).get_indexer(columns[i])
             if i in self.numbers:
                 columns[i] = np.append(self.numbers[i], np.nan)[codes]
                 continue
             texts = list(dict.fromkeys([*self.texts[i], _MISSING]))
             columns[i] = pd.Categorical.from_codes(np.where(codes < 0, texts.index(_MISSING), codes), texts)
-        return pd.DataFrame(columns)
+        frame = pd.DataFrame(columns)
+        if self.filled is None:
+            return frame
+        return frame.fillna({i: self.filled for i in columns if i not in self.texts})
 
     def pool(self, X: np.ndarray, names: list[str] | None = None, **given: Any) -> catboost.Pool:
         frame = self.frame(X)
@@ -155,7 +174,9 @@ def _splits(model: Any, stored: dict[str, Any], columns: Columns, width: int) ->
         else:
             column = categories[counted[split["split_index"] - first]]
         if column not in columns.values:
-            return _Split(columns.positions[column], float(np.float32(split["border"])), not right[-1], None)
+            # A number's only dummy here is that of its blanks, which sends all numbers left.
+            border = np.inf if column in columns.dummies else float(np.float32(split["border"]))
+            return _Split(columns.positions[column], border, not right[-1], None)
         left = np.flatnonzero(right[: len(columns.values[column])] == 0)
         return _Split(columns.positions[column], 0.0, not right[-1], left)
 

@@ -1,5 +1,6 @@
 """LightGBM: boosted trees grown leaf by leaf."""
 
+from functools import cache
 from typing import Any
 
 import lightgbm
@@ -44,23 +45,27 @@ _FIXED = {
 }
 # The sample says which columns are categories, and nothing is evaluated or ranked.
 _WITHOUT_EFFECT = ("categorical_feature", "eval_metric", "importance_type", "silent")
-_LOSSES = {"binary": ("binary", "cross_entropy"), "continuous": ("regression", "regression_l2", "l2", "mse")}
+_LOSSES = {"logistic": ("binary", "cross_entropy"), "squared": ("regression", "regression_l2", "l2", "mse")}
 _UNITS = {"lambda_l1": 1, "max_delta_step": 1, "min_gain_to_split": 2}
 _OBJECTIVES = {"logistic": "binary", "squared": "regression"}
-# LightGBM ignores a setting that it does not know, or that it has under two names, and lists them only here.
-_MAIN_NAMES = {
-    alias: name
-    for name, aliases in lightgbm.basic._ConfigAliases._get_all_param_aliases().items()
-    for alias in aliases
-}
+
+
+@cache
+def _main_names() -> dict[str, str]:
+    """LightGBM ignores a setting that it does not know, or that it has under two names.
+
+    Its Python package lists them only privately, so they are not asked for until a setting is given.
+    """
+    listed = lightgbm.basic._ConfigAliases._get_all_param_aliases()
+    return {alias: name for name, aliases in listed.items() for alias in aliases}
 
 
 def unknown(params: dict[str, Any]) -> list[str]:
-    return [name for name in params if name not in (*_MAIN_NAMES, *_WITHOUT_EFFECT, "class_weight")]
+    return [name for name in params if name not in (*_main_names(), *_WITHOUT_EFFECT, "class_weight")]
 
 
 def laid_over(defaults: dict[str, Any], params: dict[str, Any], sample: Sample) -> dict[str, Any]:
-    given = {_MAIN_NAMES.get(name, name): value for name, value in params.items()}
+    given = {_main_names().get(name, name): value for name, value in params.items()}
     check_loss(given.pop("objective", None), sample.target, _LOSSES)
     refuse_early_stopping(given.pop("early_stopping_round", None))
     if class_weight := given.pop("class_weight", None):

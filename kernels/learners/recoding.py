@@ -7,35 +7,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError, unknown_name
+from ..errors import InputError
 from ..features import Feature, level_name
 from ..sample import Sample
 from ..trees import Forest
 from ..trees.inputs import Inputs
-from ..trees.nodes import CATEGORY, ZERO_IS_MISSING, pack_sets
+from ..trees.nodes import CATEGORY, NUMBER, ZERO_IS_MISSING, pack_sets
+from .columns import Source, absent_column
 
 _TRUTH = {"true": 1.0, "false": 0.0}
-
-
-def positions_of(names: Sequence[str] | None, count: int, sample: Sample) -> list[int]:
-    """The sample's column for each of a model's: by name, or in order if the model has no names."""
-    if names is None:
-        if count != len(sample.features):
-            raise InputError(
-                f"The model has {count} unnamed columns, and the audit has {len(sample.features)} features. "
-                "Train it on a DataFrame, or use --drop and --keep to leave just its columns, in order."
-            )
-        return list(range(count))
-    # LightGBM stores a space in a name as an underscore.
-    place = {name.replace(" ", "_"): j for j, name in enumerate(sample.names)}
-    place |= {name: j for j, name in enumerate(sample.names)}
-    for name in names:
-        if name.strip() not in place:
-            raise InputError(
-                f"The model does not match the table. {unknown_name('feature', name, sample.names)} "
-                "If the column was set aside, name it in --keep."
-            )
-    return [place[name.strip()] for name in names]
 
 
 def check_numeric(feature: Feature) -> None:
@@ -57,30 +37,86 @@ def level_numbers(feature: Feature) -> np.ndarray:
         ) from None
 
 
-def recoded(forest: Forest, sample: Sample, positions: list[int]) -> Forest:
+def recoded(forest: Forest, sample: Sample, sources: list[Source], filled: float | None = None) -> Forest:
+    """The same trees on the sample's columns. `filled` is the number that they take for a blank."""
     nodes, words, known = forest.nodes.copy(), forest.words, {}
-    inner, levels = forest.nodes["left"] >= 0, _levels_by_column(forest, sample, positions)
-    for i, j in enumerate(positions):
-        feature, splits = sample.features[j], np.flatnonzero(inner & (forest.nodes["feature"] == i))
+    inner, levels = forest.nodes["left"] >= 0, _levels_by_column(forest, sample, sources)
+    for j, x in enumerate(sample.X.T):
+        dummies = [
+            s.level for s in sources if s.position == j and s.level is not None and np.isfinite(s.level)
+        ]
+        if dummies and not sample.features[j].categorical:
+            known[j] = np.union1d(x[~np.isnan(x)], dummies)
+    for i, source in enumerate(sources):
+        j, splits = source.position, np.flatnonzero(inner & (forest.nodes["feature"] == i))
+        feature, own = sample.features[j], forest.nodes[splits]
         if not len(splits):
             continue
         nodes["feature"][splits] = j
         check_numeric(feature)
         if i in levels:
-            _check_levels(feature, sample.X[:, j], levels[i])
-        if feature.categorical:
-            seen = _codes(feature, levels[i], forest.inputs) if i in levels else level_numbers(feature)
-            values = replace(forest.inputs, count=1).columns(seen[:, None])[0]
-            left = _goes_left(forest.nodes[splits], forest.words, values)
+            check_levels(feature, sample.X[:, j], levels[i])
+        if not feature.categorical and source.level is None:
+            if i in levels:
+                known[j] = np.array(levels[i], dtype=float)
+            elif filled is not None:
+                nodes["missing_left"][splits] = _goes_left(own, forest, np.array([filled]))[:, 0]
+            continue
+        if source.level is not None and len(np.unique(own["threshold"])) > 2:
+            raise absent_column(str((forest.inputs.names or ())[i]), sample)
+        # The encoded values that the feature can take, and last a missing one.
+        x = np.append(known.get(j, np.arange(len(feature.levels) or 1)), np.nan)
+        left = _goes_left(own, forest, _as_trained(forest, feature, source, levels.get(i), x, filled))
+        nodes["missing_left"][splits], left = left[:, -1], left[:, :-1]
+        if feature.categorical or j in known:
             more = pack_sets(nodes, splits, left.sum(axis=1), np.nonzero(left)[1])
             nodes["set_start"][splits] += len(words)
             words = np.concatenate([words, more])
-        elif i in levels:
-            known[j] = np.array(levels[i], dtype=float)
+        else:  # An indicator of blanks: all numbers go one way.
+            nodes["kind"][splits], nodes["threshold"][splits] = NUMBER, np.where(left[:, 0], np.inf, -np.inf)
+    whole = [s.position for s in sources if s.level is None and not sample.features[s.position].categorical]
     inputs = Inputs(
-        len(sample.features), known_values=known, single=forest.inputs.single, tiny=forest.inputs.tiny
+        len(sample.features),
+        known_values=known,
+        single=forest.inputs.single,
+        missing=forest.inputs.missing,
+        missing_columns=tuple(whole),
+        tiny=forest.inputs.tiny,
     )
     return Forest(nodes, forest.roots, words, forest.offset, inputs)
+
+
+def trained_matrix(
+    forest: Forest, sample: Sample, sources: list[Source], X: np.ndarray, filled: float | None = None
+) -> np.ndarray:
+    """Some rows of the sample as the matrix that the model's own library takes."""
+    levels = _levels_by_column(forest, sample, sources)
+    used = set(forest.nodes["feature"][forest.nodes["left"] >= 0].tolist())
+    matrix = np.zeros((len(X), len(sources)))
+    for i in used:
+        j = sources[i].position
+        matrix[:, i] = _as_trained(forest, sample.features[j], sources[i], levels.get(i), X[:, j], filled)
+    return matrix
+
+
+def _as_trained(
+    forest: Forest,
+    feature: Feature,
+    source: Source,
+    levels: tuple[Any, ...] | None,
+    x: np.ndarray,
+    filled: float | None,
+) -> np.ndarray:
+    """A feature's encoded values as those of one of the model's columns."""
+    if source.level is not None:
+        return source.of(x)
+    if feature.categorical:
+        numbers = _codes(feature, levels, forest.inputs) if levels else level_numbers(feature)
+        x = np.append(numbers, np.nan)[np.nan_to_num(x, nan=-1).astype(int)]
+    elif levels:
+        codes = pd.Index(np.array(levels, dtype=float)).get_indexer(x)
+        x = np.where(codes < 0, np.nan, codes)
+    return x if filled is None or levels else np.where(np.isnan(x), filled, x)
 
 
 def check_ranges(forest: Forest, sample: Sample, *, named: bool) -> None:
@@ -91,7 +127,7 @@ def check_ranges(forest: Forest, sample: Sample, *, named: bool) -> None:
     splits, missed, judged = forest.nodes[forest.nodes["left"] >= 0], [], 0
     for j, (feature, x) in enumerate(zip(sample.features, sample.X.T, strict=True)):
         own = splits[splits["feature"] == j]
-        cuts = np.unique(own["threshold"][own["kind"] != CATEGORY])
+        cuts = np.unique(own["threshold"][(own["kind"] != CATEGORY) & np.isfinite(own["threshold"])])
         if len(cuts) >= 5:
             judged += 1
             if ((cuts >= np.nanmin(x)) & (cuts <= np.nanmax(x))).mean() < 0.1:
@@ -103,8 +139,9 @@ def check_ranges(forest: Forest, sample: Sample, *, named: bool) -> None:
         )
 
 
-def _goes_left(splits: np.ndarray, words: np.ndarray, values: np.ndarray) -> np.ndarray:
+def _goes_left(splits: np.ndarray, forest: Forest, values: np.ndarray) -> np.ndarray:
     """(splits, values)"""
+    words, values = forest.words, replace(forest.inputs, count=1).columns(values[:, None])[0]
     node, codes = splits[:, None], np.nan_to_num(values, nan=-1).astype(np.int64)
     inside = (codes >= 0) & (codes < 32 * node["set_words"])
     word = np.append(words, 0)[np.where(inside, node["set_start"] + (codes >> 5), len(words))]
@@ -120,29 +157,35 @@ def _names(feature: Feature, x: np.ndarray) -> Collection[str]:
 def _matches(feature: Feature, x: np.ndarray, levels: tuple[Any, ...]) -> bool:
     if not feature.categorical and any(isinstance(level, str) and not level.isdigit() for level in levels):
         return False
-    names = set(_names(feature, x))
+    names = {name.strip() for name in _names(feature, x)}
     trained = {level_name(level if feature.categorical else float(level)).strip() for level in levels}
     return 2 * len(names & trained) >= min(len(names), len(trained))
 
 
-def _check_levels(feature: Feature, x: np.ndarray, levels: tuple[Any, ...]) -> None:
+def check_levels(feature: Feature, x: np.ndarray, levels: tuple[Any, ...]) -> None:
     # XGBoost garbles levels that are not ASCII, and `_codes` then has it judge them.
     cut = feature.categorical and not all(level.isascii() for level in feature.levels)
     if not cut and not _matches(feature, x, levels):
         raise InputError(
-            f"The model knows other levels of {feature.name!r} than the table. Spell them as it was trained."
+            f"The model knows other levels of {feature.name!r} than the table. Spell them as it was trained"
+            + ("." if feature.categorical else ", and name the column in --categorical.")
         )
+
+
+def trained_levels(levels: Sequence[Any]) -> dict[str, Any]:
+    """A model's levels by their text. A padded one also answers to its bare text, unless another has it."""
+    return {level_name(level).strip(): level for level in levels} | {level_name(v): v for v in levels}
 
 
 def _codes(feature: Feature, levels: tuple[Any, ...], inputs: Inputs) -> np.ndarray:
     """(levels,) the model's code for each of the table's levels, by the library's rule for a new one."""
-    trained = {level_name(level).strip(): level for level in levels}
+    trained = trained_levels(levels)
     own = [trained.get(name, name) for name in feature.levels]
-    column = pd.DataFrame({feature.name: pd.Categorical(own, categories=own)})
+    column = pd.DataFrame({feature.name: pd.Categorical(own, categories=list(dict.fromkeys(own)))})
     return replace(inputs, count=1, levels=(levels,), level_columns=(0,)).encode(column)[:, 0]
 
 
-def _levels_by_column(forest: Forest, sample: Sample, positions: list[int]) -> dict[int, tuple[Any, ...]]:
+def _levels_by_column(forest: Forest, sample: Sample, sources: list[Source]) -> dict[int, tuple[Any, ...]]:
     inputs = forest.inputs
     if inputs.level_columns is not None:
         return dict(zip(inputs.level_columns, inputs.levels, strict=True))
@@ -151,9 +194,9 @@ def _levels_by_column(forest: Forest, sample: Sample, positions: list[int]) -> d
     by_sets = set(splits["feature"][splits["kind"] == CATEGORY].tolist())
     by_order = set(splits["feature"].tolist()) - by_sets
     found, waiting = {}, list(inputs.levels)
-    for i, j in enumerate(positions):
+    for i, (j, level) in enumerate(sources):
         feature = sample.features[j]
-        possible = feature.categorical or i not in by_order
+        possible = level is None and (feature.categorical or i not in by_order)
         if waiting and possible and _matches(feature, sample.X[:, j], waiting[0]):
             found[i] = waiting.pop(0)
     if waiting:

@@ -12,7 +12,9 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, logit
 from sklearn.base import clone, is_classifier
+from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder
 from sklearn.utils import all_estimators, get_tags
 
 from ..errors import InputError
@@ -20,15 +22,21 @@ from ..estimator_input import weight_keyword
 from ..features import decode
 from ..sample import Sample
 from ..targets import Target
-from ..trees import Forest, from_sklearn, read_model, reader_of
+from ..trees import Forest, from_lightgbm, from_sklearn, from_xgboost, read_model, reader_of
 from . import Model, Trainer
 from .design import Design
+from .frames import Types, accepted_frames
 from .probed import Probed, background_of
 from .scaling import calibration, newton_step, rescaled
 from .settings import needs_binary
 
 _MOST_NATIVE_LEVELS = 255
 _CHECKED_ROWS = 200
+# To the boosters, no number of jobs means every core.
+_BOOSTER_SETTINGS: dict[Any, dict[str, int]] = {
+    from_lightgbm: {"n_jobs": 1, "verbose": -1},
+    from_xgboost: {"n_jobs": 1},
+}
 # A scikit-learn fit swaps the process's warning filters, and two at once corrupt them.
 _fitting = Lock()
 
@@ -55,31 +63,65 @@ class _Margin:
         return values.reshape(len(X))
 
 
-def bind(sample: Sample, estimator: Any) -> Trainer:
+def bind(sample: Sample, estimator: Any, types: Types | None = None, missing: float | None = None) -> Trainer:
+    """With `types`, the estimator is a supplied model, and `missing` stood for a blank in its training."""
     template, name = clone(estimator), type(estimator).__name__
     classifier = is_classifier(template)
     if classifier:
         needs_binary(name, sample.target)
     weights = {weight_keyword(template): sample.weights} if np.ptp(sample.weights) else {}
-    if reader_of(template) is from_sklearn:
+    if reader_of(template) is from_sklearn and types is None:
         rows, filled = _tree_rows(template, sample)
         grown = partial(_forest, filled=filled)
     else:
-        # A pipeline picks and prepares its own columns.
-        as_frame = isinstance(template, Pipeline)
-        inputs = partial(decode, features=sample.features) if as_frame else Design.of(sample).matrix
+        if types is not None:
+            _settle(template, estimator)
+            inputs = accepted_frames(
+                estimator, estimator.predict, sample, types, missing=missing, complete=True
+            )
+        elif isinstance(template, Pipeline):  # It picks and prepares its own columns.
+            inputs = partial(decode, features=sample.features)
+        else:
+            inputs = Design.of(sample).matrix
         rows, background = inputs(sample.X), background_of(sample.X, sample.weights)
         grown = partial(_probed, inputs=inputs, background=background)
 
     def train(target: Target, seed: int) -> Model:
         labels = target.y.astype(int) if classifier else newton_step(target, sample.weights)[0]
-        ours = {"random_state": seed, "n_jobs": None, "verbose": False}
-        chosen = {key: ours[last] for key in template.get_params() if (last := key.split("__")[-1]) in ours}
+        chosen = _run_settings(template, seed)
         with _fitting:
             fitted = clone(template).set_params(**chosen).fit(rows, labels, **weights)
             return grown(fitted, sample.with_target(target))
 
     return train
+
+
+def _run_settings(template: Any, seed: int) -> dict[str, Any]:
+    """The seed, one thread and silence, for the estimator and each of its parts."""
+    parts = template.get_params()
+    ours, chosen = {"random_state": seed, "n_jobs": None, "verbose": False}, {}
+    for key in parts:
+        if (name := key.rpartition("__")[2]) in ours:
+            chosen[key] = ours[name]
+    for prefix, part in {"": template, **{f"{key}__": part for key, part in parts.items()}}.items():
+        chosen |= {prefix + name: value for name, value in _BOOSTER_SETTINGS.get(reader_of(part), {}).items()}
+    return chosen
+
+
+def _settle(template: Any, fitted: Any) -> None:
+    """A refit takes the columns that the fit chose, and must bear a level that its own rows lacked."""
+    if isinstance(template, Pipeline):
+        for (_, step), (_, own) in zip(template.steps, fitted.steps, strict=True):
+            _settle(step, own)
+    elif isinstance(template, ColumnTransformer):
+        chosen = {name: columns for name, _, columns in fitted.transformers_}
+        template.transformers = [(name, step, chosen[name]) for name, step, _ in template.transformers]
+    parts = template.get_params().values() if hasattr(template, "get_params") else ()
+    for part in parts:
+        if isinstance(part, OneHotEncoder) and part.handle_unknown == "error":
+            part.set_params(handle_unknown="ignore")
+        elif isinstance(part, OrdinalEncoder) and part.handle_unknown == "error":
+            part.set_params(handle_unknown="use_encoded_value", unknown_value=-1)
 
 
 def _tree_rows(template: Any, sample: Sample) -> tuple[np.ndarray, bool]:

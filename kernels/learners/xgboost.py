@@ -43,9 +43,9 @@ _WITHOUT_EFFECT = (
     *("eval_metric", "importance_type", "use_label_encoder"),
 )
 _LOSSES = {
-    "binary": ("binary:logistic", "binary:logitraw", "reg:logistic"),
-    "continuous": ("reg:squarederror",),
-    "survival": ("survival:cox",),
+    "logistic": ("binary:logistic", "binary:logitraw", "reg:logistic"),
+    "squared": ("reg:squarederror",),
+    "log-hazard": ("survival:cox",),
 }
 _UNITS = {"reg_alpha": 1, "max_delta_step": 1, "gamma": 2}
 _OBJECTIVES = {"logistic": "binary:logistic", "squared": "reg:squarederror"}
@@ -94,18 +94,7 @@ def bind(sample: Sample, params: dict[str, Any]) -> Trainer:
 
 def grow(settings: dict[str, Any], rows: xgboost.DMatrix, rounds: int, objective: Any) -> xgboost.Booster:
     """The trees of `xgboost.train`, less the Python in each of its rounds, which holds up other threads."""
-    booster = _Booster(settings, [rows])
+    booster = xgboost.Booster(settings, [rows])
     for index in range(rounds):
         booster.update(rows, index, objective)
     return booster
-
-
-class _Booster(xgboost.Booster):
-    """It sees one matrix, whose columns need checking only once. Without this hook it is merely slower."""
-
-    _checked = False
-
-    def _assign_dmatrix_features(self, data: xgboost.DMatrix) -> None:
-        if not self._checked:
-            super()._assign_dmatrix_features(data)
-            self._checked = True

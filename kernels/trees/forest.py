@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +15,16 @@ from .shapley import BLOCK, add_shapley, leave_main_effects
 _STRENGTH_CELLS = 2**24  # the interaction values that `strength` holds at once: 128 MB
 _MOST_VALUES = 2**30
 _NO_PAIRS = np.empty((0, 0), np.int32)
+
+
+def row_weights(weights: Any, rows: int) -> np.ndarray:
+    """(rows,) checked weights for a mean, which are all 1 if none are given."""
+    weights = np.ones(rows) if weights is None else np.asarray(weights, dtype=np.float64)
+    if not rows:
+        raise InputError("X has no rows to take a mean over.")
+    if weights.shape != (rows,) or not ((weights >= 0).all() and 0 < weights.sum() < np.inf):
+        raise InputError("Give one finite weight a row, none negative and not all zero.")
+    return weights
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,11 +114,7 @@ class Forest:
     def strength(self, X: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
         """(features, features): the weighted mean of |Phi| over the rows, taken a block at a time."""
         X, p = self.inputs.check(X), self.n_features
-        weights = np.ones(len(X)) if weights is None else np.asarray(weights, dtype=np.float64)
-        if not len(X):
-            raise InputError("X has no rows to take a mean over.")
-        if weights.shape != (len(X),) or not ((weights >= 0).all() and 0 < weights.sum() < np.inf):
-            raise InputError("Give one finite weight a row, none negative and not all zero.")
+        weights = row_weights(weights, len(X))
         i, j = self.pairs().T
         slots = p + np.arange(len(i))
         pair_slots, moves = self._pair_slots(i, j, slots), np.column_stack([slots, i, j, slots])

@@ -18,7 +18,7 @@ _ZERO = float(np.float32(1e-35))  # LightGBM reads anything this small as zero
 _MISSING_NONE, _MISSING_ZERO = 0, 1
 
 
-def _booster(model: Any) -> Any:
+def booster_of(model: Any) -> Any:
     if hasattr(model, "model_to_string"):
         return model
     if not model.__sklearn_is_fitted__():
@@ -27,7 +27,7 @@ def _booster(model: Any) -> Any:
 
 
 def margin(model: Any, X: np.ndarray | pd.DataFrame) -> np.ndarray:
-    booster = _booster(model)
+    booster = booster_of(model)
     threads = {"num_threads": booster.params.get("num_threads", 0)}
     raw = booster.predict(X, raw_score=True, **threads)
     # A random forest's raw score is the sum of its trees, though it predicts from their mean.
@@ -38,7 +38,7 @@ def margin(model: Any, X: np.ndarray | pd.DataFrame) -> np.ndarray:
 
 def read(model: Any) -> Forest:
     # Like predict, the text stops at the best iteration.
-    text, _, tail = _booster(model).model_to_string().partition("\nend of trees\n")
+    text, _, tail = booster_of(model).model_to_string().partition("\nend of trees\n")
     head, _, body = text.partition("\nTree=")
     settings = dict(line.partition("=")[::2] for line in head.split("\n"))
     if int(settings["num_tree_per_iteration"]) > 1:

@@ -1,6 +1,7 @@
 """scikit-learn's trees, forests and boosters."""
 
 import warnings
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,8 +19,8 @@ _HASHED = 2
 def margin(model: Any, X: np.ndarray | pd.DataFrame) -> np.ndarray:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "X (has|does not have valid) feature names")
-        if hasattr(model, "_predictors"):
-            return model._raw_predict(X)[:, 0]
+        if getattr(model, "loss", None) in ("poisson", "gamma"):
+            return np.log(model.predict(X))
         if hasattr(model, "decision_function"):
             return model.decision_function(X)
         return model.predict_proba(X)[:, -1] if hasattr(model, "classes_") else model.predict(X)
@@ -36,22 +37,32 @@ def read(model: Any) -> Forest:
     if len(getattr(model, "classes_", ())) > 2:
         raise InputError(f"This {name} is multiclass. Fit one model a class.")
     if hasattr(model, "_predictors"):
-        return _read_histogram(model)
+        return _with_offset(model, _read_histogram(model))
     if hasattr(model, "tree_"):
-        return _read_trees(model, [model], 1.0, 0.0)
+        return _read_trees(model, [model], 1.0)
     if not hasattr(model, "init_"):
-        return _read_trees(model, model.estimators_, 1 / len(model.estimators_), 0.0)
+        return _read_trees(model, model.estimators_, 1 / len(model.estimators_))
     dummy = type(model.init_).__name__ in ("DummyClassifier", "DummyRegressor")
     if model.init_ != "zero" and not (dummy and model.init_.strategy != "stratified"):
         raise InputError(
             f"This {name} starts from a {type(model.init_).__name__}, which is not a constant. "
             "Train it with the default init."
         )
-    offset = model._raw_predict_init(np.zeros((1, model.n_features_in_))).item()
-    return _read_trees(model, model.estimators_[:, 0], model.learning_rate, offset)
+    return _with_offset(model, _read_trees(model, model.estimators_[:, 0], model.learning_rate))
 
 
-def _read_trees(model: Any, estimators: Any, scale: float, offset: float) -> Forest:
+def _with_offset(model: Any, forest: Forest) -> Forest:
+    """A booster's starting value is what its trees leave of its margin, for any one row."""
+    inputs = forest.inputs
+    row: dict[int, Any] = dict.fromkeys(range(inputs.count), 0.0)
+    row |= {index: values[0] for index, values in inputs.known_values.items() if len(values)}
+    row |= {index: levels[0] for index, levels in zip(inputs.level_columns or (), inputs.levels, strict=True)}
+    frame = pd.DataFrame([row.values()], columns=inputs.names)
+    own = margin(model, frame if inputs.names else frame.to_numpy())
+    return replace(forest, offset=(own - forest.predict(inputs.encode(frame))).item())
+
+
+def _read_trees(model: Any, estimators: Any, scale: float) -> Forest:
     trees = [estimator.tree_ for estimator in estimators]
 
     def field(name: str) -> np.ndarray:
@@ -66,7 +77,7 @@ def _read_trees(model: Any, estimators: Any, scale: float, offset: float) -> For
     nodes["cover"] = field("weighted_n_node_samples")
     nodes["value"] = field("value")[:, 0, -1] * scale  # a classifier's nodes hold each class's share
     if getattr(model, "is_categorical_", None) is None:
-        return Forest(nodes, roots, np.empty(0, np.uint32), offset, _inputs(model, {}, single=True))
+        return Forest(nodes, roots, np.empty(0, np.uint32), 0.0, _inputs(model, {}, single=True))
 
     # From 1.10 a split's set is stored as bits, or for a random split as the seed of a hash of the codes.
     columns = np.flatnonzero(model.is_categorical_).tolist()
@@ -82,7 +93,7 @@ def _read_trees(model: Any, estimators: Any, scale: float, offset: float) -> For
             sets.append(np.flatnonzero(stored[split, :, None] >> np.arange(32) & 1))
     members = np.concatenate([np.empty(0, np.int64), *sets])
     words = pack_sets(nodes, splits, np.array([len(codes) for codes in sets], np.int64), members)
-    return Forest(nodes, roots, words, offset, _inputs(model, categories, single=True))
+    return Forest(nodes, roots, words, 0.0, _inputs(model, categories, single=True))
 
 
 def _lowbias32(x: np.ndarray) -> np.ndarray:
@@ -117,8 +128,7 @@ def _read_histogram(model: Any) -> Forest:
         encoder = model._preprocessor.named_transformers_["encoder"]
         categories = dict(zip(order.tolist(), encoder.categories_, strict=False))
     nodes["feature"] = order[stored["feature_idx"]]
-    offset = model._baseline_prediction.item()
-    return Forest(nodes, roots, words.ravel(), offset, _inputs(model, categories, single=False))
+    return Forest(nodes, roots, words.ravel(), 0.0, _inputs(model, categories, single=False))
 
 
 def _inputs(model: Any, categories: dict[int, np.ndarray], *, single: bool) -> Inputs:

@@ -32,7 +32,7 @@ _FIELDS = [
 _SET_FIELDS = ["categories", "categories_nodes", "categories_sizes"]
 
 
-def _unwrap(model: Any) -> tuple[Any, int, float]:
+def unwrap(model: Any) -> tuple[Any, int, float]:
     """The booster, the rounds that the model predicts with (0 for all) and its code for missing.
 
     After early stopping a wrapper predicts with its best rounds, but a bare Booster with all of them.
@@ -46,14 +46,16 @@ def _unwrap(model: Any) -> tuple[Any, int, float]:
 
 
 def margin(model: Any, X: np.ndarray | pd.DataFrame) -> np.ndarray:
-    booster, rounds, missing = _unwrap(model)
+    booster, rounds, missing = unwrap(model)
     return booster.inplace_predict(
         X, iteration_range=(0, rounds), predict_type="margin", missing=missing, validate_features=False
     )
 
 
-def read(model: Any) -> Forest:
-    booster, rounds, missing = _unwrap(model)
+def read(model: Any, rounds: int = 0) -> Forest:
+    """By default, of the rounds that the model predicts with."""
+    booster, best, missing = unwrap(model)
+    rounds = rounds or best
     learner, arrays = _parse(bytes(booster.save_raw("ubj")))
     settings, objective = learner["learner_model_param"], learner["objective"]["name"]
     if int(settings["num_class"]) > 1 or int(settings["num_target"]) > 1:
@@ -113,11 +115,14 @@ def _parse(raw: bytes) -> tuple[dict[str, Any], dict[str, Any]]:
         raise InputError("This XGBoost model is gblinear and has no trees. Train it with booster='gbtree'.")
     start = raw.index(marker) + len(marker)
     count, first = ubjson.decode(raw, start)
-    categorical = _has_sets(raw, count)
-    arrays, end = ubjson.gather(raw, first, count, _FIELDS + (_SET_FIELDS if categorical else []))
+    wanted = _FIELDS + (_SET_FIELDS if _has_sets(raw, count) else [])
+    order = list(ubjson.decode(raw, first)[0]) if count else wanted  # Each tree has its keys as the first.
+    arrays, end = ubjson.gather(raw, first, count, sorted(wanted, key=order.index))
     if count:
-        last = ubjson.key("tree_param")
-        end = ubjson.decode(raw, raw.index(last, end) + len(last))[1] + 1
+        if order[-1] not in wanted:
+            last = ubjson.key(order[-1])
+            end = ubjson.decode(raw, raw.index(last, end) + len(last))[1]
+        end += 1
     return ubjson.decode(raw[:start] + b"U\0" + raw[end:])[0]["learner"], arrays
 
 

@@ -28,18 +28,21 @@ class Inputs:
     known_values: dict[int, np.ndarray] = field(default_factory=dict)
     single: bool = False  # values are rounded to single precision
     missing: float = np.nan  # this value is missing too
+    missing_columns: tuple[int, ...] | None = None  # but only in these columns
     tiny: float = 0.0  # values no larger than this are zero
 
     def columns(self, X: np.ndarray) -> np.ndarray:
         """A matrix (rows, features) as the splits see it: a new array (features, rows)."""
         columns = np.array(X.T, dtype=np.float64, order="C")
+        if not np.isnan(self.missing):
+            for index in range(len(columns)) if self.missing_columns is None else self.missing_columns:
+                with np.errstate(over="ignore"):
+                    columns[index, columns[index].astype(np.float32) == np.float32(self.missing)] = np.nan
         for index, known in self.known_values.items():
             columns[index] = _codes(known, columns[index])
         if self.single:
             with np.errstate(over="ignore"):
                 columns[:] = columns.astype(np.float32)
-        if not np.isnan(self.missing):
-            columns[columns == np.float32(self.missing)] = np.nan
         if self.tiny:
             columns[np.abs(columns) <= self.tiny] = 0
         return columns

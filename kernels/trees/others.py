@@ -1,4 +1,4 @@
-"""SHAP values of the models that have no reader, from the shap package."""
+"""SHAP values of the models that have no reader, from CatBoost or the shap package."""
 
 from collections.abc import Callable
 from typing import Any
@@ -14,15 +14,40 @@ _EXACT_FEATURES = 8  # up to here every subset is tried; beyond, orders of the f
 _ORDERS = 10
 
 
-def explain_other(model: Any, X: Any) -> tuple[np.ndarray, float]:
-    """Values (rows, features), and the base that they add to."""
+def is_catboost(model: Any) -> bool:
+    return any(kind.__module__.startswith("catboost") for kind in type(model).__mro__)
+
+
+def with_background(frame: pd.DataFrame, background: Any) -> tuple[pd.DataFrame, np.ndarray]:
+    """The frame with any background below it, and the rows that unknown features are drawn from."""
+    if background is None:
+        if all(column.nunique(dropna=False) == 1 for _, column in frame.items()):
+            raise InputError(
+                "This model's SHAP values compare a row with others, and X has no two different rows. Pass "
+                "typical rows, such as those that it was trained on, in `background`."
+            )
+        return frame, np.arange(len(frame))
+    behind = as_frame(background)
+    if np.ndim(background) == 2 and not hasattr(background, "columns") and behind.shape[1] == frame.shape[1]:
+        behind = behind.set_axis(frame.columns, axis=1)
+    if not len(behind) or not set(frame.columns) <= set(behind.columns):
+        raise InputError("`background` must have at least one row, and each of X's columns.")
+    both = pd.concat([frame, behind[frame.columns]], ignore_index=True)
+    categories = [name for name, dtype in frame.dtypes.items() if dtype == "category"]
+    return both.astype(dict.fromkeys(categories, "category")), np.arange(len(frame), len(both))
+
+
+def explain_other(
+    model: Any, X: Any, background: Any = None, *, pairs: bool = False
+) -> tuple[np.ndarray, float]:
+    """Values (rows, features), or with `pairs` CatBoost's interaction values, and their base."""
     name, frame = type(model).__name__, as_frame(X)
     if len(getattr(model, "classes_", ())) > 2:
         raise InputError(f"This {name} is multiclass. Fit one model a class.")
     if not len(frame):
         raise InputError("X has no rows to explain.")
     library = type(model).__module__.split(".")
-    names = getattr(model, "feature_names_" if library[0] == "catboost" else "feature_names_in_", None)
+    names = getattr(model, "feature_names_" if is_catboost(model) else "feature_names_in_", None)
     named = isinstance(X, pd.DataFrame) and names is not None and set(names) == set(frame.columns)
     rows = frame[list(names)] if named and names is not None else frame
 
@@ -41,13 +66,17 @@ def explain_other(model: Any, X: Any) -> tuple[np.ndarray, float]:
 
     order = frame.columns.get_indexer(rows.columns)
     predict(rows)  # bad input fails here, in the model's own words
-    if library[0] == "catboost":
-        values, base = _of_catboost(model, rows)
-    elif library[:2] == ["sklearn", "linear_model"] and hasattr(model, "coef_"):
-        values, base = _of_linear(model, rows.to_numpy(np.float64))
+    back = np.argsort(order)
+    if is_catboost(model):
+        values, base = _of_catboost(model, rows, pairs)
+        return values[:, back][:, :, back] if pairs else values[:, back], base
+    both, behind = with_background(frame, background)
+    both = both[rows.columns]
+    if library[:2] == ["sklearn", "linear_model"] and hasattr(model, "coef_"):
+        values, base = _of_linear(model, rows.to_numpy(np.float64), both.iloc[behind].to_numpy(np.float64))
     else:
-        values, base = _by_masking(predict, rows)
-    return values[:, np.argsort(order)], base
+        values, base = _by_masking(predict, both, len(rows), behind)
+    return values[:, back], base
 
 
 def margin_function(model: Any) -> Callable[[Any], Any]:
@@ -63,25 +92,30 @@ def margin_function(model: Any) -> Callable[[Any], Any]:
     raise InputError(f"A {type(model).__name__} cannot predict. Pass a fitted model or a function.")
 
 
-def _of_catboost(model: Any, rows: pd.DataFrame) -> tuple[np.ndarray, float]:
-    import shap
+def _of_catboost(model: Any, rows: pd.DataFrame, pairs: bool) -> tuple[np.ndarray, float]:
+    """CatBoost's own values, whose last entry on each axis is the base."""
+    import catboost
 
-    explainer = shap.TreeExplainer(model)
-    return explainer.shap_values(rows), np.asarray(explainer.expected_value).item()
+    pool = catboost.Pool(
+        rows,
+        cat_features=model.get_cat_feature_indices(),
+        text_features=model.get_text_feature_indices() or None,
+    )
+    values = model.get_feature_importance(pool, type="ShapValues")
+    if pairs:
+        return model.get_feature_importance(pool, type="ShapInteractionValues")[:, :-1, :-1], values[0, -1]
+    return values[:, :-1], values[0, -1]
 
 
-def _of_linear(model: Any, X: np.ndarray) -> tuple[np.ndarray, float]:
-    import shap
-
-    terms = np.ravel(model.coef_), np.asarray(model.intercept_).item()
-    explainer = shap.LinearExplainer(terms, shap.maskers.Independent(X, max_samples=len(X)))
-    return explainer.shap_values(X), float(explainer.expected_value)
+def _of_linear(model: Any, X: np.ndarray, background: np.ndarray) -> tuple[np.ndarray, float]:
+    slopes, centre = np.ravel(model.coef_), background.mean(axis=0)
+    return (X - centre) * slopes, float(centre @ slopes + np.asarray(model.intercept_).item())
 
 
 def _by_masking(
-    predict: Callable[[pd.DataFrame], np.ndarray], frame: pd.DataFrame
+    predict: Callable[[pd.DataFrame], np.ndarray], frame: pd.DataFrame, count: int, behind: np.ndarray
 ) -> tuple[np.ndarray, float]:
-    """Unknown features are drawn from a sample of the rows."""
+    """Of the first `count` rows. Unknown features are drawn from a sample of the rows `behind`."""
     import shap
 
     # shap masks numbers only. So it is given each cell's row number, and the model gets the cells back in
@@ -95,15 +129,15 @@ def _by_masking(
 
     n, p = frame.shape
     numbers = np.repeat(np.arange(n, dtype=np.float64)[:, None], p, axis=1)
-    sample = -1 - numbers[np.random.default_rng(0).permutation(n)[:_BACKGROUND_ROWS]]
+    sample = -1 - numbers[np.random.default_rng(0).permutation(behind)[:_BACKGROUND_ROWS]]
     masker = shap.maskers.Independent(sample, max_samples=_BACKGROUND_ROWS)
     if p <= _EXACT_FEATURES:
-        found = shap.explainers.Exact(by_numbers, masker)(numbers, silent=True)
+        found = shap.explainers.Exact(by_numbers, masker)(numbers[:count], silent=True)
     else:
         state = np.random.get_state()  # noqa: NPY002 - shap seeds the caller's global generator
         try:
             explainer = shap.explainers.Permutation(by_numbers, masker, seed=0)
-            found = explainer(numbers, max_evals=_ORDERS * (2 * p + 1), silent=True)
+            found = explainer(numbers[:count], max_evals=_ORDERS * (2 * p + 1), silent=True)
         finally:
             np.random.set_state(state)  # noqa: NPY002
     return found.values, float(found.base_values[0])

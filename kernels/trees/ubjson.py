@@ -47,9 +47,9 @@ def _text(raw: bytes, at: int) -> tuple[str, int]:
 def gather(raw: bytes, at: int, objects: int, names: list[str]) -> tuple[dict[str, Any], int]:
     """The named typed arrays of the next `objects` objects, and where the last one ends.
 
-    Each name gives its arrays joined, and their lengths. Nothing between the arrays is parsed.
+    `names` are in the objects' order. Each gives its arrays joined, and their lengths.
     """
-    fields = [(name, key(name) + b"[$", []) for name in sorted(names)]  # XGBoost sorts its keys
+    fields = [(name, key(name) + b"[$", []) for name in names]
     dtypes = dict.fromkeys(names, np.dtype(np.int32))
     for _ in range(objects):
         for name, marker, pieces in fields:

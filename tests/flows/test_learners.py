@@ -12,16 +12,14 @@ from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from supplying import explained
 
-from holdsup.flows.context import Context
-from holdsup.flows.learners import black_box, check_learners, learners_of
+from holdsup.flows.learners import learners_of
 from holdsup.flows.prepare import prepare
 from holdsup.flows.study import Study
 from holdsup.kernels.errors import InputError
-from holdsup.kernels.features import encode
 from holdsup.kernels.learners import Learner
 from holdsup.kernels.learners.probed import Probed
-from holdsup.tasks.store import load, put
 
 QUIET = {"verbose": 0, "allow_writing_files": False, "thread_count": 1}
 FAMILIES = ("xgboost", "lightgbm", "catboost")
@@ -64,15 +62,6 @@ def trained(family, X, y, folder, **settings):
     model = catboost.CatBoostClassifier(**own | QUIET | settings).fit(for_catboost(X), y)
     model.save_model(str(path))
     return str(path), model.predict(for_catboost(X), prediction_type="RawFormulaVal")
-
-
-def explained(frame, **settings):
-    """The audit's black box, and its predictions for the whole frame."""
-    prepared = prepare(frame, Study(target="y", **settings))
-    check_learners(prepared.study, prepared.train)
-    context = Context(prepared.study, put(prepared.train), put(prepared.holdout), prepared.summary)
-    model = load(black_box(context, context.train))
-    return model, model.predict(encode(frame, prepared.train.features))
 
 
 @pytest.fixture(scope="module")
@@ -210,7 +199,10 @@ def test_an_mlflow_model_is_found_by_its_folder_or_its_name_in_the_registry(bina
     client = open_client(tracking_uri())
     client.create_registered_model("scorecard")
     client.create_model_version("scorecard", (tmp_path / "logged").as_uri())
-    for place in (str(tmp_path / "logged"), "models:/scorecard/1"):
+    client.set_registered_model_alias("scorecard", "live", "1")
+    monkeypatch.delattr(mlflow.pyfunc, "load_model")  # A booster is read as data, and runs no code.
+    names = ("models:/scorecard/1", "models:/scorecard@live", "models:/scorecard/latest")
+    for place in (str(tmp_path / "logged"), *names):
         _, predicted = explained(as_file_has_it(X, y), model=place)
         np.testing.assert_allclose(predicted, model.predict(X, raw_score=True))
     assert "MLFLOW_TRACKING_URI" not in os.environ

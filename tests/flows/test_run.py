@@ -23,7 +23,7 @@ from holdsup.kernels.errors import InputError
 from holdsup.kernels.findings import StageResult
 from holdsup.tasks import caching, fanout, mlflow_store, store
 from holdsup.tasks.faults import Fault, IncompleteAudit
-from holdsup.tasks.saved_model import model_bytes
+from holdsup.tasks.saved_model import named_model
 
 ATTEMPTS = []
 OPERATING = Path(__file__).parents[2] / "docs/operating.md"
@@ -249,9 +249,9 @@ def test_a_step_that_was_started_runs_while_the_stage_waits_for_another(audit, m
 
 def test_a_model_that_is_replaced_during_an_audit_counts_from_the_next_one(audit, monkeypatch):
     def protocol(context):
-        before = model_bytes(context.study.model)
+        before = named_model(context.study.model).model
         Path("model.txt").write_text("new")
-        return StageResult("", notes=[before.decode(), model_bytes(context.study.model).decode()])
+        return StageResult("", notes=[before.decode(), named_model(context.study.model).model.decode()])
 
     toy_stage.install(monkeypatch, protocol)
     Path("model.txt").write_text("old")

@@ -4,6 +4,8 @@ import sys
 import lightgbm
 import numpy as np
 import pandas as pd
+import polars
+import pyarrow
 import pytest
 import shap
 import xgboost
@@ -12,10 +14,11 @@ from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassif
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from tree_models import loans
 
 from holdsup.kernels import InputError, interaction_strength, shap_explanation, shap_interactions, shap_values
+from holdsup.kernels.attribution import attribution_layers
 from holdsup.kernels.trees import read_model
 
 FRAME, Y = loans()
@@ -175,15 +178,49 @@ def test_a_function_of_many_columns_is_explained_without_touching_the_global_gen
     assert_array_equal(np.random.get_state()[1], before)  # noqa: NPY002
 
 
-def test_catboost_with_a_text_column_has_values_and_is_refused_interactions_by_name():
+def test_catboost_with_a_text_column_has_values_and_interactions_that_add_up_to_them():
     catboost = pytest.importorskip("catboost")
     frame = NUMBERS.assign(region=FRAME["region"].astype(object).fillna("none"))
     settings = {"cat_features": ["region"], "verbose": False, "allow_writing_files": False, "thread_count": 1}
     model = catboost.CatBoostClassifier(10, **settings).fit(frame, Y)
     assert_adds_up(model, frame)
     assert_array_equal(shap_values(model, frame.iloc[:, ::-1]), shap_values(model, frame)[:, ::-1])
-    with pytest.raises(InputError, match="CatBoostClassifier cannot be read"):
-        shap_interactions(model, frame)
+    pairs = shap_interactions(model, frame)
+    assert_allclose(pairs.sum(axis=2), shap_values(model, frame), atol=1e-9)
+    assert np.abs(pairs[:, 0, 2]).mean() > 0.01
+    assert_array_equal(shap_interactions(model, frame.iloc[:, ::-1]), pairs[:, ::-1, ::-1])
+    assert_allclose(interaction_strength(model, frame), np.abs(pairs).mean(axis=0))
+
+
+@pytest.mark.parametrize("convert", [polars.from_pandas, pyarrow.Table.from_pandas])
+@pytest.mark.parametrize("make", [*BOOSTERS.values(), LogisticRegression])
+def test_polars_and_arrow_tables_are_matched_by_name(make, convert):
+    model, backwards = make().fit(NUMBERS, Y), convert(NUMBERS.iloc[:, ::-1])
+    assert_allclose(shap_values(model, backwards), shap_values(model, NUMBERS)[:, ::-1])
+    layers = attribution_layers(model, backwards)
+    assert_allclose(layers.total[list(NUMBERS)], attribution_layers(model, NUMBERS).total, atol=0.2)
+
+
+@pytest.mark.parametrize(
+    "model", [LogisticRegression(), make_pipeline(StandardScaler(), LogisticRegression())]
+)
+def test_one_row_is_compared_with_a_background_and_refused_without_one(model):
+    model, row, behind = model.fit(NUMBERS, Y), NUMBERS[500:501], NUMBERS[:50]
+    expected = [
+        model.decision_function(behind.assign(**{name: row[name].item()})).mean()
+        - model.decision_function(behind).mean()
+        for name in NUMBERS
+    ]
+    assert_allclose(shap_values(model, row, background=behind.iloc[:, ::-1]), [expected], atol=1e-9)
+    assert_allclose(attribution_layers(model, row, background=behind).main, [expected], atol=0.1)
+    for explain in (shap_values, shap_explanation, attribution_layers):
+        with pytest.raises(InputError, match="`background`"):
+            explain(model, row)
+
+
+def test_a_tree_model_refuses_a_background_that_it_would_not_use(model):
+    with pytest.raises(InputError, match="Leave `background` out"):
+        shap_values(model, FRAME, background=FRAME)
 
 
 def test_importing_loads_no_learner():

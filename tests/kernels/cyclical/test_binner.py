@@ -2,6 +2,7 @@ import calendar
 
 import numpy as np
 import pandas as pd
+import polars
 import pytest
 from scipy.special import expit
 from sklearn.base import clone
@@ -168,3 +169,13 @@ def test_rescaling_the_weights_changes_nothing():
     weights = np.random.default_rng(1).lognormal(size=600)
     one, other = (CyclicalBinner(min_bins=3).fit(x, y, weights * scale) for scale in (1, 1000))
     assert (one.p_value_, one.iv_) == pytest.approx((other.p_value_, other.iv_))
+
+
+def test_a_column_of_another_name_is_refused():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"hour": rng.integers(0, 24, 400), "month": rng.integers(1, 13, 400)})
+    binner = CyclicalBinner(penalty=0.01, permutations=0).fit(frame[["hour"]], rng.integers(0, 2, 400))
+    for other in (frame[["month"]], frame.month, polars.from_pandas(frame.month)):
+        with pytest.raises(InputError, match="fitted on 'hour', and was given 'month'"):
+            binner.transform(other)
+    assert (binner.transform(frame.hour.to_numpy()) == binner.transform(frame[["hour"]])).all()
