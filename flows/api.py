@@ -37,7 +37,7 @@ def audit(
     -------
     AuditResult
     """
-    from ..kernels.features import as_frame
+    from ..kernels.features import as_frame, is_table
     from ..tasks.saved_model import from_python, placeholder
     from .prepare import prepare
     from .run import run_audit
@@ -49,7 +49,7 @@ def audit(
     if isinstance(data, str | PathLike):
         data, settings = None, {**settings, "data": data, "query": None}
     elif data is not None:
-        data = as_frame(data) if hasattr(data, "to_pandas") else data
+        data = as_frame(data) if is_table(data) else data
         settings = {**settings, "data": None, "query": None}
     model = settings.get("model")
     if model is not None and not isinstance(model, str | PathLike):

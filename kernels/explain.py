@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from .errors import InputError
-from .features import as_frame
+from .features import as_frame, is_table
 from .trees import Forest, own_margin, read_model, reader_of
 from .trees.forest import row_weights
 from .trees.others import explain_other, is_catboost
@@ -76,7 +76,7 @@ def shap_explanation(model: Any, X: Any, background: Any = None) -> Any:
 
 def as_table(X: Any) -> Any:
     """A table with named columns as a DataFrame, and a list of rows as an array."""
-    if hasattr(X, "to_pandas") and not isinstance(X, pd.DataFrame):
+    if is_table(X) and not isinstance(X, pd.DataFrame):
         return as_frame(X)
     return np.asarray(X) if isinstance(X, list | tuple) else X
 

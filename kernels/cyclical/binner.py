@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from ..errors import InputError, unknown_name
-from ..features import Feature, as_frame
+from ..features import Feature, as_frame, is_table
 from ..sample import Sample
 from ..threads import one_thread
 from .binning import Support, describe, support, usual_draws
@@ -176,7 +176,7 @@ class CyclicalBinner(TransformerMixin, BaseEstimator):
 
 def _one_column(X: Any) -> pd.Series:
     table = X.to_frame() if hasattr(X, "to_frame") else X
-    frame = as_frame(table) if hasattr(table, "to_pandas") and hasattr(table, "columns") else pd.DataFrame(X)
+    frame = as_frame(table) if is_table(table) and not isinstance(table, pd.DataFrame) else pd.DataFrame(X)
     if frame.shape[1] != 1:
         raise InputError(f"A CyclicalBinner takes one column, not {frame.shape[1]}. Use one for each column.")
     return frame.iloc[:, 0].infer_objects()
