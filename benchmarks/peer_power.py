@@ -106,7 +106,7 @@ def by_effector(sample: Sample, seed: int) -> pd.DataFrame:
 
 
 def by_holdsup(sample: Sample, seed: int) -> pd.DataFrame:
-    table = screen(sample, ALPHA)
+    table = screen(sample, ALPHA)[1].table()
     measures = pd.DataFrame({NAMED: table.passes, "p": -table.p_adjusted.fillna(1)})
     return measures.set_axis(table.feature_a + table.feature_b)
 

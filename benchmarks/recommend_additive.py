@@ -28,7 +28,7 @@ def trial(seed: int) -> dict[str, bool]:
     sides = zip(subcohorts.NAMES, subcohorts.halves(model.predict(sample.X)), strict=True)
     cohorts = [subcohorts.explained(name, sample.take(rows), model) for name, rows in sides]
     screens = [screen.screen_subcohort(cohort, sample.names, sample.names, [], rules) for cohort in cohorts]
-    named, pairs = screen.combine(screens, [], rules), conditional_test(sample, 0.05)
+    named, pairs = screen.combine(screens, [], rules), conditional_test(sample, 0.05)[1].table()
     curves = confirm(sample, entered_pairs(sample, table=pairs)).curves
     return {
         "the screen names a false pair": bool(named.tests.selected.any()),

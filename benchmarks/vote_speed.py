@@ -27,6 +27,7 @@ from holdsup.kernels.learners import Learner
 from holdsup.kernels.pairs.magnitude import magnitudes
 from holdsup.kernels.portfolio import credit_portfolio
 from holdsup.kernels.sample import Sample
+from holdsup.kernels.splits import Folds
 from holdsup.tasks.store import put, stored_at
 
 TREES = {"n_estimators": 200, "max_depth": 5}
@@ -64,9 +65,13 @@ def main() -> None:
     print(f"predykt, scaled: {theirs:.0f} s", flush=True)
 
     with tempfile.TemporaryDirectory() as folder, stored_at(folder):
-        same = seconds(Election(put(sample), AS_PREDYKT, None, pairs, 100, 100, False, 0.05, 0).hold)
+        same = seconds(
+            Election(put(sample), AS_PREDYKT, None, pairs, Folds(5, 0), 100, 100, False, 0.05, 0).hold
+        )
         print(f"the same settings and replicates: {same:.1f} s, {theirs / same:.0f} times (target 30)")
-        usual = seconds(Election(put(sample), DEFAULTS, None, pairs, 100, 20, True, 0.05, 0).hold)
+        usual = seconds(
+            Election(put(sample), DEFAULTS, None, pairs, Folds(5, 0), 100, 20, True, 0.05, 0).hold
+        )
         usual += seconds(lambda: screen_interactions(X, y))
         print(f"defaults, with the conditional test: {usual:.1f} s, {theirs / usual:.0f} times (target 100)")
 

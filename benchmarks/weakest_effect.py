@@ -29,7 +29,7 @@ VOTED = ("product", "weak product")
 
 
 def passes(planted: Planted, seed: int) -> bool:
-    table = screen(planted.sample.take(holdout(planted.sample, seed).train), 0.05)
+    table = screen(planted.sample.take(holdout(planted.sample, seed).train), 0.05)[1].table()
     return planted.pairs <= set(
         zip(table.feature_a[table.passes], table.feature_b[table.passes], strict=True)
     )

@@ -1,12 +1,27 @@
 """What a stage is given."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
 
 from ..kernels.findings import DataSummary, StageResult
+from ..kernels.pairs.screen import MOST_ROWS, PairTests
 from ..kernels.sample import Sample
+from ..kernels.splits import Folds
+from ..tasks import fanout
+from ..tasks.interactions import fit_outcome
+from ..tasks.samples import thinned
 from ..tasks.store import Handle, load
 from ..tasks.tables.recipe import Recipe
 from .study import Study
+
+
+class Outcome(NamedTuple):
+    """The stored OutcomeModel, the rows that it was fitted to, and its evidence on every pair."""
+
+    model: Handle
+    data: Handle
+    pairs: PairTests
 
 
 @dataclass(frozen=True)
@@ -23,6 +38,16 @@ class Context:
     def sample(self) -> Sample:
         """The training rows."""
         return load(self.train)
+
+    @cached_property
+    def outcome(self) -> Outcome:
+        """Fitted once, by the first stage that needs it."""
+        data = thinned(self.train, MOST_ROWS, self.study.seed)
+        model, pairs = fanout.run(fit_outcome, "outcome model", data=data, alpha=self.study.alpha)
+        return Outcome(model, data, pairs)
+
+    def folds(self, count: int = 5) -> Folds:
+        return Folds(count, self.study.seed)
 
     def earlier(self, stage: str) -> StageResult | None:
         """What a stage found, if it has run in this audit."""

@@ -14,7 +14,6 @@ from ..kernels.findings import ColumnRole, DataSummary, Finding
 from ..kernels.leakage import find_leaks
 from ..kernels.sample import Sample
 from ..kernels.splits import holdout
-from ..kernels.targets import Survival
 from ..tasks.sources import fetch
 from ..tasks.tables import Source, roles, rows
 from ..tasks.tables.circles import first_position, on_circle
@@ -72,13 +71,13 @@ def prepare(data: Source | None, study: Study) -> Prepared:
         _groups(table, study, spare, given),
         rows.times(table[study.time]) if study.time else None,
     )
-    _check_horizon(sample, study)
+    sample.target.horizon(study.horizon, study.target)
     sample, leakage = _without_leaks(sample, study, given)
     sample = _with_copies_grouped(sample, {name for leak in leakage for name in leak.features}, notes)
     train, test = (sample.take(part) for part in holdout(sample, study.seed))
     rows.check_split(train, test)
     notes += _overlap_notes(sample, train, test)
-    if few := train.few_clusters():
+    if few := train.dependence.few_clusters:
         notes.append(
             f"The tests rest on only {few} independent groups or times, so even a large effect may not hold. "
             "A finer --group or --time gives them more power."
@@ -208,19 +207,6 @@ def _groups(table: pd.DataFrame, study: Study, spare: list[pd.Series], given: Ro
     return roles.group_codes(column)
 
 
-def _check_horizon(sample: Sample, study: Study) -> None:
-    if study.horizon is None:
-        return
-    if not isinstance(sample.target, Survival):
-        raise InputError("--horizon is for a survival target. Name the event column with --event.")
-    first, last = sample.target.y[sample.target.event > 0].min(), sample.target.y.max()
-    if not first <= study.horizon <= last:
-        raise InputError(
-            f"--horizon {study.horizon:g} is not between the first event ({first:g}) and the end of "
-            f"follow-up ({last:g}). Give it in the units of {study.target!r}."
-        )
-
-
 def _without_leaks(sample: Sample, study: Study, given: Roles) -> tuple[Sample, list[Finding]]:
     findings = []
     for leak in find_leaks(sample, study.seed):
@@ -268,9 +254,9 @@ def _overlap_notes(sample: Sample, train: Sample, test: Sample) -> list[str]:
 
 def _digest(sample: Sample) -> str:
     """Of everything that the stages can see, and so the same however the table was stored."""
-    target = sample.target
-    digest = hashlib.sha256(repr((sample.features, target.kind, getattr(target, "labels", None))).encode())
-    design = [target.y, getattr(target, "event", None), sample.weights, sample.groups, sample.time]
+    labels, outcome = sample.target.content()
+    digest = hashlib.sha256(repr((sample.features, sample.target.kind, labels)).encode())
+    design = [*outcome, sample.weights, sample.groups, sample.time]
     for values in [*sample.X.T, *design]:
         # NaN and zero each have more than one pattern of bits.
         digest.update(b"-" if values is None else np.where(np.isnan(values), np.inf, values + 0.0).tobytes())

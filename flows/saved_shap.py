@@ -9,11 +9,12 @@ import pandas as pd
 from ..kernels.errors import InputError
 from ..kernels.features import Feature, describe, encode
 from ..kernels.findings import StageResult
+from ..kernels.pairs.result import pair_finding
 from ..kernels.pairs.screen import MOST_ROWS
 from ..kernels.pairs.screen import screen as conditional_test
 from ..kernels.recommend import classical, screen, selection, verdicts
-from ..kernels.recommend.confirm import confirm, entered_pairs
-from ..kernels.recommend.result import Evidence, summarise
+from ..kernels.recommend.confirm import confirm_in
+from ..kernels.recommend.result import Recommendations, summarise
 from ..kernels.recommend.rules import Rules
 from ..kernels.recommend.subcohorts import NAMES, Subcohort
 from ..kernels.sample import Sample
@@ -61,7 +62,9 @@ def recommend_from_files(settings: SavedShap) -> StageResult:
     excluded, curved = (
         sorted(f.features[0] for f in chosen if f.kind == k) for k in ("exclusion", "nonlinearity")
     )
-    pairs = ranked.loc[[any(f.features == pair for f in chosen) for pair in named]]
+    crossed = [f.features for f in chosen if f.kind == "interaction"]
+    pairs = selection.with_others(ranked, crossed)
+    pairs = pairs[[{a, b} in map(set, crossed) for a, b in zip(pairs.strat, pairs.partner, strict=True)]]
     if settings.top_k is not None or settings.budget is not None:
         widths = selection.column_counts(features, encode(X, features), excluded, curved, settings.n_bins)
         log = selection.select(pairs, widths, top_k=settings.top_k, budget=settings.budget)
@@ -157,21 +160,28 @@ def _confirmed(
     sample: Sample, candidates: screen.Candidates, ranked: pd.DataFrame, settings: SavedShap
 ) -> StageResult:
     tested, alpha = thin(sample, MOST_ROWS, settings.seed), settings.alpha
-    table = conditional_test(tested, alpha)
-    pairs = verdicts.pair_findings(table, list(zip(ranked.strat, ranked.partner, strict=True)))
-    confirmation = confirm(
-        tested,
-        entered_pairs(tested, table=table),
+    model, tests = conditional_test(tested, alpha)
+    named = {frozenset(pair): pair for pair in zip(ranked.strat, ranked.partner, strict=True)}
+    pairs = []
+    for pair in tests.evidence:
+        if (screened := named.get(frozenset(tests.named(pair)))) or pair in tests.entered:
+            found = pair_finding(
+                tests, pair, looks_real=bool(screened), few_clusters=tested.dependence.few_clusters
+            )
+            details = found.details | {"screened": bool(screened)}
+            pairs.append(replace(found, features=screened or found.features, details=details))
+    confirmation = confirm_in(
+        model,
         alpha,
         margin=settings.exclusion_margin,
         keep=settings.keep,
         curved=settings.nonlinear_candidates,
     )
-    filtered = classical.target_filter(tested, selection.with_rivals(ranked, confirmation.curves), alpha)
+    filtered = classical.target_filter(tested, selection.with_others(ranked, confirmation.rivals), alpha)
     riley = classical.riley_budget(tested, settings.shrinkage, rows=len(sample))
-    evidence = Evidence(sample, candidates, confirmation, pairs, filtered, riley)
+    evidence = Recommendations(sample, candidates, confirmation, pairs, filtered, riley)
     result = summarise(evidence, top_k=settings.top_k, budget=settings.budget, n_bins=settings.n_bins)
     result.findings[:0] = pairs
-    result.tables["conditional_test"] = table
+    result.tables["conditional_test"] = tests.table()
     result.notes += sampled("The tests on the outcome use", len(tested), len(sample))
     return result

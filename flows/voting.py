@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from ..kernels.learners import Learner, labels
-from ..kernels.pairs import Pair
+from ..kernels.model.term import Pair
 from ..kernels.pairs.magnitude import bootstrap_spread
 from ..kernels.pairs.result import Ballot
 from ..kernels.pairs.vote import Vote, settled, vote
+from ..kernels.splits import Folds
 from ..tasks import interactions as tasks
 from ..tasks.fanout import batches, run, started
 from ..tasks.store import Handle
@@ -26,6 +27,7 @@ class Election:
     learners: list[Learner]
     surrogate: Learner | None
     pairs: list[Pair]
+    folds: Folds
     null_draws: int
     bootstraps: int
     early_stop: bool
@@ -34,7 +36,7 @@ class Election:
 
     def hold(self) -> list[Ballot]:
         """The bootstraps need no other step, so they keep the workers busy while the null is fitted."""
-        looks = [self._call(learner) for learner in self.learners]
+        looks = [self._call(learner, folds=self.folds) for learner in self.learners]
         resamples = batches(range(self.bootstraps), _BATCH)
         refits = [self._call(learner, draws=draws) for learner in self.learners for draws in resamples]
         with (

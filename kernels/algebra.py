@@ -1,7 +1,6 @@
 """The linear algebra that several tests share."""
 
 import numpy as np
-from scipy import sparse
 
 
 def whitener(gram: np.ndarray, *, share: float = 0.0, floor: float = 0.0) -> np.ndarray:
@@ -14,6 +13,6 @@ def whitener(gram: np.ndarray, *, share: float = 0.0, floor: float = 0.0) -> np.
     return axes[:, kept] / np.sqrt(sizes[kept])
 
 
-def summing(codes: np.ndarray) -> sparse.csr_array:
-    """(clusters, rows): the matrix that sums rows by their code."""
-    return sparse.csr_array((np.ones(len(codes)), (codes, np.arange(len(codes)))))
+def products(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """(rows, a * b): every column of `left` times every column of `right`."""
+    return (left[:, :, None] * right[:, None, :]).reshape(len(left), left.shape[1] * right.shape[1])

@@ -11,7 +11,7 @@ import numpy as np
 from .findings import Finding
 from .sample import Sample
 from .splits import thin
-from .targets import Binary, Continuous, Survival
+from .targets import Continuous
 
 _MOST_ROWS = 20_000
 _FEWEST_ROWS = 50
@@ -26,19 +26,12 @@ Leak = tuple[list[int], str, float]
 
 def find_leaks(sample: Sample, seed: int = 0) -> list[Finding]:
     """One finding for each column, or small set of columns, that gives away the target."""
-    target = sample.target
-    if isinstance(target, Survival):
-        # A censored row's time may follow exactly from its date of entry, which is no leak.
-        ended = sample.take(np.flatnonzero(target.event))
-        views = {"the event": sample.with_target(Binary(target.event))}
-        views["the time of the event"] = ended.with_target(Continuous(ended.target.y))
-    else:
-        views = {"the target": sample}
     findings: list[Finding] = []
-    for outcome, view in views.items():
+    for outcome, (rows, y, discrete) in sample.target.views().items():
         found = {name for finding in findings for name in finding.features}
         free = [j for j, name in enumerate(sample.names) if name not in found]
-        for columns, how, share in _leaks(thin(view, _MOST_ROWS, seed), free):
+        view = sample.take(rows).with_target(Continuous(y.astype(float)))
+        for columns, how, share in _leaks(thin(view, _MOST_ROWS, seed), free, discrete):
             names = tuple(sample.names[j] for j in columns)
             subject = names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"
             reason = (
@@ -48,13 +41,13 @@ def find_leaks(sample: Sample, seed: int = 0) -> list[Finding]:
     return findings
 
 
-def _leaks(sample: Sample, free: list[int]) -> Iterator[Leak]:
-    y, numbers = sample.target.y.astype(float), []
+def _leaks(sample: Sample, free: list[int], discrete: bool) -> Iterator[Leak]:
+    y, numbers = sample.target.y, []
     if len(y) < _FEWEST_ROWS or np.ptp(y) == 0:
         return
     for j in free:
         x, categorical = sample.X[:, j], sample.features[j].categorical
-        if isinstance(sample.target, Continuous):
+        if not discrete:
             found = _follows(_by_mean(x, y) if categorical else x, y)
         else:
             few_values = categorical or len(np.unique(x)) <= 20

@@ -4,18 +4,17 @@ The model is refitted to each of the target's `pieces`, and a feature's coeffici
 them. For grades that is Brant's test. The variance is a sandwich, since the pieces share rows.
 """
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 from scipy import stats
 
-from .algebra import summing, whitener
-from .glm import Fit
-from .pairs.probes import probes_for
+from .algebra import whitener
+from .inference.influence import Influence
+from .inference.multiplicity import holm, simes
+from .model.fit import Fit
+from .model.probes import probes_for
+from .model.smooth import TermFit
 from .sample import Sample
-from .score_test import holm, simes
-from .terms import TermModel
 from .threads import one_thread
 
 _SAME = 0.97
@@ -37,24 +36,24 @@ def proportionality(sample: Sample, alpha: float = 0.05, beside: np.ndarray | No
     table = pd.DataFrame(columns=["feature", "p_value", "p_adjusted", "fails", *effects])
     if len(pieces) < 2:
         return table.astype({"fails": bool})
-    fit = TermModel.additive(sample).fit
+    fit = TermFit.additive(sample).fit
     directions = [_directions(fit, j) for j in range(len(sample.features))]
     blocks: dict = {j: _span(np.column_stack(own)) for j, own in enumerate(directions)}
     if beside is not None:
         blocks["beside"] = _span(beside[:, None])
-    refits = [
-        Fit.of(replace(sample.take(rows), target=target), {k: b[rows] for k, b in blocks.items()}, 3.0)
-        for rows, target in pieces
-    ]
-    influences = [_influence(sample, rows, refit) for (rows, _), refit in zip(pieces, refits, strict=True)]
+    pooled = Fit.of(sample, blocks, 3.0)
+    refits = [pooled.on(rows, target) for rows, target in pieces]
+    influences = np.zeros((len(pieces), len(sample), len(pooled.coef)))
+    for (rows, _), own, influence in zip(pieces, map(Influence, refits), influences, strict=True):
+        influence[rows, 1:] = own.terms(own.directions(~pooled.block(None)))
     found = []
     for j, own in enumerate(directions):
         chosen, tests = refits[0].block(j), []
         for direction in (d for d in own if d.shape[1]):
             along = blocks[j].T @ direction / len(sample)
             slopes = np.array([refit.coef[chosen] @ along for refit in refits])
-            pulls = np.stack([influence[:, chosen] @ along for influence in influences], axis=1)
-            tests.append((_differ(sample, slopes, pulls), slopes[:, np.ptp(slopes, axis=0).argmax()]))
+            terms = np.stack([influence[:, chosen] @ along for influence in influences], axis=1)
+            tests.append((_differ(sample, slopes, terms), slopes[:, np.ptp(slopes, axis=0).argmax()]))
         shown = [slopes for p_value, slopes in tests if p_value <= alpha] or [slopes for _, slopes in tests]
         clearest = shown[0] if shown else np.zeros(len(pieces))
         found.append((sample.names[j], simes([p for p, _ in tests]), np.nan, False, *clearest))
@@ -80,31 +79,13 @@ def _span(columns: np.ndarray) -> np.ndarray:
     return centred @ whitener(centred.T @ centred / len(centred), share=1e-6, floor=1e-20)
 
 
-def _influence(sample: Sample, rows: np.ndarray, fit: Fit) -> np.ndarray:
-    """(rows of the sample, k): how far each row pulls each coefficient, given its cluster's leverage."""
-    curvature, clusters = fit.working.curvature, sample.clusters()[rows]
-    centred = fit.design - curvature @ fit.design / curvature.sum()
-    covariance = fit.covariance()
-    totals = summing(clusters) @ (curvature[:, None] * centred)
-    leverage = np.einsum("ij,ij->i", totals @ covariance, totals) / (
-        np.bincount(clusters, curvature) + 1e-300
+def _differ(sample: Sample, slopes: np.ndarray, influences: np.ndarray) -> float:
+    """The p-value against equal (pieces, k) slopes, given their (rows, pieces, k) influence functions."""
+    gaps, terms = np.diff(slopes, axis=0).ravel(), np.diff(influences, axis=1).reshape(len(sample), -1)
+    statistic = min(
+        gaps @ np.linalg.pinv(v, hermitian=True) @ gaps for v in sample.dependence.sandwiches(terms)
     )
-    influence = np.zeros((len(sample), len(fit.coef)))
-    influence[rows] = (
-        fit.working.centre(centred @ covariance) / (1 - np.minimum(leverage, 0.9))[clusters, None]
-    )
-    return influence
-
-
-def _differ(sample: Sample, slopes: np.ndarray, pulls: np.ndarray) -> float:
-    """The p-value against equal (pieces, k) slopes, given their (rows, pieces, k) influence."""
-    gaps, pulls = np.diff(slopes, axis=0).ravel(), np.diff(pulls, axis=1).reshape(len(pulls), -1)
-    p_values = []
-    for codes in sample.clusterings() or [np.arange(len(sample))]:
-        totals = summing(codes) @ pulls
-        df, units = len(gaps), len(totals)
-        statistic = gaps @ np.linalg.pinv(totals.T @ totals, hermitian=True) @ gaps
-        # Hotelling's reference allows for a variance that few clusters estimate.
-        spare = units - df
-        p_values.append(float(stats.f.sf(statistic * spare / (df * units), df, spare)) if spare > 0 else 1.0)
-    return max(*p_values, 1e-300)
+    # Hotelling's reference allows for a variance that few clusters estimate.
+    df, units = len(gaps), sample.dependence.fewest
+    p_value = stats.f.sf(statistic * (units - df) / (df * units), df, units - df) if units > df else 1.0
+    return max(float(p_value), 1e-300)

@@ -1,5 +1,7 @@
 """Holdouts, folds and subsamples that keep groups whole and never train on the future."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -21,29 +23,51 @@ def holdout(sample: Sample, seed: int, parts: int = 4) -> Split:
     return _without_the_future(sample, ~last, last)
 
 
-def folds(sample: Sample, count: int, seed: int) -> list[Split]:
-    """Cross-fitting folds. With a time, each trains on earlier rows, so the earliest are never tested."""
-    if sample.time is None:
-        part = _parts(sample, count, seed)
-        return [Split(np.flatnonzero(part != k), np.flatnonzero(part == k)) for k in range(count)]
-    part = _parts(sample, count + 1, seed)
-    return [_without_the_future(sample, part < k, part == k) for k in range(1, count + 1)]
+@dataclass(frozen=True)
+class Folds:
+    """Cross-fitting folds of any sample. With a time, each trains on earlier rows, so the earliest are never
+    tested. Each of the `repeats` deals the rows out afresh.
+    """
+
+    count: int
+    seed: int
+    repeats: int = 1
+
+    def __iter__(self) -> Iterator["Fold"]:
+        return (Fold(self.count, self.seed + r, k) for r in range(self.repeats) for k in range(self.count))
+
+    def splits(self, sample: Sample) -> list[Split]:
+        return [fold.split(sample) for fold in self]
+
+    def tested(self, sample: Sample) -> np.ndarray:
+        """The test rows, fold after fold."""
+        return np.concatenate([split.test for split in self.splits(sample)])
 
 
-def subsample(sample: Sample, rows: int, seed: int) -> np.ndarray:
-    """Sorted indices of about `rows` rows, drawn as whole clusters without replacement."""
-    if rows >= len(sample):
-        return np.arange(len(sample))
-    clusters = sample.clusters()
-    sizes = np.bincount(clusters)
-    order = np.random.default_rng(seed).permutation(len(sizes))
-    before = np.cumsum(sizes[order]) - sizes[order]
-    return np.flatnonzero(np.isin(clusters, order[before < rows]))
+@dataclass(frozen=True)
+class Fold:
+    count: int
+    seed: int
+    place: int
+
+    def split(self, sample: Sample) -> Split:
+        if sample.time is None:
+            test = _parts(sample, self.count, self.seed) == self.place
+            return Split(np.flatnonzero(~test), np.flatnonzero(test))
+        part = _parts(sample, self.count + 1, self.seed)
+        return _without_the_future(sample, part <= self.place, part == self.place + 1)
+
+    def parts(self, sample: Sample) -> tuple[Sample, Sample]:
+        """The rows to train on, and those to test on."""
+        train, test = self.split(sample)
+        return sample.take(train), sample.take(test)
 
 
 def resample(sample: Sample, seed: int) -> Sample:
     """Four fifths of the clusters, without replacement, since trees fit a repeated row more sharply."""
-    return sample.take(subsample(sample, round(RESAMPLED_SHARE * len(sample)), seed))
+    return sample.take(
+        sample.dependence.units[0].subsample(RESAMPLED_SHARE * len(sample), np.random.default_rng(seed))
+    )
 
 
 def thin(sample: Sample, rows: int, seed: int) -> Sample:

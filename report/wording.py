@@ -4,11 +4,10 @@ import math
 from collections.abc import Sequence
 
 from ..kernels.findings import VERDICTS, DataSummary, Finding
+from ..kernels.targets import Target
 
 ABSENT = "–"
 METRICS = {"auc": "AUC", "r2": "R²", "c_index": "C-index", "rps": "ranked probability score"}
-# What exp(effect) is, by the kind of target. A continuous target's effects are in its own units.
-RATIOS = {"binary": "odds ratio", "ordinal": "cumulative odds ratio", "survival": "hazard ratio"}
 
 
 def number(value: float | None, digits: int = 3, *, signed: bool = False) -> str:
@@ -64,6 +63,11 @@ def gain(finding: Finding) -> str:
     return f"{percent(finding.effect)} ({ends}) of the held-out loss"
 
 
+def target_of(data: DataSummary) -> type[Target]:
+    """The kind of target, which has the words for its effects."""
+    return Target.kinds[data.target_kind]
+
+
 def ratio(link: float) -> float:
     """The odds or hazard ratio of a difference on the link scale."""
     return math.inf if link > 700 else math.exp(link)
@@ -74,7 +78,7 @@ def effect(link: float, data: DataSummary, interval: Sequence[float] | None = No
 
     "an odds ratio of 1.52 (1.21 to 1.90)", "a hazard ratio of 0.801" or "a difference of +12.3 in cnt".
     """
-    if (name := RATIOS.get(data.target_kind)) is None:
+    if (name := target_of(data).ratio) is None:
         within = "" if interval is None else f" ({span(interval)})"
         return f"a difference of {number(link, signed=True)}{within} in {data.target}"
     bounds = None if interval is None else [ratio(end) for end in interval]
@@ -83,7 +87,7 @@ def effect(link: float, data: DataSummary, interval: Sequence[float] | None = No
 
 def multiplied(data: DataSummary) -> str:
     """What a ratio multiplies: the odds or the hazard. Empty for a continuous target."""
-    return RATIOS.get(data.target_kind, "").removesuffix(" ratio")
+    return (target_of(data).ratio or "").removesuffix(" ratio")
 
 
 def contrast(
@@ -101,7 +105,7 @@ def contrast(
 
 def scale(data: DataSummary) -> str:
     """The link scale, short enough for an axis."""
-    return data.scale if data.target_kind in RATIOS else f"units of {data.target}"
+    return data.scale if target_of(data).ratio else f"units of {data.target}"
 
 
 def count(n: int, noun: str, plural: str = "") -> str:

@@ -6,7 +6,7 @@ from ..kernels.cyclical.binning import Binning
 from ..kernels.cyclical.circle import Rules
 from ..kernels.cyclical.result import examine
 from ..kernels.findings import Finding
-from ..kernels.splits import folds
+from ..kernels.splits import Fold
 from ..kernels.uplift import screen
 from .caching import cached
 from .store import Handle, load
@@ -27,7 +27,7 @@ def uplift_in_sample(data: Handle, pairs: list[screen.Pair]) -> screen.Uplift:
 
 
 @cached
-def uplift_fold(data: Handle, pairs: list[screen.Pair], fold: int, seed: int) -> np.ndarray:
+def uplift_fold(data: Handle, pairs: list[screen.Pair], fold: Fold) -> np.ndarray:
     """One fold's held-out IV of each pair and of its two features."""
     sample = load(data)
-    return screen.held_out(sample, pairs, folds(sample, screen.FOLDS, seed)[fold])
+    return screen.held_out(sample, pairs, fold.split(sample))

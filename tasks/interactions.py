@@ -4,23 +4,27 @@ import numpy as np
 import pandas as pd
 
 from ..kernels.errors import InputError
+from ..kernels.inference import gain
+from ..kernels.inference.null import Null
 from ..kernels.learners import Learner
-from ..kernels.null import Null
-from ..kernels.pairs import Pair, gain, magnitude, shape
-from ..kernels.pairs.screen import screen
-from ..kernels.refine import MainEffects
-from ..kernels.splits import folds
+from ..kernels.model.refine import MainEffects
+from ..kernels.model.term import Pair
+from ..kernels.pairs import magnitude, shape
+from ..kernels.pairs.screen import PairTests, screen
+from ..kernels.splits import Fold, Folds
 from .caching import cached
+from .digest import code_digest, digest
 from .samples import fit_learner
-from .store import Handle, load, put
-
-FOLDS = 5
+from .store import Handle, load, put, storage, write
 
 
 @cached
-def conditional_test(data: Handle, alpha: float) -> pd.DataFrame:
-    """Score-test every pair on the outcome, beside main effects and the other pairs."""
-    return screen(load(data), alpha)
+def fit_outcome(data: Handle, alpha: float) -> tuple[Handle, PairTests]:
+    """Fit the model of the outcome, testing every pair beside main effects and the other pairs."""
+    model, tests = screen(load(data), alpha)
+    # Named for what it follows from, which is far less to digest than its design.
+    write(handle := Handle(digest([code_digest(), "outcome model", data, alpha]), storage()), model)
+    return handle, tests
 
 
 @cached
@@ -31,10 +35,10 @@ def single_fit(data: Handle, model: Handle) -> pd.DataFrame:
 
 
 @cached
-def observe(data: Handle, learner: Learner, pairs: list[Pair], seed: int) -> magnitude.Observed:
+def observe(data: Handle, learner: Learner, pairs: list[Pair], folds: Folds, seed: int) -> magnitude.Observed:
     """Each pair's magnitude in the learner's full fit, and the AUC of its cross-fitted term."""
     sample, model = load(data), load(fit_learner(data, learner, seed))
-    return magnitude.observe(sample, learner, model, folds(sample, FOLDS, seed), pairs, seed)
+    return magnitude.observe(sample, learner, model, folds.splits(sample), pairs, seed)
 
 
 @cached
@@ -73,13 +77,9 @@ def bootstrap_batch(
 
 
 @cached
-def gain_fold(
-    data: Handle, entered: list[Pair], others: list[Pair], fold: int, seed: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """One fold's test rows, and the loss that each pair removes from them."""
-    sample = load(data)
-    split = folds(sample, FOLDS, seed)[fold]
-    return split.test, gain.fold_losses(sample, split, entered, others)
+def gain_fold(data: Handle, entered: list[Pair], others: list[Pair], fold: Fold) -> np.ndarray:
+    """The loss that each pair removes from one fold's test rows."""
+    return gain.pair_losses(load(data), fold, entered, others)
 
 
 @cached

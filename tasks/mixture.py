@@ -2,31 +2,30 @@
 
 import numpy as np
 
-from ..kernels.mixture import Subset, held_out
-from ..kernels.mixture.confirm import FOLDS, Examined, Plan, examine
-from ..kernels.splits import folds
+from ..kernels.mixture import held_out
+from ..kernels.mixture.confirm import Examined, MixturePlan, examine
+from ..kernels.model.term import Subset
+from ..kernels.splits import Fold
 from .caching import cached
 from .store import Handle, load
 
 
 @cached
-def examine_subsets(data: Handle, entered: list[Subset], plan: Plan) -> Examined:
+def examine_subsets(outcome: Handle, plan: MixturePlan) -> Examined:
     """Fit the mixture's weights, and test the larger subsets that they point at."""
-    return examine(load(data), entered, plan)
+    return examine(load(outcome), plan)
 
 
 @cached
 def subset_fold(
-    data: Handle, subsets: list[Subset], entered: list[Subset], fold: int, plan: Plan
-) -> tuple[np.ndarray, np.ndarray]:
-    """One fold's test rows, and what each subset's cells take off their loss."""
-    sample = load(data)
-    split = folds(sample, FOLDS, plan.seed)[fold]
-    return split.test, held_out.fold_losses(sample, split, subsets, entered, plan.bins)
+    data: Handle, subsets: list[Subset], entered: list[Subset], bins: int, fold: Fold
+) -> np.ndarray:
+    """What each subset's cells take off the loss of one fold's test rows."""
+    return held_out.fold_losses(load(data), fold.split(load(data)), subsets, entered, bins)
 
 
 @cached
-def mixture_check(data: Handle, features: list[int], plan: Plan) -> held_out.Check:
-    """The mixture's error and the coverage of its intervals, on the last inner fold."""
+def mixture_check(data: Handle, features: list[int], plan: MixturePlan, fold: Fold) -> held_out.Check:
+    """The mixture's error and the coverage of its intervals, on one fold."""
     sample = load(data).select(features)
-    return held_out.check(sample, folds(sample, FOLDS, plan.seed)[-1], plan)
+    return held_out.check(sample, fold.split(sample), plan)

@@ -7,14 +7,13 @@ from ..kernels.learners import Learner
 from ..kernels.proportionality import proportionality
 from ..kernels.readable import boosting, grades, selection
 from ..kernels.readable.advice import Offer
-from ..kernels.readable.codings import by_name
 from ..kernels.readable.comparison import Comparison, compare
 from ..kernels.readable.description import Description, describe
-from ..kernels.readable.fitting import TermFit
-from ..kernels.readable.links import Forecast, link_for
+from ..kernels.readable.fitting import ReadableFit
 from ..kernels.readable.model import ReadableModel
 from ..kernels.readable.plan import Spec
-from ..kernels.splits import folds
+from ..kernels.splits import Fold
+from ..kernels.targets.link import Forecast
 from .caching import cached
 from .store import Handle, load
 
@@ -26,21 +25,17 @@ def rank_curves(data: Handle, specs: list[Spec], offers: list[Offer]) -> list[Of
 
 
 @cached
-def offer_fold(
-    data: Handle, specs: list[Spec], offers: list[Offer], fold: int, count: int, seed: int
-) -> np.ndarray:
+def offer_fold(data: Handle, specs: list[Spec], offers: list[Offer], fold: Fold) -> np.ndarray:
     """The loss that each term on offer removes from one fold's test rows."""
-    sample = load(data)
-    return selection.fold_losses(sample, folds(sample, count, seed)[fold], specs, offers)
+    return selection.fold_losses(load(data), fold, specs, offers)
 
 
 @cached
 def grade_fold(
-    data: Handle, specs: list[Spec], classifiers: list[str], fold: int, count: int, seed: int
+    data: Handle, specs: list[Spec], classifiers: list[str], fold: Fold, seed: int
 ) -> pd.DataFrame:
     """Score the cumulative link and the decompositions on one fold."""
-    sample = load(data)
-    return grades.fold_scores(sample, folds(sample, count, seed)[fold], specs, classifiers, seed)
+    return grades.fold_scores(load(data), fold, specs, classifiers, seed)
 
 
 @cached
@@ -51,11 +46,11 @@ def proportional_odds(data: Handle, alpha: float) -> pd.DataFrame:
 
 @cached
 def tuning_fold(
-    data: Handle, learners: list[Learner], fixed: Learner, fold: int, count: int, seed: int
+    data: Handle, learners: list[Learner], fixed: Learner, fold: Fold, seed: int
 ) -> list[boosting.Trial]:
     """Try each booster on one fold, and then the study's own learner as it is."""
     sample = load(data)
-    split = folds(sample, count, seed)[fold]
+    split = fold.split(sample)
     searched = [boosting.stopped_trial(sample, split, learner, seed) for learner in learners]
     return [*searched, boosting.plain_trial(sample, split, fixed, seed)]
 
@@ -63,7 +58,7 @@ def tuning_fold(
 @cached
 def fit_variant(data: Handle, specs: list[Spec], target: str, horizon: float | None) -> ReadableModel:
     """Fit one set of terms."""
-    return TermFit.of(load(data), specs).model(target, horizon)
+    return ReadableFit.planned(load(data), specs).model(target, horizon)
 
 
 @cached
@@ -71,7 +66,7 @@ def fit_recommended(
     data: Handle, specs: list[Spec], target: str, horizon: float | None, form: str | None
 ) -> tuple[dict[str, ReadableModel], Description]:
     """Fit and describe the readable model. For grades, fit every form and describe the chosen one."""
-    fitted = TermFit.of(load(data), specs)
+    fitted = ReadableFit.planned(load(data), specs)
     forms = grades.forms(fitted, target) if form else {}
     model = forms[form] if form else fitted.model(target, horizon)
     return {"recommended": model} | forms, describe(model, fitted, specs)
@@ -90,7 +85,7 @@ def forecast_learner(
 ) -> Forecast:
     """Fit a black box. Cut points and a baseline hazard come from its eta in the inner folds."""
     inner = load(tested).take(rows)
-    link = link_for(inner.target, held_out, inner.weights, horizon)
+    link = inner.target.link(held_out, inner.weights, horizon)
     return link.forecast(learner.fit(load(data), seed).predict(load(holdout).X)[:, None])
 
 
@@ -108,7 +103,6 @@ def score_models(
 ) -> Comparison:
     """Score every model on the rows kept back, with paired intervals and calibration."""
     test = load(holdout)
-    values = by_name(test.X, test.features)
-    distinct = {model: model.forecast(values, len(test)) for model in set(models.values())}
+    distinct = {model: model.forecast(test.values, len(test)) for model in set(models.values())}
     forecasts = {name: distinct[model] for name, model in models.items()} | others
     return compare(test, models["recommended"].link, forecasts, draws, seed)

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import pandas as pd
 
 from ..kernels.errors import InputError
-from ..kernels.readable.links import Chance, Risk
 from .formats import csv_bytes
 from .model_folder import load_model, model_file
 from .tables.files import load
@@ -36,11 +35,7 @@ def score_file(model: Path, data: Path, out: Path) -> Scored:
         outputs = outputs.rename(columns={flags: f"holdsup_{flags}"})
     _write(pd.concat([cells, outputs], axis=1).reset_index(drop=True), out)
 
-    link = saved.model.link
-    if isinstance(link, Chance):
-        notes.append(f"The probability is that {saved.model.target} is {link.labels[1]}.")
-    if isinstance(link, Risk):
-        notes.append(f"The risk is that of the event by {saved.model.target} = {link.horizon:g}.")
+    notes += filter(None, [saved.model.link.meaning(saved.model.target)[1]])
     return Scored(len(cells), list(outputs.columns), notes)
 
 

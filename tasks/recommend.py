@@ -6,22 +6,21 @@ import numpy as np
 import pandas as pd
 
 from ..kernels.learners import Learner
-from ..kernels.pairs import Pair
 from ..kernels.recommend import classical, screen, subcohorts
-from ..kernels.recommend.confirm import Confirmation, confirm
+from ..kernels.recommend.confirm import Confirmation, confirm_in
 from ..kernels.recommend.rules import Rules
-from ..kernels.splits import folds
+from ..kernels.splits import Fold
 from .caching import cached
 from .store import Handle, load, put
 
 
 @cached
 def risk_fold(
-    data: Handle, learner: Learner, fold: int, seed: int
+    data: Handle, learner: Learner, fold: Fold, seed: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """One fold's test rows, with their predictions and SHAP values."""
     sample = load(data)
-    split = folds(sample, subcohorts.FOLDS, seed)[fold]
+    split = fold.split(sample)
     return split.test, *subcohorts.cross_fitted(sample, learner, split, seed)
 
 
@@ -47,10 +46,10 @@ def screen_subcohort(
 
 @cached
 def confirm_on_outcome(
-    data: Handle, pairs: list[Pair], directions: Handle, alpha: float, margin: float, keep: list[str]
+    outcome: Handle, directions: Handle, alpha: float, margin: float, keep: list[str]
 ) -> Confirmation:
     """Test every curve and every exclusion on the outcome."""
-    return confirm(load(data), pairs, alpha, margin=margin, keep=keep, directions=load(directions))
+    return confirm_in(load(outcome), alpha, margin=margin, keep=keep, directions=load(directions))
 
 
 @cached

@@ -3,6 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from holdsup.kernels.inference.status import Evidence, Status
+from holdsup.kernels.pairs.screen import PairTests
+
 
 def table(rows=800, seed=0):
     rng = np.random.default_rng(seed)
@@ -22,3 +25,15 @@ def slopes(X):
 
 def masks(effect, partition):
     return [effect.space.mask(leaf.rule) for leaf in partition.leaves]
+
+
+def declared(names, holding=(), entered=(), doubted=()):
+    """The conditional test's evidence, by decree. A pair is two of the names."""
+
+    def indices(pairs):
+        return [tuple(sorted(map(list(names).index, pair))) for pair in pairs]
+
+    evidence = dict.fromkeys(indices(entered), Evidence(Status.ABSENT))
+    evidence |= dict.fromkeys(indices(doubted), Evidence(Status.AMBIGUOUS))
+    evidence |= dict.fromkeys(indices(holding), Evidence(Status.PASSES, 0.0, 0.0))
+    return PairTests(list(names), evidence, indices(entered))

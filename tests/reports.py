@@ -9,8 +9,10 @@ import pandas as pd
 from holdsup.flows.study import STAGES
 from holdsup.kernels.features import Feature
 from holdsup.kernels.findings import AuditResult, ColumnRole, DataSummary, Finding, StageResult
-from holdsup.kernels.pairs.gain import Gain
-from holdsup.kernels.pairs.result import Ballot, Evidence, summarise
+from holdsup.kernels.inference.gain import Gain
+from holdsup.kernels.inference.status import Evidence, Status
+from holdsup.kernels.pairs.result import Ballot, Interactions, summarise
+from holdsup.kernels.pairs.screen import PairTests
 from holdsup.kernels.pairs.shape import Shape
 from holdsup.kernels.pairs.vote import vote
 from holdsup.report.blocks import Card, Section, leading
@@ -73,17 +75,14 @@ def pairs_stage(features, holding=1, learners=("xgboost", "lightgbm", "forest"))
     names = [feature.name for feature in features]
     pairs = list(combinations(names, 2))[:60]
     voted, real = pairs[: holding + 3], pairs[:holding]
-    screen = pd.DataFrame(pairs, columns=["feature_a", "feature_b"])
-    passes = screen.index < holding
-    screen = screen.assign(
-        p_value=np.where(passes, 1e-9, 0.4),
-        p_adjusted=np.where(passes, 1e-7, 1),
-        p_alone=0.4,
-        entered=np.where(passes, screen.index + 1, np.nan),
-        through="values",
-        rival_a=[names[0] if at == holding > 0 else None for at in screen.index],
-        rival_b=[names[1] if at == holding > 0 else None for at in screen.index],
-        status=np.where(passes, "passes", "absent"),
+    places = list(combinations(range(len(names)), 2))[:60]
+    evidence = dict.fromkeys(places, Evidence(Status.ABSENT, 0.4, 1.0))
+    evidence |= dict.fromkeys(places[:holding], Evidence(Status.PASSES, 1e-9, 1e-7))
+    evidence |= dict.fromkeys(
+        places[holding : 2 * holding][:1], Evidence(Status.EXPLAINED, 0.4, 1.0, rival=(0, 1))
+    )
+    tests = PairTests(
+        names, evidence, places[:holding], dict.fromkeys(places, 0.4), dict.fromkeys(places, "trend")
     )
     ballots = []
     for learner in learners:
@@ -99,12 +98,12 @@ def pairs_stage(features, holding=1, learners=("xgboost", "lightgbm", "forest"))
         ballots.append(Ballot(learner, observed, null, bootstrap, 0.5 + observed, votes))
     strength = rng.uniform(0, 0.01, (len(names), len(names)))
     return summarise(
-        Evidence(
-            screen,
+        Interactions(
+            tests,
             pd.DataFrame(strength + strength.T, names, names),
             voted,
             ballots,
-            {pair: Gain(0.05, 0.03, 0.07) if pair in real else Gain(0, -0.001, 0.001) for pair in voted},
+            {pair: Gain(0.05, 0.0102) if pair in real else Gain(0, 0.0005) for pair in voted},
             {pair: _shape(features[at + 1], features[0]) for at, pair in enumerate(real)},
             0.05,
         )

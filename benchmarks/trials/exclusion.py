@@ -12,7 +12,7 @@ from holdsup.kernels.learners import Learner
 from holdsup.kernels.recommend.confirm import MARGIN, confirm, entered_pairs
 from holdsup.kernels.recommend.subcohorts import FOLDS, cross_fitted
 from holdsup.kernels.sample import Sample
-from holdsup.kernels.splits import folds
+from holdsup.kernels.splits import Folds
 from holdsup.kernels.targets import Continuous
 
 _INDEPENDENT = Scenario(correlation=0.0, mains="linear")
@@ -23,7 +23,7 @@ _AT_MARGIN = (_MAINS * MARGIN / (1 - MARGIN)) ** 0.5
 
 def _excluded(sample: Sample, seed: int) -> set[str]:
     directions = np.zeros(sample.X.shape)
-    for split in folds(sample, FOLDS, seed):
+    for split in Folds(FOLDS, seed).splits(sample):
         directions[split.test] = cross_fitted(sample, Learner("xgboost"), split, seed)[1]
     table = confirm(sample, entered_pairs(sample, 0.05), 0.05, directions=directions).exclusions
     return set(table.feature[table.status == "passes"])

@@ -184,7 +184,7 @@ def table_of(name: str, kind: str, seed: int) -> Planted:
 
 def _trial(draw: Callable[[int], Planted], seed: int) -> Trial:
     planted = draw(seed)
-    table = screen(planted.sample, 0.05)
+    table = screen(planted.sample, 0.05)[1].table()
     passing = set(zip(table.feature_a[table.passes], table.feature_b[table.passes], strict=True))
     return Trial(bool(passing - planted.pairs), planted.pairs <= passing if planted.pairs else None)
 

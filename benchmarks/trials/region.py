@@ -11,13 +11,14 @@ from planted import SCENARIOS, Scenario, Trial, plant
 from holdsup.flows.stages.regions import plan_of
 from holdsup.flows.study import Study
 from holdsup.kernels.learners import Learner
-from holdsup.kernels.pairs.screen import screen
-from holdsup.kernels.regions.confirm import Pairs, confirm, holding_splits
+from holdsup.kernels.model.outcome import OutcomeModel
+from holdsup.kernels.pairs.screen import PairTests, screen
+from holdsup.kernels.regions.confirm import confirm, holding_splits
 from holdsup.kernels.regions.partition import Partition
 from holdsup.kernels.regions.refits import FOLDS, Searcher, fold_claims
 from holdsup.kernels.regions.space import rows_in
 from holdsup.kernels.sample import Sample
-from holdsup.kernels.splits import folds
+from holdsup.kernels.splits import Folds
 
 ALPHA = 0.05
 PLANTED = {
@@ -32,9 +33,11 @@ PLANTED = {
 }
 
 
-def held(sample: Sample, seed: int, pairs: Pairs | None = None) -> Iterator[tuple[Partition, int]]:
+def held(
+    sample: Sample, seed: int, found: tuple[OutcomeModel, PairTests] | None = None
+) -> Iterator[tuple[Partition, int]]:
     """Each split that holds, as its partition and region."""
-    pairs = pairs or Pairs.of(screen(sample, ALPHA))
+    model, pairs = found or screen(sample, ALPHA)
     # No region can hold without its pair, so the other features need no search.
     if not (names := [name for name in sample.names if pairs.partners(name)]):
         return
@@ -42,9 +45,10 @@ def held(sample: Sample, seed: int, pairs: Pairs | None = None) -> Iterator[tupl
     searcher = Searcher(learner.fit(sample, seed), sample, plan)
     partitions = [searcher.found(name, pairs.partners(name)).partition for name in names]
     claims = [
-        (s, fold_claims(sample, learner, s, partitions, plan, seed)) for s in folds(sample, FOLDS, seed)
+        (s, fold_claims(sample, learner, s, partitions, plan, seed))
+        for s in Folds(FOLDS, seed).splits(sample)
     ]
-    tests = confirm(sample, partitions, claims, pairs, ALPHA)
+    tests = confirm(model, partitions, claims, pairs, ALPHA)
     for partition in partitions:
         for index in holding_splits(partition, tests[partition.feature], pairs, ALPHA):
             yield partition, index

@@ -13,12 +13,13 @@ import pandas as pd
 from planted import KINDS, Scenario, Trial, outcome
 from scipy.special import ndtr
 
-from holdsup.kernels.representations.audit import Plan, examine, summarise, without_each_pair
+from holdsup.kernels.model.outcome import OutcomeModel
+from holdsup.kernels.representations.audit import FormulaPlan, examine, summarise, without_each_pair
 from holdsup.kernels.representations.criteria import Ols
 from holdsup.kernels.representations.formulas import usual_formulas
 from holdsup.kernels.representations.protocol import Protocol, Refutation
 from holdsup.kernels.sample import Sample
-from holdsup.kernels.splits import folds
+from holdsup.kernels.splits import Folds
 
 PAIR = ("a", "b")
 
@@ -95,10 +96,10 @@ def draw(case: Case, kind: str, seed: int) -> Sample:
 
 def findings(sample: Sample, seed: int) -> list:
     """As the stage has them by default. HSIC is left out, since only the first criterion gives verdicts."""
-    plan = Plan({PAIR: usual_formulas(sample, (0, 1))}, [PAIR])
-    splits, protocol = folds(sample, 5, seed), Protocol([Ols()], refutation=Refutation(), seed=seed)
-    held_out = np.concatenate([without_each_pair(sample, plan, split) for split in splits])
-    examined = examine(sample, plan, np.concatenate([split.test for split in splits]), held_out, protocol)
+    plan = FormulaPlan({PAIR: usual_formulas(sample, (0, 1))}, [PAIR])
+    folds, protocol = Folds(5, seed), Protocol([Ols()], refutation=Refutation(), seed=seed)
+    held_out = np.concatenate([without_each_pair(sample, plan, fold) for fold in folds])
+    examined = examine(OutcomeModel(sample), sample, plan, folds.tested(sample), held_out, protocol)
     return summarise(plan, examined, [PAIR], protocol, 0.5).findings
 
 

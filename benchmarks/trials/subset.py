@@ -10,32 +10,30 @@ import pandas as pd
 from planted import SCENARIOS, Scenario, Trial, plant
 from scipy.special import expit
 
-from holdsup.kernels.findings import Finding
-from holdsup.kernels.mixture.confirm import FOLDS, Plan, examine
+from holdsup.kernels.inference.gain import gains
+from holdsup.kernels.mixture.confirm import MixturePlan, examine
 from holdsup.kernels.mixture.held_out import fold_losses
-from holdsup.kernels.mixture.result import Evidence, summarise, worth_folds
-from holdsup.kernels.pairs.gain import gains
+from holdsup.kernels.mixture.result import Subsets, summarise, worth_folds
+from holdsup.kernels.pairs.result import pair_finding
 from holdsup.kernels.pairs.screen import screen
 from holdsup.kernels.sample import Sample
-from holdsup.kernels.splits import folds
 from holdsup.kernels.targets import Continuous
 
 
-def holding(sample: Sample, plan: Plan = Plan()) -> set[str]:  # noqa: B008
+def holding(sample: Sample, plan: MixturePlan = MixturePlan()) -> set[str]:  # noqa: B008
     """The subsets that hold, each as its features' names run together."""
-    pairs, entered = {}, []
-    for row in screen(sample, plan.alpha).itertuples():
-        names, verdict = (row.feature_a, row.feature_b), "holds" if row.passes else "unsupported"
-        pair = tuple(map(sample.index, names))
-        pairs[pair] = Finding("interaction", names, verdict, "", p_adjusted=row.p_adjusted)
-        entered += [pair] if pd.notna(row.entered) else []
-    examined, found = examine(sample, entered, plan), {}
+    model, tests = screen(sample, plan.alpha)
+    pairs = {pair: pair_finding(tests, pair, looks_real=False, few_clusters=None) for pair in tests.evidence}
+    examined, found = examine(model, plan), {}
     if subsets := worth_folds(examined, pairs, plan.alpha):
-        splits = folds(sample, FOLDS, plan.seed)
-        losses = np.concatenate([fold_losses(sample, split, subsets, entered, plan.bins) for split in splits])
-        tested = sample.take(np.concatenate([split.test for split in splits]))
-        found = dict(zip(subsets, gains(tested, losses, plan.alpha), strict=True))
-    result = summarise(Evidence(sample.names, examined, pairs, found, plan.alpha))
+        losses = [
+            fold_losses(sample, split, subsets, tests.entered, plan.bins)
+            for split in plan.folds.splits(sample)
+        ]
+        found = dict(
+            zip(subsets, gains(sample.take(plan.folds.tested(sample)), np.concatenate(losses)), strict=True)
+        )
+    result = summarise(Subsets(sample.names, examined, pairs, found, plan.alpha))
     return {"".join(finding.features) for finding in result.holding()}
 
 

@@ -15,18 +15,17 @@ from ...kernels.findings import StageResult
 from ...kernels.pairs.result import ranking
 from ...kernels.sample import Sample
 from ...kernels.seeding import seed_for
-from ...kernels.targets import Binary
 from ...kernels.uplift import screen
 from ...tasks import bins as tasks
 from ...tasks import fanout
-from ...tasks.interactions import single_fit
-from ...tasks.samples import thinned
 from ...tasks.store import load
 from ..context import Context
-from ..learners import FITTED_ROWS, black_box, check_learners
+from ..folds import over_folds
+from ..learners import check_learners
 from ..notes import sampled
 from ..study import Study
 from . import stage
+from .interactions import single_fit
 
 NEEDS = ()
 
@@ -52,7 +51,7 @@ def run(context: Context) -> StageResult:
 
 
 def _why_no_screen(study: Study, sample: Sample) -> str | None:
-    if not isinstance(sample.target, Binary):
+    if sample.target.classes is None:
         return "IV uplift needs a binary target"
     if len(sample.features) < 2:
         return "IV uplift needs two features"
@@ -73,18 +72,21 @@ def _bin_cycles(context: Context, cyclical: list[int], result: StageResult) -> N
 
 
 def _screen_pairs(context: Context, result: StageResult) -> None:
-    study = context.study
-    data = thinned(context.train, FITTED_ROWS[study.effort], study.seed)
-    sample, rows = load(data), len(context.sample())
-    model = black_box(context, data)
-    leading = ranking(fanout.run(single_fit, "ranking", data=data, model=model)).head(study.bins.uplift_pairs)
+    data, strength = single_fit(context)
+    sample, rows, leading = (
+        load(data),
+        len(context.sample()),
+        ranking(strength).head(context.study.bins.uplift_pairs),
+    )
     pairs = [
         (sample.index(a), sample.index(b)) for a, b in zip(leading.feature_a, leading.feature_b, strict=True)
     ]
 
     whole = fanout.run(tasks.uplift_in_sample, "IV uplift", data=data, pairs=pairs)
-    calls = [{"data": data, "pairs": pairs, "fold": fold, "seed": study.seed} for fold in range(screen.FOLDS)]
-    uplift = screen.combine(whole, fanout.fan_out(tasks.uplift_fold, calls, "held-out IV", share=0.6))
+    folds = context.folds(screen.FOLDS)
+    uplift = screen.combine(
+        whole, over_folds(tasks.uplift_fold, folds, "held-out IV", 0.6, data=data, pairs=pairs)
+    )
     result.tables |= {"uplift": uplift.pairs, "uplift_bins": uplift.bins}
     result.metrics["largest_uplift"] = float(uplift.pairs.uplift.max())
     result.notes += sampled("IV uplift uses", len(sample), rows)

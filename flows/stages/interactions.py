@@ -1,16 +1,15 @@
-"""Which pairs are real? A pair holds when the conditional test and the vote agree."""
+"""Which pairs are real? The conditional test gives the verdict, and the learners' vote stands beside it."""
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 
 from ...kernels.errors import InputError
 from ...kernels.findings import StageResult
-from ...kernels.pairs import Pair, gain, screen
-from ...kernels.pairs.result import Evidence, Names, ranking, summarise
-from ...kernels.pairs.shape import Shape
+from ...kernels.inference.gain import gains
+from ...kernels.pairs import Names
+from ...kernels.pairs.result import Interactions, ranking, summarise
 from ...kernels.pairs.vote import usual_draws
 from ...kernels.sample import Sample
 from ...tasks import fanout
@@ -47,75 +46,59 @@ def run(context: Context) -> StageResult:
     study, sample = context.study, context.sample()
     if len(sample.features) < 2:
         return StageResult("interactions", skipped="There is only one feature, so there is no pair.")
-    tested = thinned(context.train, screen.MOST_ROWS, study.seed)
-    voting = thinned(context.train, FITTED_ROWS[study.effort], study.seed)
-    test = {"data": tested, "alpha": study.alpha}
-    with fanout.started(tasks.conditional_test, [test], "conditional test", share=0.1) as screened:
-        strength = fanout.run(tasks.single_fit, "ranking", data=voting, model=black_box(context, voting))
-        (table,) = screened()
-    entered = screen.entered_names(table)
-    leading = _pairs(ranking(strength).merge(table[table.entered.isna()]))[: study.interactions.leading_pairs]
-    voted = entered + leading
+    voting, strength = single_fit(context)
+    (_, data, tests), folds = context.outcome, context.folds()
+    ranked = [(sample.index(a), sample.index(b)) for a, b, _ in ranking(strength).to_numpy()]
+    others = [pair for pair in ranked if pair in tests.evidence and pair not in tests.entered]
+    others = others[: study.interactions.leading_pairs]
+    voted = [*map(tests.named, tests.entered + others)]
+    holding = [pair for pair in tests.entered if tests.evidence[pair].status.verdict == "holds"]
 
-    election = _election(study, voting, strength, voted)
-    with _measuring(study, tested, entered, leading, _pairs(table[table.passes])) as measured:
-        ballots = election.hold()
-        gains, shapes = measured()
+    election, model = _election(context, voting, strength, voted), {"data": data, "entered": tests.entered}
+    each_fold = [model | {"others": others, "fold": fold} for fold in folds]
+    with (
+        fanout.started(tasks.pair_shapes, [model | {"wanted": holding}], "shapes") as drawn,
+        fanout.started(tasks.gain_fold, each_fold, "gains", share=0.08) as losses,
+    ):
+        ballots, tested = election.hold(), load(data)
+        gained = dict(
+            zip(voted, gains(tested.take(folds.tested(tested)), np.concatenate(losses())), strict=True)
+        )
+        shapes = dict(zip(map(tests.named, holding), *drawn(), strict=True))
 
-    result = summarise(
-        Evidence(table, strength, voted, ballots, gains, shapes, study.alpha, sample.few_clusters())
-    )
-    result.settings = {"null_draws": election.null_draws, "bootstraps": election.bootstraps}
-    result.settings["folds"] = tasks.FOLDS
-    result.notes = list(_notes(sample, load(tested), load(election.data), len(table), len(voted)))
+    few = sample.dependence.few_clusters
+    result = summarise(Interactions(tests, strength, voted, ballots, gained, shapes, study.alpha, few))
+    result.settings = {
+        "null_draws": election.null_draws,
+        "bootstraps": election.bootstraps,
+        "folds": folds.count,
+    }
+    result.notes = list(_notes(sample, tested, load(election.data), len(tests.evidence), len(voted)))
     result.notes += black_box_notes(study)
     return result
 
 
-@contextmanager
-def _measuring(
-    study: Study, data: Handle, entered: list[Names], leading: list[Names], passing: list[Names]
-) -> Iterator[Callable[[], tuple[dict[Names, gain.Gain], dict[Names, Shape]]]]:
-    """As `fanout.started`, for the gains of the voted pairs and the shapes of those that pass."""
-    sample = load(data)
-    model = {"data": data, "entered": _indices(sample, entered)}
-    others = {"others": _indices(sample, leading), "seed": study.seed}
-    each_fold = [model | others | {"fold": fold} for fold in range(tasks.FOLDS)]
-    with (
-        fanout.started(tasks.pair_shapes, [model | {"wanted": _indices(sample, passing)}], "shapes") as drawn,
-        fanout.started(tasks.gain_fold, each_fold, "gains", share=0.08) as folds,
-    ):
-
-        def results() -> tuple[dict[Names, gain.Gain], dict[Names, Shape]]:
-            rows, losses = fanout.stacked(folds())
-            gains = gain.gains(sample.take(rows), losses, study.alpha)
-            return dict(zip(entered + leading, gains, strict=True)), dict(zip(passing, *drawn(), strict=True))
-
-        yield results
+def single_fit(context: Context) -> tuple[Handle, pd.DataFrame]:
+    """The rows that the black box is fitted to, and its mean absolute interaction values."""
+    data = thinned(context.train, FITTED_ROWS[context.study.effort], context.study.seed)
+    return data, fanout.run(tasks.single_fit, "ranking", data=data, model=black_box(context, data))
 
 
-def _pairs(table: pd.DataFrame) -> list[Names]:
-    return list(zip(table.feature_a, table.feature_b, strict=True))
-
-
-def _indices(sample: Sample, pairs: list[Names]) -> list[Pair]:
-    return [(sample.index(a), sample.index(b)) for a, b in pairs]
-
-
-def _election(study: Study, data: Handle, strength: pd.DataFrame, voted: list[Names]) -> Election:
+def _election(context: Context, data: Handle, strength: pd.DataFrame, voted: list[Names]) -> Election:
     """In a wide table the learners see the voted pairs' features, and the strongest of the others."""
-    sample, options = load(data), study.interactions
+    study, sample, options = context.study, load(data), context.study.interactions
     if len(sample.features) > _VOTING_FEATURES:
         strongest = np.argsort(-strength.to_numpy().sum(axis=0), kind="stable")[:_VOTING_FEATURES]
         sample = sample.select(
-            sorted({*strongest.tolist(), *(j for p in _indices(sample, voted) for j in p)})
+            sorted({*strongest.tolist(), *(sample.index(name) for pair in voted for name in pair)})
         )
         data = put(sample)
     return Election(
         data,
         learners_of(study),
         options.surrogate and learner_of(options.surrogate),
-        _indices(sample, voted),
+        [(sample.index(a), sample.index(b)) for a, b in voted],
+        context.folds(),
         options.null_draws or usual_draws(study.alpha) * (4 if study.effort == "thorough" else 1),
         options.bootstraps or _BOOTSTRAPS[study.effort],
         options.early_stop,

@@ -1,7 +1,7 @@
 """How close does the readable model come to the black box? Inner folds choose; the holdout scores."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,12 +10,12 @@ import pandas as pd
 from ...kernels.findings import Finding, StageResult
 from ...kernels.readable import advice, boosting, grades, selection
 from ...kernels.readable.fitting import most_rows
-from ...kernels.readable.links import Forecast, usual_horizon
 from ...kernels.readable.model import ReadableModel
 from ...kernels.readable.plan import VARIANTS, Advice, Spec, plan
 from ...kernels.readable.result import summarise
 from ...kernels.sample import Sample
-from ...kernels.splits import folds
+from ...kernels.splits import Folds
+from ...kernels.targets.link import Forecast
 from ...tasks import fanout
 from ...tasks import models as tasks
 from ...tasks.caching import Cached
@@ -23,6 +23,7 @@ from ...tasks.model_folder import model_files
 from ...tasks.samples import thinned
 from ...tasks.store import Handle, load
 from ..context import Context
+from ..folds import over_folds
 from ..learners import check_learners, learners_of
 from ..notes import sampled
 from ..study import Study
@@ -36,23 +37,21 @@ _FEW_ROWS = 5_000
 
 
 @dataclass
-class _Folds:
-    """The inner folds. `rows` are their test rows, fold after fold."""
+class _Inner:
+    """The inner folds, and the rows that they divide."""
 
     data: Handle
-    count: int
-    seed: int
-    rows: np.ndarray = field(init=False)
+    folds: Folds
 
-    def __post_init__(self) -> None:
-        self.rows = np.concatenate([split.test for split in folds(load(self.data), self.count, self.seed)])
+    @property
+    def rows(self) -> np.ndarray:
+        return self.folds.tested(load(self.data))
 
     def tested(self) -> Sample:
         return load(self.data).take(self.rows)
 
     def each(self, task: Cached[..., Any], label: str, share: float, **arguments: Any) -> list[Any]:
-        shared = arguments | {"data": self.data, "count": self.count, "seed": self.seed}
-        return fanout.fan_out(task, [shared | {"fold": k} for k in range(self.count)], label, share=share)
+        return over_folds(task, self.folds, label, share, data=self.data, **arguments)
 
 
 def check(study: Study, train: Sample) -> None:
@@ -70,8 +69,8 @@ def run(context: Context) -> StageResult:
     choosing = thinned(data, _CHOOSING_ROWS[study.effort], study.seed)
     holdout = thinned(context.holdout, _SCORED_ROWS, study.seed)
     many = study.effort == "quick" or (study.effort == "standard" and len(sample) > _FEW_ROWS)
-    inner = _Folds(choosing, options.folds or (3 if many else 5), study.seed)
-    horizon = study.horizon or usual_horizon(sample.target)
+    inner = _Inner(choosing, context.folds(options.folds or (3 if many else 5)))
+    horizon = study.horizon or sample.target.horizon(None, study.target)
     fitting = {"data": data, "target": study.target, "horizon": horizon}
 
     rules = {"curve": options.curve, "hierarchy": options.hierarchy, "keep": study.keep}
@@ -83,7 +82,7 @@ def run(context: Context) -> StageResult:
     models = _fit_each({name: own.specs for name, own in plans.items()}, fitting)
 
     specs, decisions = _recommended_terms(plans["all"].specs, findings, inner, study)
-    ordinal = _ordinal_tables(specs, inner, study) if grades.applies(sample) else {}
+    ordinal = _ordinal_tables(specs, inner, study) if sample.target.grades else {}
     form = ordinal["ordinal"].query("chosen").form.iloc[0] if ordinal else None
     fitted, description = fanout.run(tasks.fit_recommended, "recommended", specs=specs, form=form, **fitting)
     models |= fitted
@@ -103,7 +102,7 @@ def run(context: Context) -> StageResult:
     result = summarise(models, description, comparison, decisions)
     result.tables |= {"tuning": tuning} | ordinal
     result.files = model_files(models["recommended"], context.recipe)
-    result.settings = {"folds": inner.count} | {
+    result.settings = {"folds": inner.folds.count} | {
         k: v for k, v in {"horizon": horizon, "form": form}.items() if v
     }
     used = [len(load(rows)) for rows in (data, choosing, holdout)]
@@ -122,7 +121,7 @@ def _fit_each(plans: dict[str, list[Spec]], fitting: dict[str, Any]) -> dict[str
 
 
 def _recommended_terms(
-    specs: list[Spec], findings: list[Finding], inner: _Folds, study: Study
+    specs: list[Spec], findings: list[Finding], inner: _Inner, study: Study
 ) -> tuple[list[Spec], list[selection.Decision]]:
     """All that holds, with each pair as flexible as when it was tested; then what the inner folds accept."""
 
@@ -144,9 +143,14 @@ def _recommended_terms(
     return selection.with_accepted(specs, further), [*curves, *further]
 
 
-def _ordinal_tables(specs: list[Spec], inner: _Folds, study: Study) -> dict[str, pd.DataFrame]:
+def _ordinal_tables(specs: list[Spec], inner: _Inner, study: Study) -> dict[str, pd.DataFrame]:
     scores = inner.each(
-        tasks.grade_fold, "decompositions", 0.15, specs=specs, classifiers=study.models.base_classifiers
+        tasks.grade_fold,
+        "decompositions",
+        0.15,
+        specs=specs,
+        classifiers=study.models.base_classifiers,
+        seed=study.seed,
     )
     return {
         "ordinal": grades.choose(inner.tested(), pd.concat(scores, ignore_index=True)),
@@ -157,11 +161,11 @@ def _ordinal_tables(specs: list[Spec], inner: _Folds, study: Study) -> dict[str,
 
 
 def _black_boxes(
-    data: Handle, holdout: Handle, inner: _Folds, horizon: float | None, study: Study
+    data: Handle, holdout: Handle, inner: _Inner, horizon: float | None, study: Study
 ) -> tuple[dict[str, Forecast], pd.DataFrame]:
     """The best of the boosters and the study's learner, which stands for any supplied model, refitted."""
     searched, own = boosting.candidates(study.effort), learners_of(study)[0]
-    by_fold = inner.each(tasks.tuning_fold, "tuning", 0.35, learners=searched, fixed=own)
+    by_fold = inner.each(tasks.tuning_fold, "tuning", 0.35, learners=searched, fixed=own, seed=study.seed)
     trials = list(zip(*by_fold, strict=True))
     learners = [boosting.settled(*both) for both in zip([*searched, own], trials, strict=True)]
     losses = [np.mean([trial.loss for trial in own_trials]) for own_trials in trials]

@@ -6,19 +6,17 @@ import numpy as np
 
 from ...kernels.errors import InputError
 from ...kernels.findings import StageResult
-from ...kernels.pairs.screen import MOST_ROWS
 from ...kernels.recommend import selection, subcohorts
-from ...kernels.recommend.confirm import entered_pairs
-from ...kernels.recommend.result import Evidence, summarise
+from ...kernels.recommend.result import Recommendations, summarise
 from ...kernels.recommend.rules import Rules
 from ...kernels.recommend.screen import Candidates, combine
 from ...kernels.sample import Sample
 from ...kernels.splits import thin
 from ...tasks import fanout
 from ...tasks import recommend as tasks
-from ...tasks.samples import thinned
 from ...tasks.store import Handle, load, put
 from ..context import Context
+from ..folds import over_folds
 from ..learners import black_box, black_box_notes, learners_of
 from ..notes import sampled
 from ..study import Study
@@ -41,8 +39,8 @@ def check(study: Study, train: Sample) -> None:
 @stage
 def run(context: Context) -> StageResult:
     study, options, sample = context.study, context.study.recommend, context.sample()
-    data = thinned(context.train, MOST_ROWS, study.seed)
-    risk, directions = _cross_fitted(data, study)
+    outcome, data, _ = context.outcome
+    risk, directions = _cross_fitted(context, data)
     cohorts = _subcohorts(context, data, risk)
     candidates = _screen(cohorts, study)
 
@@ -50,8 +48,7 @@ def run(context: Context) -> StageResult:
     confirmation = fanout.run(
         tasks.confirm_on_outcome,
         "confirmation",
-        data=data,
-        pairs=entered_pairs(sample, table=pairs.tables["pairs"]) if "pairs" in pairs.tables else [],
+        outcome=outcome,
         directions=put(directions),
         alpha=study.alpha,
         margin=options.exclusion_margin,
@@ -61,25 +58,26 @@ def run(context: Context) -> StageResult:
         tasks.classical_checks,
         "product terms",
         data=data,
-        pairs=selection.with_rivals(selection.ranked(candidates.tests), confirmation.curves),
+        pairs=selection.with_others(selection.ranked(candidates.tests), confirmation.rivals),
         alpha=study.alpha,
         shrinkage=options.shrinkage,
         rows=len(sample),
     )
 
-    evidence = Evidence(sample, candidates, confirmation, pairs.findings, filtered, riley)
+    evidence = Recommendations(sample, candidates, confirmation, pairs.findings, filtered, riley)
     result = summarise(evidence, top_k=options.top_k, budget=options.budget, n_bins=options.n_bins)
     result.settings |= {"subcohorts": options.subcohort or "cross-fitted risk", "folds": subcohorts.FOLDS}
     result.notes += [*_notes(sample, load(data), cohorts), *black_box_notes(study)]
     return result
 
 
-def _cross_fitted(data: Handle, study: Study) -> tuple[np.ndarray, np.ndarray]:
+def _cross_fitted(context: Context, data: Handle) -> tuple[np.ndarray, np.ndarray]:
     """Held-out risk and SHAP values. With a time, the earliest rows have no risk."""
-    shared = {"data": data, "learner": learners_of(study)[0], "seed": study.seed}
-    calls = [shared | {"fold": fold} for fold in range(subcohorts.FOLDS)]
+    shared = {"data": data, "learner": learners_of(context.study)[0], "seed": context.study.seed}
     risk, directions = np.full(len(load(data)), np.nan), np.zeros(load(data).X.shape)
-    for rows, *held_out in fanout.fan_out(tasks.risk_fold, calls, "cross-fitted risk", share=0.2):
+    for rows, *held_out in over_folds(
+        tasks.risk_fold, context.folds(subcohorts.FOLDS), "cross-fitted risk", 0.2, **shared
+    ):
         risk[rows], directions[rows] = held_out
     return risk, directions
 

@@ -6,27 +6,28 @@ import numpy as np
 import pandas as pd
 
 from ...kernels.findings import StageResult
-from ...kernels.regions.confirm import Pairs, Tested
+from ...kernels.pairs.screen import PairTests
+from ...kernels.regions.confirm import SplitTest
 from ...kernels.regions.find import METHODS
 from ...kernels.regions.finders import FINDERS
 from ...kernels.regions.partition import Partition
 from ...kernels.regions.proposers import Threshold
-from ...kernels.regions.refits import FOLDS, Plan
-from ...kernels.regions.result import Evidence, summarise
+from ...kernels.regions.refits import FOLDS, SearchPlan
+from ...kernels.regions.result import FeatureRegions, summarise
 from ...kernels.sample import Sample
 from ...tasks import fanout
 from ...tasks import regions as tasks
-from ...tasks.samples import thinned
 from ...tasks.store import Handle, load
 from ..context import Context
-from ..learners import FITTED_ROWS, black_box, black_box_notes, check_learners, learners_of
+from ..folds import over_folds
+from ..learners import black_box, black_box_notes, check_learners, learners_of
 from ..notes import sampled
 from ..study import Study
 from . import stage
+from .interactions import single_fit
 
 NEEDS = ("interactions",)
 
-_TESTED_ROWS = {"quick": 15_000, "standard": 25_000, "thorough": 50_000}
 _SEARCHED_ROWS = {"quick": 3_000, "standard": 5_000, "thorough": 25_000}
 _RESAMPLES = {"quick": 5, "standard": 10, "thorough": 40}
 _MOST_FEATURES = 20
@@ -44,10 +45,8 @@ def run(context: Context) -> StageResult:
     study, sample, earlier = context.study, context.sample(), context.earlier("interactions")
     if earlier is None or earlier.skipped:
         return StageResult("regions", skipped="There is only one feature, so there is nothing to split on.")
-    pairs, plan = Pairs.of(earlier.tables["pairs"]), plan_of(study)
-    names = list(dict.fromkeys(study.regions.features)) or _leading(earlier.plots["strength"], pairs)
-
-    data = thinned(context.train, FITTED_ROWS[study.effort], study.seed)
+    (_, tested, pairs), (data, strength), plan = context.outcome, single_fit(context), plan_of(study)
+    names = list(dict.fromkeys(study.regions.features)) or _leading(strength, pairs)
     shared = {"data": data, "model": black_box(context, data), "plan": plan}
     calls = [
         shared | {"partners": {name: pairs.partners(name) for name in batch}}
@@ -56,8 +55,7 @@ def run(context: Context) -> StageResult:
     found = [one for batch in fanout.fan_out(tasks.search, calls, "search", share=0.1) for one in batch]
     partitions = [one.partition for one in found if one.partition.split_features]
 
-    tested = thinned(context.train, _TESTED_ROWS[study.effort], study.seed)
-    tests = _tests(study, tested, partitions, pairs) if partitions else {}
+    tests = _tests(context, partitions) if partitions else {}
     resamples = _RESAMPLES[study.effort] if study.regions.resamples is None else study.regions.resamples
     calls = [
         _refit(study, data, partitions) | {"draws": draws}
@@ -70,7 +68,7 @@ def run(context: Context) -> StageResult:
 
     result = summarise(
         [
-            Evidence(
+            FeatureRegions(
                 sample.features[sample.index(name)],
                 one,
                 tests.get(name, {}),
@@ -86,15 +84,17 @@ def run(context: Context) -> StageResult:
     return result
 
 
-def plan_of(study: Study) -> Plan:
+def plan_of(study: Study) -> SearchPlan:
     options = study.regions
     settings = options.model_dump(exclude={"features", "method", "finder", "grid", "resamples"})
     if options.continuous_proposer == "threshold":
         settings["continuous_proposer"] = Threshold(options.grid)
-    return Plan(METHODS[options.method](), FINDERS[options.finder](**settings), _SEARCHED_ROWS[study.effort])
+    return SearchPlan(
+        METHODS[options.method](), FINDERS[options.finder](**settings), _SEARCHED_ROWS[study.effort]
+    )
 
 
-def _leading(strength: pd.DataFrame, pairs: Pairs) -> list[str]:
+def _leading(strength: pd.DataFrame, pairs: PairTests) -> list[str]:
     """The features of the pairs that hold, then those that interact most in the single fit."""
     total = strength.sum() - np.diag(strength)
     return sorted(strength.index, key=lambda name: (not pairs.partners(name), -total[name]))[:_MOST_FEATURES]
@@ -111,13 +111,11 @@ def _refit(study: Study, data: Handle, partitions: list[Partition]) -> dict:
     }
 
 
-def _tests(
-    study: Study, data: Handle, partitions: list[Partition], pairs: Pairs
-) -> dict[str, dict[int, Tested]]:
-    calls = [_refit(study, data, partitions) | {"fold": fold} for fold in range(FOLDS)]
-    claims = fanout.fan_out(tasks.search_fold, calls, "folds", share=0.15)
-    shared = {"data": data, "partitions": partitions, "claims": claims, "pairs": pairs}
-    return fanout.run(tasks.held_out_tests, "held-out tests", **shared, alpha=study.alpha, seed=study.seed)
+def _tests(context: Context, partitions: list[Partition]) -> dict[str, dict[int, SplitTest]]:
+    (outcome, data, pairs), folds = context.outcome, context.folds(FOLDS)
+    claims = over_folds(tasks.search_fold, folds, "folds", 0.15, **_refit(context.study, data, partitions))
+    shared = {"outcome": outcome, "partitions": partitions, "claims": claims, "pairs": pairs, "folds": folds}
+    return fanout.run(tasks.held_out_tests, "held-out tests", **shared, alpha=context.study.alpha)
 
 
 def _notes(study: Study, sample: Sample, fitted: Sample, tested: Sample, searched: int) -> Iterable[str]:

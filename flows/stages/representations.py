@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable
 
+import numpy as np
+
 from ...kernels.errors import InputError
 from ...kernels.findings import StageResult
-from ...kernels.pairs.screen import entered_names
-from ...kernels.representations.audit import Names, Plan, summarise
+from ...kernels.representations.audit import FormulaPlan, Names, summarise
 from ...kernels.representations.criteria import criterion_of
 from ...kernels.representations.formulas import Formula, usual_formulas
 from ...kernels.representations.protocol import Protocol, Refutation
@@ -15,6 +16,7 @@ from ...tasks import representations as tasks
 from ...tasks.samples import thinned
 from ...tasks.store import load
 from ..context import Context
+from ..folds import over_folds
 from ..notes import sampled
 from ..study import Study
 from . import stage
@@ -39,27 +41,27 @@ def run(context: Context) -> StageResult:
     study, options, protocol = context.study, context.study.representations, _protocol(context.study)
     earlier = context.results["interactions"]
     holding = [(finding.features[0], finding.features[1]) for finding in earlier.holding()]
-    entered = [] if earlier.skipped else entered_names(earlier.tables["pairs"])
-    plan = _plan(study, context.sample(), holding, entered)
+    outcome, data, tests = context.outcome
+    plan = _plan(study, context.sample(), holding, [*map(tests.named, tests.entered)])
     if not plan.formulas:
         why = "No usual formula applies to pairs with a category or a cycle." if holding else "No pair holds."
         return StageResult("representations", skipped=why)
 
-    data = thinned(context.train, _ROWS[study.effort], study.seed)
-    calls = [{"data": data, "plan": plan, "fold": fold, "seed": study.seed} for fold in range(tasks.FOLDS)]
-    rows, held_out = fanout.stacked(fanout.fan_out(tasks.base_fold, calls, "residuals", share=0.5))
+    data, folds = thinned(data, _ROWS[study.effort], study.seed), context.folds()
+    held_out = np.concatenate(over_folds(tasks.base_fold, folds, "residuals", 0.5, data=data, plan=plan))
     examined = fanout.run(
         tasks.examine_formulas,
         "formulas",
+        outcome=outcome,
         data=data,
         plan=plan,
-        rows=rows,
+        rows=folds.tested(load(data)),
         held_out=held_out,
         protocol=protocol,
     )
 
     result = summarise(plan, examined, holding, protocol, options.least_share)
-    result.settings = {"least_share": options.least_share, "folds": tasks.FOLDS}
+    result.settings = {"least_share": options.least_share, "folds": folds.count}
     result.notes = list(_notes(context.sample(), load(data), plan, holding))
     return result
 
@@ -71,7 +73,7 @@ def _protocol(study: Study) -> Protocol:
     return Protocol(criteria, study.alpha, options.correction, options.scope, refutation, study.seed)
 
 
-def _plan(study: Study, sample: Sample, holding: list[Names], entered: list[Names]) -> Plan:
+def _plan(study: Study, sample: Sample, holding: list[Names], entered: list[Names]) -> FormulaPlan:
     own = _own_formulas(study, sample)
     engineered = _engineered(own)
     usual = {
@@ -85,7 +87,7 @@ def _plan(study: Study, sample: Sample, holding: list[Names], entered: list[Name
     formulas = {
         names: [f for f in usual[names] if f.name not in taken] + own.get(names, []) for names in chosen
     }
-    return Plan(formulas, entered, engineered)
+    return FormulaPlan(formulas, entered, engineered)
 
 
 def _own_formulas(study: Study, sample: Sample) -> dict[Names, list[Formula]]:
@@ -121,7 +123,7 @@ def _engineered(own: dict[Names, list[Formula]]) -> tuple[str, ...]:
     return tuple(sorted(used))
 
 
-def _notes(sample: Sample, tested: Sample, plan: Plan, holding: list[Names]) -> Iterable[str]:
+def _notes(sample: Sample, tested: Sample, plan: FormulaPlan, holding: list[Names]) -> Iterable[str]:
     yield from sampled("The formulas are tested on", len(tested), len(sample))
     if left := [names for names in holding if names not in plan.formulas]:
         yield (

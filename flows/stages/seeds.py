@@ -36,8 +36,7 @@ def check(study: Study, train: Sample) -> None:
 def run(context: Context) -> StageResult:
     study, rows = context.study, len(context.sample())
     sample = load(thinned(context.train, FITTED_ROWS[study.effort], study.seed))
-    units = sample.groups if sample.groups is not None else sample.time
-    if units is not None and len(np.unique(units)) < 4:
+    if len(sample.dependence.units[0]) < 4:
         return StageResult(
             "seeds", skipped="There are too few groups or times to keep some back for scoring."
         )

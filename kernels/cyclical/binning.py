@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from ..features import Feature
-from ..glm import Fit
+from ..model.fit import Fit
 from .circle import Circle, Partition, smoothed
-from .permutation import ArcTest, Tested
+from .permutation import ArcPValues, ArcTest
 from .positions import arc_label
 
 _FEWEST_DRAWS = 999
@@ -20,7 +20,7 @@ class Support:
     """`tests[k - 1]` asks whether k bins leave anything out. `bins` is the first k that does not."""
 
     bins: int
-    tests: list[Tested]
+    tests: list[ArcPValues]
     turns: int | None = None
 
 

@@ -9,7 +9,6 @@ import numpy as np
 
 from ..errors import InputError
 from ..sample import Sample
-from ..targets import Binary, Survival
 from .positions import checked_ends
 from .search import arc_totals, best_cuts
 
@@ -71,12 +70,9 @@ class Circle:
 
         self.working = target.working(sample.constant_eta(), weights)
         self.rows, self.weight = self.total(np.ones(len(x))), self.total(weights)
-        self.binary = isinstance(target, Binary)
-        if self.binary:
-            self.events, self.non_events = (
-                self.total(weights * target.y),
-                self.total(weights * (1 - target.y)),
-            )
+        self.binary = target.classes is not None
+        if target.classes is not None:
+            self.events, self.non_events = (self.total(weights * own) for own in target.classes)
         # The tolerance lets a bin of exactly the least share pass, whatever the rounding.
         self.least_weight = rules.min_share * self.weight[: self.size].sum() * (1 - 1e-12)
         self._best: dict[int, Partition | None] = {}
@@ -142,13 +138,10 @@ class Circle:
         """Events are counted in rows, since a heavy row is still one observation."""
         target, rules = self.sample.target, self.rules
         floors = [(self.weight, self.least_weight)]
-        if self.binary:
-            floors += [
-                (self.total(target.y), rules.min_events),
-                (self.total(1 - target.y), rules.min_non_events),
-            ]
-        elif isinstance(target, Survival):
-            floors += [(self.total(target.event), rules.min_events)]
+        if target.events is not None:
+            floors.append((self.total(target.events), rules.min_events))
+        if target.classes is not None:
+            floors.append((self.total(target.classes[1]), rules.min_non_events))
         return np.all([arc_totals(counts[: self.size]) >= least for counts, least in floors], axis=0)
 
 

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numba
 import numpy as np
 
+from ..sample.dependence import Clustering
 from .circle import Circle
 
 # With more rows than this, the random signs are accurate alone, and cost nothing a row.
@@ -22,7 +23,7 @@ _POOLS = 256
 _DRAWS_AT_ONCE = 1000
 
 
-class Tested(NamedTuple):
+class ArcPValues(NamedTuple):
     """`p_independent` is what the p-value would be if rows were independent."""
 
     p_value: float
@@ -38,16 +39,15 @@ class ArcTest:
         self.cell, self.weights = circle.cell[rows], sample.weights[rows]
         self.residual, self.curvature = circle.working.residual[rows], circle.working.curvature[rows]
         self.time = None if sample.time is None else sample.time[rows].astype(float)
-        self.units = [np.arange(len(self.cell))]
-        self.units += [np.unique(codes[rows], return_inverse=True)[1] for codes in sample.clusterings()]
+        dependence = sample.dependence.take(np.flatnonzero(rows))
+        self.units = [Clustering(np.arange(len(self.cell))), *dependence.clusterings]
         self.turns = None
-        if self.time is not None and circle.size > 1:
-            stretches = self.units[-1]
-            self.turns = _turns(self.cell, stretches)
+        if (blocks := dependence.blocks) is not None and circle.size > 1:
+            self.turns = _turns(self.cell, blocks)
             if self.turns:
-                self.units.append(stretches * self.turns // (stretches.max() + 1))
+                self.units.append(blocks.merged(np.arange(len(blocks)) * self.turns // len(blocks)))
 
-    def test(self, cuts: np.ndarray) -> Tested:
+    def test(self, cuts: np.ndarray) -> ArcPValues:
         """Tests the null that the outcome is alike within each of the bins that start at `cuts`."""
         size = self.circle.size
         # Turned so that the first bin starts at cell 0, and none wraps.
@@ -70,16 +70,14 @@ class ArcTest:
         beaten = np.zeros(1 + len(pooled))
         for done in range(0, self.draws, _DRAWS_AT_ONCE):
             draws = min(_DRAWS_AT_ONCE, self.draws - done)
-            nulls = [
-                totals @ (2.0 * self.rng.integers(2, size=(totals.shape[1], draws)) - 1) for totals in pooled
-            ]
+            nulls = [totals @ pools.signs(self.rng, draws) for pools, totals in pooled]
             nulls[0] *= np.sqrt(freedom / self.rng.chisquare(freedom, draws))
             if order is not None:
                 values, ends = (residual / self.weights)[order], np.cumsum(np.bincount(within))
                 nulls.append(_shuffled(values, self.weights[order], cell[order], ends, size, draws, self.rng))
             beaten[: len(nulls)] += [(largest(null) >= observed * (1 - 1e-9) - 1e-12).sum() for null in nulls]
         p = (beaten + 1) / (self.draws + 1)
-        return Tested(float(p.max()), float(max(p[0], p[-1])))
+        return ArcPValues(float(p.max()), float(max(p[0], p[-1])))
 
     def _standardised(self, within: np.ndarray) -> np.ndarray:
         """Weighted residuals, less each bin's level and any trend in time, at one spread in every bin."""
@@ -99,35 +97,36 @@ class ArcTest:
         floor = 1e-18 * np.mean(self.residual**2)
         return residual / np.sqrt(np.where(variance > floor, variance, np.inf))[within]
 
-    def _against_others(self, units: np.ndarray, within: np.ndarray, residual: np.ndarray) -> np.ndarray:
+    def _against_others(self, units: Clustering, within: np.ndarray, residual: np.ndarray) -> np.ndarray:
         """Each cluster's residuals, measured from the level of the other clusters in the bin.
 
         A large cluster, or one of few, pulls the bin's level towards its own, which hides part of its shock.
         """
-        part = units * (within.max() + 1) + within
+        part = units.crossed(within)
         whole = np.bincount(within, self.weights)[within]
-        others = whole - np.bincount(part, self.weights)[part]
-        return residual + self.weights * np.bincount(part, residual)[part] / np.maximum(others, 1e-6 * whole)
+        others = whole - part.to_rows(part.totals(self.weights))
+        return residual + self.weights * part.to_rows(part.totals(residual)) / np.maximum(
+            others, 1e-6 * whole
+        )
 
-    def _pooled(self, units: np.ndarray, cell: np.ndarray, residual: np.ndarray) -> np.ndarray:
-        """(cells, pools) total residuals."""
-        count, size = units.max() + 1, self.circle.size
-        pools = min(count, _POOLS)
-        pool = (self.rng.permutation(count) % pools)[units]
-        return np.bincount(cell * pools + pool, residual, size * pools).reshape(size, pools)
+    def _pooled(
+        self, units: Clustering, cell: np.ndarray, residual: np.ndarray
+    ) -> tuple[Clustering, np.ndarray]:
+        """The pools, and their (cells, pools) total residuals."""
+        pools = units.merged(self.rng.permutation(len(units)) % _POOLS)
+        return pools, pools.table(cell, residual, self.circle.size)
 
 
-def _turns(cell: np.ndarray, stretches: np.ndarray) -> int | None:
-    """How often the cycle goes round, if a stretch of time sees only a part of it, as with months.
+def _turns(cell: np.ndarray, blocks: Clustering) -> int | None:
+    """How often the cycle goes round, if a time block sees only a part of it, as with months.
 
     Drift then looks like a season, and only whole turns can be taken as independent.
     """
     counts = np.bincount(cell)
     point = np.exp(2j * np.pi * (np.cumsum(counts) - counts / 2) / len(cell))[cell]
     point -= point.mean()
-    sizes = np.bincount(stretches)
-    means = (np.bincount(stretches, point.real) + 1j * np.bincount(stretches, point.imag)) / sizes
-    if sizes @ np.abs(means) ** 2 < 0.5 * np.sum(np.abs(point) ** 2):
+    means = blocks.totals(point) / blocks.sizes
+    if blocks.sizes @ np.abs(means) ** 2 < 0.5 * np.sum(np.abs(point) ** 2):
         return None
     # Time runs one way round. A step back of under a quarter turn is noise, and any other is a step ahead.
     steps = (np.diff(np.angle(means)) / (2 * np.pi) + 0.25) % 1 - 0.25

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..glm import Fit
+from ..model.fit import Fit
 from ..sample import Sample
 from ..targets import Target
 from ..trees import Forest

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from ..model.smooth import TermFit
+from ..model.term import Subset
 from ..sample import Sample
 from ..splits import Split
-from ..terms import TermModel
-from . import Subset
 from .calibration import calibration
-from .confirm import Plan
+from .confirm import MixturePlan
 from .levels import Grid
 from .model import Mixture, Settings
 from .shifts import Residuals
@@ -27,7 +27,7 @@ def fold_losses(
     pairs and their own smaller parts. `subsets` lists the pairs first.
     """
     train, test = sample.take(split.train), sample.take(split.test)
-    grid, model = Grid.of(sample.X, sample.features, bins), TermModel.additive(train)
+    grid, model = Grid.of(sample.X, sample.features, bins), TermFit.additive(train)
 
     def loss(eta: np.ndarray) -> np.ndarray:
         return test.target.loss(eta[split.test], test.weights)
@@ -38,13 +38,13 @@ def fold_losses(
         shift = Residuals(train, eta[split.train]).shifts(cell).shift
         return eta + np.r_[shift, 0][pd.Index(known).get_indexer(keys)]
 
-    eta = model.predict(sample.X)
+    eta = model.predict(sample)
     found = [loss(eta)]
     found += [found[0] - loss(shifted(eta, subset)) for subset in subsets if len(subset) == 2]
     if larger := [subset for subset in subsets if len(subset) > 2]:
         for part in dict.fromkeys([*entered, *(part for subset in larger for part in smaller(subset))]):
             model = model.with_pair(part) if len(part) == 2 else model
-        eta = model.predict(sample.X)
+        eta = model.predict(sample)
     for subset in larger:
         for part in smaller(subset):
             eta = shifted(eta, part) if len(part) > 2 and part not in larger else eta
@@ -63,7 +63,7 @@ class Check:
     calibration: pd.DataFrame
 
 
-def check(sample: Sample, split: Split, plan: Plan) -> Check:
+def check(sample: Sample, split: Split, plan: MixturePlan) -> Check:
     """For a continuous target."""
     settings = Settings(True, plan.max_order, plan.max_subsets, plan.bins, seed=plan.seed)
     mixture, test = Mixture.of(sample.take(split.train), settings), sample.take(split.test)

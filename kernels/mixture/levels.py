@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..features import Feature
-from . import Subset
+from ..model.term import Subset
 
 MOST_VALUES = 32
 

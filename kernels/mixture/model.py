@@ -8,9 +8,9 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ..errors import InputError
+from ..model.term import Subset
 from ..sample import Sample
-from ..splits import folds
-from . import Subset
+from ..splits import Folds
 from .cells import Crossing, Moments, Prior, evidence, terms_of, totals
 from .forecast import Forecast
 from .levels import MOST_VALUES, Grid, Levels
@@ -76,15 +76,15 @@ class Mixture:
         rows, y = len(sample), sample.target.y
         bins = settings.bins or int(np.clip(rows ** (1 / 3), 4, 16))
         grid = Grid.of(sample.X, sample.features, bins, settings.max_values)
-        splits = folds(sample, min(settings.folds, rows - (sample.time is not None)), settings.seed)
+        splits = Folds(min(settings.folds, rows - (sample.time is not None)), settings.seed).splits(sample)
         offset = Offset.additive(sample) if settings.offset else Offset.constant(sample)
         unit = sample.target.unit(sample.weights)
         values = fresh = (y - offset.predict(sample.X)) / unit
         if settings.offset:
             fresh = held_out_residuals(sample, splits, values * unit) / unit
-        # The offset's own rows understate its error on new ones, by more than its own doubt accounts for.
+        # The offset's own rows understate its error on new ones, by more than its posterior variance.
         held_out, fitted = np.average([fresh**2, values**2], axis=1, weights=sample.weights) + 1e-12
-        widening = max((held_out - offset.doubt / unit**2) / fitted, 1)
+        widening = max((held_out - offset.posterior_variance / unit**2) / fitted, 1)
         terms, fresh_terms = terms_of(values, sample.weights), terms_of(fresh, sample.weights)
 
         rng = np.random.default_rng(settings.seed)

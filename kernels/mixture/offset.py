@@ -4,36 +4,48 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ..basis import Term
+from ..features import Feature
+from ..model.codings import by_name
+from ..model.smooth import TermFit
+from ..model.term import Term
 from ..sample import Sample
 from ..splits import Split
-from ..terms import TermModel
 
 
 class Offset(NamedTuple):
     """A model without its training rows. `coef` and `covariance` start with the intercept.
 
-    doubt: the mean variance of its predictions on those rows.
+    posterior_variance: the mean of its predictions on those rows.
     """
 
+    features: tuple[Feature, ...]
     terms: list[Term]
     coef: np.ndarray
     covariance: np.ndarray
-    doubt: float
+    posterior_variance: float
 
     @classmethod
     def constant(cls, sample: Sample) -> Self:
-        return cls([], np.array([sample.target.start(sample.weights)]), np.zeros((1, 1)), 0.0)
+        return cls(
+            sample.features, [], np.array([sample.target.start(sample.weights)]), np.zeros((1, 1)), 0.0
+        )
 
     @classmethod
     def additive(cls, sample: Sample) -> Self:
-        model = TermModel.additive(sample)
-        fit, covariance = model.fit, model.fit.covariance()
-        doubt = float((covariance * fit.information).sum()) / len(sample)
-        return cls(list(model.terms.values()), np.r_[fit.intercept, fit.coef[1:]], covariance, doubt)
+        model = TermFit.additive(sample)
+        fit, covariance = model.fit, model.fit.covariance
+        posterior_variance = float((covariance * fit.information).sum()) / len(sample)
+        return cls(
+            sample.features,
+            [own.term for own in model.entries.values()],
+            np.r_[fit.intercept, fit.coef[1:]],
+            covariance,
+            posterior_variance,
+        )
 
     def columns(self, X: np.ndarray) -> np.ndarray:
-        return np.concatenate([np.ones((len(X), 1)), *(term.columns(X) for term in self.terms)], axis=1)
+        values = by_name(X, self.features)
+        return np.concatenate([np.ones((len(X), 1)), *(term.centred(values) for term in self.terms)], axis=1)
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         return self.columns(X) @ self.coef

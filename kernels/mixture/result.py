@@ -15,16 +15,17 @@ from typing import Any
 
 import pandas as pd
 
-from ..findings import VERDICTS, Finding, StageResult, Verdict
-from ..pairs.gain import Gain
-from . import Subset
-from .confirm import NOTABLE, PAIR_SHARE, Examined, Larger
+from ..findings import VERDICTS, Finding, StageResult
+from ..inference.gain import Gain
+from ..inference.status import Status
+from ..model.term import Subset
+from .confirm import NOTABLE, PAIR_SHARE, Examined
 
 _NOTHING = "(no shift)"
 
 
 @dataclass(frozen=True)
-class Evidence:
+class Subsets:
     """`pairs` has each pair's finding from `interactions`."""
 
     names: Sequence[str]
@@ -40,7 +41,7 @@ class Evidence:
         return " × ".join(self.features(subset)) or _NOTHING
 
     def confirmed(self, subset: Subset) -> bool:
-        return subset in self.gains and self.gains[subset].low > 0
+        return subset in self.gains and self.gains[subset].interval(self.alpha)[0] > 0
 
 
 def worth_folds(examined: Examined, pairs: Mapping[Subset, Finding], alpha: float) -> list[Subset]:
@@ -54,7 +55,7 @@ def worth_folds(examined: Examined, pairs: Mapping[Subset, Finding], alpha: floa
     return [pair for pair in examined.pairs if strong(pairs[pair])] + examined.passing
 
 
-def summarise(evidence: Evidence) -> StageResult:
+def summarise(evidence: Subsets) -> StageResult:
     examined = evidence.examined
     weights = {row["subset"]: row for row in examined.weights.fillna(0).to_dict("records")}
     notable = [s for s, row in weights.items() if max(row["weight"], row["plain_weight"]) >= NOTABLE]
@@ -78,7 +79,7 @@ def summarise(evidence: Evidence) -> StageResult:
     return result
 
 
-def _pair(subset: Subset, evidence: Evidence) -> Finding | None:
+def _pair(subset: Subset, evidence: Subsets) -> Finding | None:
     """A pair has one verdict. Where its cells cannot bear out a `holds`, they make no finding at all."""
     pair = evidence.pairs.get(subset)
     if pair is None or (pair.verdict == "holds" and not evidence.confirmed(subset)):
@@ -92,43 +93,18 @@ def _pair(subset: Subset, evidence: Evidence) -> Finding | None:
     return Finding("subset", pair.features, pair.verdict, reason, p_value=pair.p_value, p_adjusted=adjusted)
 
 
-def _larger(subset: Subset, evidence: Evidence) -> Finding:
-    test = evidence.examined.larger[subset]
-    verdict, reason = _verdict(subset, test, evidence)
-    p_values = {"p_value": test.p_value, "p_adjusted": test.p_adjusted}
-    return Finding(
-        "subset", evidence.features(subset), verdict, reason, **p_values, details={"status": test.status}
-    )
-
-
-def _verdict(subset: Subset, test: Larger, evidence: Evidence) -> tuple[Verdict, str]:
-    needed = "The outcome needs these features together, beyond their main effects and smaller combinations"
-    if test.status == "passes":
-        if evidence.confirmed(subset):
-            return "holds", f"{needed}, and their cells lower the loss on inner folds."
-        return "inconclusive", f"{needed}, but their cells do not clearly lower the loss on inner folds."
-    if test.status == "ambiguous":
-        other = evidence.title(test.rival) if test.rival else "another in the model"
-        return (
-            "inconclusive",
-            f"The outcome needs either this combination or {other}, and the data cannot say which.",
-        )
-    if test.status == "proportionality":
-        return "inconclusive", (
-            "The combination fades once the other terms may differ over follow-up or between grades."
-        )
-    if test.status == "crowded":
-        return (
-            "inconclusive",
-            "The combination has support, but the search ended before it could be confirmed.",
-        )
+def _larger(subset: Subset, evidence: Subsets) -> Finding:
+    own = evidence.examined.larger[subset]
     real = [*evidence.examined.passing, *(s for s, f in evidence.pairs.items() if f.verdict == "holds")]
-    if inside := [part for part in real if set(part) < set(subset)]:
-        return "unsupported", f"It adds nothing clear to {evidence.title(inside[0])} and the other terms."
-    return "unsupported", "It adds nothing clear to the main effects and the smaller combinations."
+    if own.status is Status.PASSES and not evidence.confirmed(subset):
+        own = replace(own, status=Status.NO_GAIN)
+    elif own.status is Status.ABSENT and (inside := [part for part in real if set(part) < set(subset)]):
+        own = replace(own, status=Status.EXPLAINED, rival=inside[0])
+    claim = "The outcome needs these features together, beyond their main effects and smaller combinations"
+    return own.finding("subset", evidence.features(subset), evidence.names, claim=claim)
 
 
-def _detailed(finding: Finding, subset: Subset, weights: dict, notable: bool, evidence: Evidence) -> Finding:
+def _detailed(finding: Finding, subset: Subset, weights: dict, notable: bool, evidence: Subsets) -> Finding:
     # A pair that looked real to the learners has been named as such already.
     told = subset in evidence.pairs and evidence.pairs[subset].details.get("looked_real", False)
     details: dict[str, Any] = finding.details | {
@@ -137,7 +113,7 @@ def _detailed(finding: Finding, subset: Subset, weights: dict, notable: bool, ev
     details["looked_real"] = finding.verdict != "holds" and notable and not told
     if (gain := evidence.gains.get(subset)) is None:
         return replace(finding, details=details)
-    return replace(finding, effect=gain.share, interval=(gain.low, gain.high), details=details)
+    return replace(finding, effect=gain.share, interval=gain.interval(evidence.alpha), details=details)
 
 
 def _subsets_table(findings: list[Finding]) -> pd.DataFrame:

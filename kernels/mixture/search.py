@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from itertools import combinations
 from math import comb
 
-from . import Subset
+from ..model.term import Subset
 
 MOST_SUBSETS = 4096
 _CANDIDATES = 2500

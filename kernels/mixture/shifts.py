@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from ..model.term import Subset
 from ..sample import Sample
-from . import Subset
 from .cells import Crossing, between_variance, mean_evidence, totals
 from .levels import Grid
 from .model import by_size
@@ -25,7 +25,7 @@ _FEWEST_SHOWN = 20
 
 
 class Shifts(NamedTuple):
-    """(cells,) each cell's shrunken shift and its standard error, which treats rows as independent."""
+    """(cells,) each cell's shrunken shift and its posterior standard deviation, for independent rows."""
 
     shift: np.ndarray
     error: np.ndarray
@@ -100,12 +100,23 @@ class Residuals:
         """The clearest shifts first. Small cells are left out, since they would all but show a row."""
         cell = grid.cells(subset)[0]
         (shift, error), (_, member, rows) = self.shifts(cell), np.unique(cell, True, return_counts=True)
+        error = self._errors(cell, shift, error, np.flatnonzero(rows >= _FEWEST_SHOWN))
         shown = np.argsort(-np.abs(shift) / (error + 1e-300), kind="stable")
         shown = shown[rows[shown] >= _FEWEST_SHOWN]
         labels = [grid.describe(subset, row) for row in member[shown]]
         return pd.DataFrame(
             {"cell": labels, "rows": rows[shown], "shift": shift[shown], "error": error[shown]}
         )
+
+    def _errors(
+        self, cell: np.ndarray, shift: np.ndarray, error: np.ndarray, shown: np.ndarray
+    ) -> np.ndarray:
+        """Widened by the design effect of each shown cell's residuals."""
+        dependence, error = self.sample.dependence, error.copy()
+        residual = self.sample.target.working(self.eta + shift[cell], self.sample.weights).residual
+        for own in shown if dependence.clusterings else []:
+            error[own] *= np.sqrt(max(dependence.design_effect(residual * (cell == own)), 1))
+        return error
 
 
 def _estimates(sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -11,9 +11,9 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, column_or_1d
 
-from ..basis import Basis, basis_for
 from ..errors import InputError, unknown_name
 from ..estimator_input import fitted_input, new_input, weight_keyword
+from ..model.basis import Basis, basis_for
 from .classifiers import base_classifier, for_question
 from .metrics import positions
 from .questions import DECOMPOSITIONS, distribution, median_grade, questions

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.stats import kendalltau, spearmanr
+import scipy
 
 from ..errors import InputError, unknown_name
 from ..features import level_name
@@ -68,8 +68,8 @@ def ordinal_metrics(
         "mse": (joint * apart**2).sum(),
         "linear_kappa": _kappa(joint, apart),
         "quadratic_kappa": _kappa(joint, apart**2),
-        "spearman": spearmanr(grade, guess)[0] if ranked else np.nan,
-        "kendall": kendalltau(grade, guess)[0] if ranked else np.nan,
+        "spearman": scipy.stats.spearmanr(grade, guess)[0] if ranked else np.nan,
+        "kendall": scipy.stats.kendalltau(grade, guess)[0] if ranked else np.nan,
         "closeness": _closeness(joint),
         "rps": weights @ ranked_probability_scores(grade, chances),
         "log_loss": -weights @ np.log(np.maximum(chances[np.arange(len(grade)), grade], _SMALLEST)),

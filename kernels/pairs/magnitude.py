@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..inference.null import Null
 from ..learners import Learner, Model
-from ..null import Null
+from ..model.term import Pair
 from ..sample import Sample
 from ..seeding import seed_for
 from ..splits import RESAMPLED_SHARE, Split, resample, thin
-from . import Pair
 
 _EXPLAINED_ROWS = 2000
 

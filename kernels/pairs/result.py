@@ -13,7 +13,7 @@ details of a finding: the test's `status` and `p_alone`, `looked_real`, and for 
 A finding's effect is the share of the additive model's held-out loss that the pair removes.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -21,10 +21,12 @@ import pandas as pd
 from scipy.stats import false_discovery_control
 
 from ..findings import VERDICTS, Finding, StageResult
+from ..inference.gain import Gain
+from ..inference.status import Status
+from ..model.term import Subset
 from . import Names
-from .gain import Gain
+from .screen import PairTests
 from .shape import Shape
-from .verdict import verdict
 from .vote import Vote
 
 _RANKED = 1000
@@ -43,8 +45,8 @@ class Ballot:
 
 
 @dataclass(frozen=True)
-class Evidence:
-    screen: pd.DataFrame
+class Interactions:
+    tests: PairTests
     strength: pd.DataFrame
     voted: list[Names]
     ballots: list[Ballot]
@@ -64,11 +66,9 @@ def ranking(strength: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(pairs).sort_values("strength", ascending=False, kind="stable", ignore_index=True)
 
 
-def summarise(evidence: Evidence) -> StageResult:
-    ambiguous = evidence.screen[evidence.screen.status == "ambiguous"][::-1].itertuples()
-    twins: dict[Any, str] = {(r.rival_a, r.rival_b): f"{r.feature_a} × {r.feature_b}" for r in ambiguous}
+def summarise(evidence: Interactions) -> StageResult:
     findings = sorted(
-        (_finding(row, evidence, twins) for row in evidence.screen.itertuples()),
+        (_finding(pair, evidence) for pair in evidence.tests.evidence),
         key=lambda f: (VERDICTS.index(f.verdict), f.effect is None, -(f.effect or 0)),
     )
     holding = [finding for finding in findings if finding.verdict == "holds"]
@@ -104,14 +104,25 @@ def summarise(evidence: Evidence) -> StageResult:
     )
 
 
-def _finding(row: Any, evidence: Evidence, twins: dict[Names, str]) -> Finding:
-    pair = row.feature_a, row.feature_b
-    learners, votes = len(evidence.ballots), None
-    details: dict[str, Any] = {"status": row.status, "p_alone": _number(row.p_alone)}
-    if pair in evidence.voted:
-        k = evidence.voted.index(pair)
+def pair_finding(tests: PairTests, pair: Subset, *, looks_real: bool, few_clusters: int | None) -> Finding:
+    """The verdict rests on the outcome. `looks_real` says whether a black box's SHAP values show the pair."""
+    own = tests.evidence[pair]
+    if own.status is Status.ABSENT and looks_real and few_clusters:
+        own = replace(own, status=Status.FEW_CLUSTERS)
+    how = " through missing values" if tests.through[pair] == "missing" else ""
+    claim = f"The outcome needs this pair{how} beside flexible main effects and the other pairs"
+    doubted = own.status.verdict == "inconclusive" or (own.status.verdict == "unsupported" and looks_real)
+    details = {"p_alone": tests.alone.get(pair), "looked_real": doubted}
+    words = {"claim": claim, "clusters": few_clusters}
+    return own.finding("interaction", tests.named(pair), tests.names, None, None, details, **words)
+
+
+def _finding(pair: Subset, evidence: Interactions) -> Finding:
+    names, learners, votes, details = evidence.tests.named(pair), len(evidence.ballots), 0, {}
+    if names in evidence.voted:
+        k = evidence.voted.index(names)
         votes = sum(ballot.votes[k].won for ballot in evidence.ballots)
-        details |= {
+        details = {
             "votes": votes,
             "learners": learners,
             "vote_ratio": votes / learners,
@@ -119,25 +130,21 @@ def _finding(row: Any, evidence: Evidence, twins: dict[Names, str]) -> Finding:
             "strength": float(evidence.ballots[0].observed[k]),
             "term_auc": _number(np.mean([ballot.term_auc[k] for ballot in evidence.ballots])),
         }
-    twin = twins.get(pair) if pd.isna(row.entered) else None
-    decided, reason = verdict(row, votes, learners, twin, evidence.few_clusters)
-    details["looked_real"] = decided == "inconclusive" or (
-        decided == "unsupported" and 2 * (votes or 0) > learners
+    found = pair_finding(
+        evidence.tests, pair, looks_real=2 * votes > learners, few_clusters=evidence.few_clusters
     )
-    if decided == "holds":
-        details["contrast"] = evidence.shapes[pair].contrast
-    gain = evidence.gains.get(pair)
-    effect, interval = (gain.share, (gain.low, gain.high)) if gain else (None, None)
-    return Finding(
-        "interaction", pair, decided, reason, effect, interval, row.p_value, _number(row.p_adjusted), details
-    )
+    if found.verdict == "holds":
+        details["contrast"] = evidence.shapes[names].contrast
+    if gain := evidence.gains.get(names):
+        found = replace(found, effect=gain.share, interval=gain.interval(evidence.alpha))
+    return replace(found, details=found.details | details)
 
 
 def _number(value: Any) -> float | None:
     return None if np.isnan(value) else float(value)
 
 
-def _pairs_table(findings: list[Finding], evidence: Evidence) -> pd.DataFrame:
+def _pairs_table(findings: list[Finding], evidence: Interactions) -> pd.DataFrame:
     rows = [
         {
             "feature_a": finding.features[0],
@@ -151,10 +158,14 @@ def _pairs_table(findings: list[Finding], evidence: Evidence) -> pd.DataFrame:
         | {name: finding.details.get(name) for name in ("votes", "vote_ratio", "unanimous", "term_auc")}
         for finding in findings
     ]
-    return pd.DataFrame(rows).astype({"votes": "Int64"}).merge(evidence.screen, on=["feature_a", "feature_b"])
+    return (
+        pd.DataFrame(rows)
+        .astype({"votes": "Int64"})
+        .merge(evidence.tests.table(), on=["feature_a", "feature_b"])
+    )
 
 
-def _votes_table(evidence: Evidence) -> pd.DataFrame:
+def _votes_table(evidence: Interactions) -> pd.DataFrame:
     tables = []
     for ballot in evidence.ballots:
         votes = pd.DataFrame(ballot.votes)

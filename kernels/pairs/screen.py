@@ -5,20 +5,29 @@ which a Bonferroni correction over all pairs bounds. Or it can enter in place of
 challenges bound, with Holm's correction over the pairs that entered.
 """
 
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from ..glm import Fit
+from ..inference.challenge import (
+    Challenge,
+    against_rivals,
+    beside_the_rest,
+    hardest,
+    judged,
+    left_out,
+    without_proportionality,
+)
+from ..inference.score_test import Combined, ScoreTest
+from ..inference.status import Evidence, Status
+from ..model.outcome import OutcomeModel
+from ..model.term import Subset
 from ..sample import Sample
-from ..score_test import ScoreTest, holm
 from ..splits import thin
 from ..threads import one_thread
-from . import Names, Pair
-from .challenge import Challenge, against_rivals, beside_the_rest, without_proportionality
-from .tester import PairTest, PairTester
 
 MOST_ROWS = 50_000
 MOST_PAIRS = 24
@@ -35,60 +44,92 @@ def screen_interactions(
 ) -> pd.DataFrame:
     """Tests every pair of columns of X for an interaction on the link scale of y.
 
-    The chance that any pair `passes` falsely is at most `alpha`. See `screen` for the columns.
+    The chance that any pair `passes` falsely is at most `alpha`. See `PairTests.table` for the columns.
     More than 50,000 rows are sampled down to that.
     """
     sample = thin(Sample.of(X, y, groups=groups, weights=weights, time=time), MOST_ROWS, 0)
-    return screen(sample, alpha)
+    return screen(sample, alpha)[1].table()
+
+
+@dataclass(frozen=True)
+class PairTests:
+    """The evidence on each pair that was tested, those that `entered` the model first.
+
+    alone: each pair's p-value beside main effects only. through: the direction in which it showed most.
+    """
+
+    names: list[str]
+    evidence: dict[Subset, Evidence] = field(default_factory=dict)
+    entered: list[Subset] = field(default_factory=list)
+    alone: dict[Subset, float] = field(default_factory=dict)
+    through: dict[Subset, str] = field(default_factory=dict)
+
+    def of(self, a: str, b: str | None) -> Evidence:
+        """By the features' names, in either order."""
+        pair = tuple(sorted(map(self.names.index, (a, b or a))))
+        return self.evidence.get(pair, Evidence(Status.ABSENT))
+
+    def p_adjusted(self, a: str, b: str | None) -> float | None:
+        """None unless the pair holds."""
+        return own.p_adjusted if (own := self.of(a, b)).status.verdict == "holds" else None
+
+    def partners(self, name: str) -> list[str]:
+        """In the pairs that hold."""
+        return sorted(other for other in self.names if self.p_adjusted(name, other) is not None)
+
+    def named(self, pair: Subset) -> tuple[str, str]:
+        return self.names[pair[0]], self.names[pair[1]]
+
+    def table(self) -> pd.DataFrame:
+        """p_value: beside the pairs that entered before it; for one that did not enter, beside all that did.
+
+        p_adjusted:  counts every pair and every challenge. A pair `passes` when it is at most alpha.
+        entered:     its place in the order of entry, from 1.
+        p_challenge: its largest p-value beside what it could stand in for.
+        rival_a, _b: the pair that explains it, or that it cannot be told from.
+        """
+        rows = [
+            (
+                *(*self.named(pair), own.p_value, own.p_adjusted, own.status is Status.PASSES),
+                self.entered.index(pair) + 1 if pair in self.entered else None,
+                *(own.p_challenge, self.alone.get(pair), self.through[pair]),
+                *(own.rival_names(self.names) or (None, None)),
+                own.status.value,
+            )
+            for pair, own in self.evidence.items()
+        ]
+        numbers = {name: float for name in _COLUMNS if name.startswith("p_")}
+        return pd.DataFrame(rows, columns=_COLUMNS).astype(numbers | {"entered": "Int64", "passes": bool})
 
 
 @one_thread()
-def screen(sample: Sample, alpha: float) -> pd.DataFrame:
-    """One row for each pair that was tested, those that entered the model first.
-
-    p_value:     beside the pairs that entered before it; for a pair that did not enter, beside all that did.
-    p_adjusted:  counts every pair and every challenge. A pair `passes` when it is at most alpha.
-    entered:     its place in the order of entry, from 1.
-    p_challenge: its weakest showing against what it could stand in for.
-    p_alone:     beside main effects only.
-    rival_a, _b: the pair that explains it, or that it cannot be told from.
-    status:      passes, ambiguous, proportionality, crowded (the model was full), explained or absent.
-    """
+def screen(sample: Sample, alpha: float) -> tuple[OutcomeModel, PairTests]:
+    """The model of the outcome with the pairs that it needs, and the evidence on every pair."""
     if not 0 < alpha < 1:
         raise InputError(f"alpha must lie between 0 and 1, and is {alpha}.")
-    if len(sample.features) < 2:
-        return pd.DataFrame(columns=_COLUMNS).astype({"passes": bool})
-    search = _Search(PairTester(sample), alpha)
+    search = _Search(OutcomeModel(sample), alpha)
     while search.forward():
         search.backward()
-    return search.table()
-
-
-def entered_names(table: pd.DataFrame) -> list[Names]:
-    """The pairs of `screen`'s table that entered the model, in their order of entry."""
-    entered = table.dropna(subset="entered").sort_values("entered")
-    return list(zip(entered.feature_a, entered.feature_b, strict=True))
+    return search.model, search.tests()
 
 
 class _Search:
-    def __init__(self, tester: PairTester, alpha: float) -> None:
-        self.tester, self.alpha = tester, alpha
-        self.fit: Fit = tester.additive
-        self.factor = len(tester.pairs) / _ENTRY_SHARE
-        self.most = int(np.clip(tester.sample.target.effective_size() / 50, 2, MOST_PAIRS))
-        self.entered: dict[Pair, PairTest] = {}
-        self.challenges: dict[Pair, Challenge] = {}
-        self.removed: set[Pair] = set()
-        self.outside: dict[Pair, PairTest] = {}
-        self.alone = self._scan()
+    def __init__(self, model: OutcomeModel, alpha: float) -> None:
+        self.model, self.alpha = model, alpha
+        self.factor = len(model.pairs) / _ENTRY_SHARE
+        self.most = int(np.clip(model.sample.target.effective_size() / 50, 2, MOST_PAIRS))
+        self.entered: dict[Subset, Combined] = {}
+        self.challenges: dict[Subset, float] = {}
+        self.removed: set[Subset] = set()
+        self.outside: dict[Subset, Combined] = {}
+        self.alone = {pair: test.p_value for pair, test in self._scan().items()}
 
-    def _scan(self) -> dict[Pair, PairTest]:
-        listed = self.tester.shortlist(self.fit, [p for p in self.tester.pairs if p not in self.entered])
-        again = [pair for pair in self.outside if pair in self.removed and pair not in listed]
-        self.outside = self.tester.test(ScoreTest(self.fit), listed + again)
+    def _scan(self) -> dict[Subset, Combined]:
+        listed = dict.fromkeys([*self.model.shortlist(), *(p for p in self.outside if p in self.removed)])
+        self.outside = ScoreTest(self.model.fit).terms(self.model, list(listed))
         return self.outside
 
-    def _waiting(self, tests: dict[Pair, PairTest]) -> dict[Pair, PairTest]:
+    def _waiting(self, tests: dict[Subset, Combined]) -> dict[Subset, Combined]:
         return {
             p: t for p, t in tests.items() if t.p_value * self.factor <= self.alpha and p not in self.removed
         }
@@ -97,93 +138,58 @@ class _Search:
         """Adds the best pair while any passes. Only the leader of the queue is tested afresh each time."""
         count = len(self.entered)
         while (queue := self._waiting(self.outside)) and len(self.entered) < self.most:
-            fresh, against = set(queue), ScoreTest(self.fit)
+            fresh, against = set(queue), ScoreTest(self.model.fit)
             while queue and len(self.entered) < self.most:
                 leader = max(queue, key=lambda pair: queue[pair].evidence)
                 test = queue.pop(leader)
                 if leader in fresh:
-                    self.entered[leader] = test
-                    self.fit = self.tester.with_pairs(self.fit, [leader])
-                    fresh, against = set(), ScoreTest(self.fit)
+                    self.entered[leader], self.model = test, self.model.with_terms([leader])
+                    fresh, against = set(), ScoreTest(self.model.fit)
                 else:
-                    queue |= self._waiting(self.tester.test(against, [leader]))
+                    queue |= self._waiting(against.terms(self.model, [leader]))
                     fresh.add(leader)
             self._scan()
         return len(self.entered) > count
 
     def backward(self) -> None:
         """Removes the pairs that later ones have made redundant, the weakest first."""
-        level = _CHALLENGE_SHARE * self.alpha
-        self.challenges = {}
         doubtful, count = list(self.entered), len(self.entered)
         while doubtful:
             for pair in doubtful:
-                p_value = beside_the_rest(self.tester, self.fit.without(pair), pair, self._others(pair))
-                self.challenges[pair] = Challenge(p_value, None)
-            doubtful = [pair for pair in doubtful if self.challenges[pair].p_value > level]
-            if doubtful:
-                weakest = max(doubtful, key=lambda pair: self.challenges[pair].p_value)
-                doubtful.remove(weakest)
+                reduced = self.model.without(pair)
+                self.challenges[pair] = beside_the_rest(self.model, reduced.fit, pair, reduced.terms)
+            if doubtful := [p for p in doubtful if self.challenges[p] > _CHALLENGE_SHARE * self.alpha]:
+                doubtful.remove(weakest := max(doubtful, key=self.challenges.__getitem__))
                 self.removed.add(weakest)
-                self.outside[weakest] = self.entered.pop(weakest)
-                self.fit = self.fit.without(weakest)
+                self.outside[weakest], self.model = self.entered.pop(weakest), self.model.without(weakest)
         if len(self.entered) < count:
             self._scan()
 
-    def _others(self, pair: Pair) -> list[Pair]:
-        return [other for other in self.entered if other != pair]
+    def _nearest(self, pair: Subset) -> Subset | None:
+        return next(iter(self.model.alike(pair, [other for other in self.entered if other != pair])), None)
 
-    def _weakest_showing(self, pair: Pair, pieces: list[tuple[np.ndarray, Fit]]) -> Challenge:
-        reduced = self.fit.without(pair)
-        showings = [
-            self.challenges[pair],
-            against_rivals(self.tester, reduced, pair, self._others(pair)),
-            without_proportionality(self.tester, reduced, pair, pieces),
-        ]
-        return max(showings, key=lambda showing: showing.p_value)
-
-    def _nearest(self, pair: Pair) -> Pair | None:
-        return next(iter(self.tester.alike(pair, self._others(pair))), None)
-
-    def table(self) -> pd.DataFrame:
-        pieces = self.fit.in_pieces() if self.entered else []
-        showings = [self._weakest_showing(pair, pieces) for pair in self.entered]
-        # The earlier a pair entered, the more it matters, and the more of the share it gets.
-        weights = 1 / np.arange(1, len(showings) + 1)
-        challenged = holm([showing.p_value for showing in showings], weights=weights) / _CHALLENGE_SHARE
-        rows = []
-        for place, (pair, test) in enumerate(self.entered.items()):
-            p_challenge, rival = showings[place]
-            adjusted = min(max(test.p_value * self.factor, challenged[place]), 1.0)
-            if adjusted <= self.alpha:
-                status, rival = "passes", None
-            elif isinstance(rival, str):
-                status, rival = rival, None
-            else:
-                status, rival = "ambiguous", rival or self._nearest(pair)
-            rows.append(self._row(pair, test, adjusted, status, rival, place + 1, p_challenge))
+    def tests(self) -> PairTests:
+        model, challenges = self.model, []
+        pieces = model.fit.in_pieces() if self.entered else []
+        for pair in self.entered:
+            reduced = model.without(pair)
+            own = [
+                Challenge(self.challenges[pair], rival=self._nearest(pair)),
+                against_rivals(model, reduced.fit, pair, reduced.terms),
+                without_proportionality(model, reduced.fit, pair, [(r, f.without(pair)) for r, f in pieces]),
+            ]
+            challenges.append(hardest(own))
+        entries = [test.p_value for test in self.entered.values()]
+        verdicts = judged(entries, self.factor, challenges, _CHALLENGE_SHARE, self.alpha)
+        evidence = dict(zip(self.entered, verdicts, strict=True))
+        twins = {
+            own.rival: pair for pair, own in reversed(evidence.items()) if own.status is Status.AMBIGUOUS
+        }
         for pair, test in sorted(self.outside.items(), key=lambda item: item[1].p_value):
-            rival = self._nearest(pair)
-            status = (
-                "crowded" if test.p_value * self.factor <= self.alpha else "explained" if rival else "absent"
+            explained = self.alone.get(pair, 1) * 100 < min(test.p_value, 0.1)
+            own = left_out(test.p_value, self.factor, self.alpha, self._nearest(pair) if explained else None)
+            evidence[pair] = (
+                replace(own, status=Status.AMBIGUOUS, rival=twins[pair]) if pair in twins else own
             )
-            # A pair that never faced the challenges has no adjusted p-value, however small its own is.
-            adjusted = np.nan if status == "crowded" else min(test.p_value * self.factor, 1.0)
-            rows.append(self._row(pair, test, adjusted, status, rival, None, np.nan))
-        return pd.DataFrame(rows, columns=_COLUMNS).astype({"entered": "Int64"})
-
-    def _row(
-        self,
-        pair: Pair,
-        test: PairTest,
-        adjusted: float,
-        status: str,
-        rival: Pair | None,
-        place: int | None,
-        p_challenge: float,
-    ) -> tuple:
-        names = self.tester.sample.names
-        alone = self.alone[pair].p_value if pair in self.alone else np.nan
-        rivals = (None, None) if rival is None else (names[rival[0]], names[rival[1]])
-        found = (test.p_value, adjusted, status == "passes", place, p_challenge, alone, test.through)
-        return (names[pair[0]], names[pair[1]], *found, *rivals, status)
+        through = {pair: test.through for pair, test in (self.outside | self.entered).items()}
+        return PairTests(model.sample.names, evidence, list(self.entered), self.alone, through)

@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 
 from ..features import Feature
+from ..inference.influence import Influence
+from ..model.smooth import TermFit
+from ..model.term import Pair
 from ..sample import Sample
-from ..terms import TermModel
-from . import Pair
+from ..sample.grids import stand_ins
 
 _POINTS = 25
 _LINES = 4
@@ -22,7 +24,7 @@ class Shape:
 
     x:      (points,) encoded values, and `x_labels` the same in the user's terms.
     eta:    (lines, points), NaN where hardly any row is near.
-    errors: (lines, points) standard errors that treat rows as independent.
+    errors: (lines, points) standard errors.
     """
 
     feature: Feature
@@ -38,7 +40,7 @@ class Shape:
 
 def shapes(sample: Sample, entered: Sequence[Pair], wanted: Sequence[Pair]) -> list[Shape]:
     """The shapes of the `wanted` pairs, each fitted beside the pairs that entered before it."""
-    model, found = TermModel.additive(sample), {}
+    model, found = TermFit.additive(sample), {}
     for pair in entered:
         model = model.with_pair(pair)
         if pair in wanted:
@@ -46,7 +48,7 @@ def shapes(sample: Sample, entered: Sequence[Pair], wanted: Sequence[Pair]) -> l
     return [found[pair] for pair in wanted]
 
 
-def _shape(model: TermModel, pair: Pair) -> Shape:
+def _shape(model: TermFit, pair: Pair) -> Shape:
     sample = model.fit.sample
 
     def suits_the_axis(j: int) -> tuple[bool, bool, int]:
@@ -58,14 +60,11 @@ def _shape(model: TermModel, pair: Pair) -> Shape:
     points = int(np.clip(len(sample) // 60, 4, _POINTS))
     x, point = stand_ins(feature, sample.X[:, along], _POINTS, np.linspace(0.02, 0.98, points))
     at, line = stand_ins(partner, sample.X[:, across], _LINES, np.array([0.1, 0.5, 0.9]))
-    X = np.zeros((len(at) * len(x), sample.X.shape[1]))
-    X[:, along], X[:, across] = np.tile(x, len(at)), np.repeat(at, len(x))
-    keys = [*pair, pair]
-    columns = np.concatenate([model.terms[key].columns(X) for key in keys], axis=1)
-    chosen = np.concatenate([np.flatnonzero(model.fit.block(key)) for key in keys])
+    values = {feature.name: np.tile(x, len(at)), partner.name: np.repeat(at, len(x))}
+    columns = np.concatenate([model.entries[key].columns(values) for key in (*pair, pair)], axis=1)
+    chosen = model.fit.block(*pair, pair)
     eta = (model.fit.intercept + columns @ model.fit.coef[chosen]).reshape(len(at), len(x))
-    variances = ((columns @ model.fit.covariance()[np.ix_(chosen, chosen)]) * columns).sum(axis=1)
-    errors = np.sqrt(np.maximum(variances, 0)).reshape(eta.shape)
+    errors = Influence(model.fit).uncertainty(chosen).errors(columns).reshape(eta.shape)
     rows = np.zeros((len(at) + 1, len(x) + 1))
     np.add.at(rows, (line, point), 1)
     eta[rows[:-1, :-1] < _FEWEST_ROWS] = np.nan
@@ -75,26 +74,6 @@ def _shape(model: TermModel, pair: Pair) -> Shape:
     contrast = _contrast(eta, errors, x_labels, line_labels)
     named = contrast and {"feature": feature.name, "partner": partner.name} | contrast
     return Shape(feature, partner, x, x_labels, line_labels, eta, errors, named)
-
-
-def stand_ins(
-    feature: Feature, x: np.ndarray, most: int, shares: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Values that stand for a feature, and each row's nearest one (-1 for none)."""
-    off_line = ~feature.on_line(x)
-    values, counts = np.unique(x[~off_line], return_counts=True)
-    if feature.categorical:
-        values = np.sort(values[np.argsort(-counts, kind="stable")[:most]])
-    elif len(values) > most:
-        # Three digits of the spread read well, and are no row's own value.
-        digits = 2 - int(np.floor(np.log10(values[-1] - values[0])))
-        values = np.unique(np.quantile(x[~off_line], shares, method="inverted_cdf").round(digits))
-    nearest = np.searchsorted((values[1:] + values[:-1]) / 2, x)
-    nearest[off_line | (feature.categorical & ~np.isin(x, values))] = -1
-    for code in (*feature.special, np.nan):
-        if (rows := np.isnan(x) if np.isnan(code) else x == code).mean() >= 0.02:
-            nearest[rows], values = len(values), np.r_[values, code]
-    return values, nearest
 
 
 def _contrast(

@@ -7,17 +7,17 @@ import numpy as np
 
 from ..features import Feature
 from ..findings import Finding
+from ..inference.status import Status
+from ..model.codings import Rules
 from ..regions.rules import Condition
 from ..sample import Sample
-from .codings import Rules
 from .plan import Advice, Spec
 
 # Pairs that the outcome asks for, though the verdict could not be `holds`.
 _DOUBTS = {
-    "ambiguous": "it or a look-alike is needed",
-    "passes": "it lost the vote",
-    "proportionality": "it may stem from non-proportional effects or tied times",
-    "crowded": "the test was full",
+    Status.AMBIGUOUS: "it or a look-alike is needed",
+    Status.NOT_PROPORTIONAL: "it may stem from non-proportional effects or tied times",
+    Status.CROWDED: "the test was full",
 }
 
 

@@ -1,22 +1,19 @@
 """Terms from their specs. Knots, levels and means come from the rows' features, never from the outcome."""
 
 from dataclasses import replace
-from itertools import product
 
 import numpy as np
 
-from ..basis import Basis, basis_for, main_term
 from ..features import Feature
+from ..model.basis import Basis, basis_for, main_basis, side_bases
+from ..model.codings import Bins, Coding, Flexible, Leaves, Line, flags_for
+from ..model.smooth import Entry
+from ..model.term import PAIR_COLUMNS, Term
 from ..sample import Sample
-from .codings import Bins, Coding, Flexible, Leaves, Line, by_name, flags_for
 from .plan import Spec
-from .term import Factor, ReadableTerm
 
-PAIR_COLUMNS = 150
 # A category with more levels than this is shrunk towards its average, unless the user keeps it.
 _PLAIN_LEVELS = 10
-# (spline columns, most values with a parameter each) for a side of a pair, from fine to coarse.
-_LADDER = ((5, 32), (5, 12), (5, 6), (3, 4))
 
 
 def main_coding(spec: Spec, feature: Feature, x: np.ndarray, basis: Basis) -> Coding:
@@ -39,48 +36,32 @@ def form_of(coding: Coding) -> str:
     return "square" if isinstance(coding, Line) and coding.powers == 2 else coding.form
 
 
-def build(spec: Spec, sample: Sample) -> tuple[ReadableTerm, bool]:
-    """The term for a penalised fit, and whether it is shrunk. What is not keeps its ordinary coefficients."""
-    values = by_name(sample.X, sample.features)
-
-    def term(form: str, *codings: Coding) -> ReadableTerm:
-        return ReadableTerm(form, tuple(Factor.of(coding, values) for coding in codings))
-
+def build(spec: Spec, sample: Sample) -> Entry:
+    """The term for a penalised fit. What is not shrunk keeps its ordinary coefficients."""
+    j, values = sample.index(spec.features[0]), sample.values
     if spec.form == "region":
-        bases = _sides(sample, spec.features[0])
+        bases = side_bases(sample, j)
         side = next((b for b in bases if b.width * len(spec.rules) <= PAIR_COLUMNS), bases[-1])
-        return term("region", Flexible(spec.features[0], side), Leaves(spec.rules)), True
+        return Entry.of(
+            Term.of("region", values, Flexible(spec.features[0], side), Leaves(spec.rules)), sample
+        )
     if spec.form == "product":
         parts = [build(part, sample) for part in spec.parts]
-        pair = ReadableTerm("pair", tuple(part.factors[0] for part, _ in parts))
+        pair = Term("pair", tuple(part.term.factors[0] for part in parts))
         if pair.width <= PAIR_COLUMNS:
-            return pair, any(shrunk for _, shrunk in parts)
+            return Entry.of(pair, sample, shrunk=any(part.shrunk for part in parts))
     if spec.form in ("product", "surface"):
-        sides = list(product(*(_sides(sample, name) for name in spec.features)))
-        fitting = [(a, b) for a, b in sides if a.width * b.width <= PAIR_COLUMNS] or sides[-1:]
-        finest = max(fitting, key=lambda bases: bases[0].width * bases[1].width)
-        return term("pair", *map(Flexible, spec.features, finest)), True
+        return Entry.pair(sample, (j, sample.index(spec.features[1])))
 
-    j = sample.index(spec.features[0])
     feature = sample.features[j]
     basis = Basis()
     if feature.categorical or spec.form == "curve":
-        basis = main_term(sample, j).bases[0]
+        basis = main_basis(sample, j)
     elif spec.form == "square":
         basis = basis_for(feature, sample.X[:, j], 5, most_levels=_PLAIN_LEVELS)
     shrunk = len(basis.levels) > _PLAIN_LEVELS and not spec.kept
     if feature.categorical and not shrunk:
         basis = replace(basis, levels=basis.levels[1:])
     coding = main_coding(spec, feature, sample.X[:, j], basis)
-    return term(form_of(coding), coding), shrunk if feature.categorical else isinstance(coding, Flexible)
-
-
-def _sides(sample: Sample, name: str) -> list[Basis]:
-    """A feature's bases as a side of a pair, from fine to coarse."""
-    j = sample.index(name)
-    feature = sample.features[j]
-    ladder = ((12, 32), (12, 12), *_LADDER[1:]) if feature.period else _LADDER
-    bases = [basis_for(feature, sample.X[:, j], size, most_levels=most) for size, most in ladder]
-    if feature.categorical and len(bases[0].levels) == 2:
-        return [replace(bases[0], levels=bases[0].levels[1:])]
-    return bases
+    shrunk = shrunk if feature.categorical else isinstance(coding, Flexible)
+    return Entry.of(Term.of(form_of(coding), values, coding), sample, shrunk=shrunk)

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from ..findings import ModelScore
-from ..glm import Fit
+from ..model.fit import Fit
 from ..sample import Sample
-from .links import Forecast, Grades, Link
+from ..targets.link import Forecast, Link
 
 LEVEL = 0.95
 _GROUPS = 10
@@ -38,11 +38,9 @@ class Comparison:
 def compare(test: Sample, link: Link, forecasts: Mapping[str, Forecast], draws: int, seed: int) -> Comparison:
     """`forecasts` includes linear, recommended and boosted. All are scored on the same resampled clusters."""
     scorers = {id(forecast): link.scorer(test.target, forecast) for forecast in forecasts.values()}
-    clusters, rng = test.clusters(), np.random.default_rng(seed)
-    count = clusters.max() + 1
-    rows = [[score(test.weights) for score in scorers.values()]]
+    rng, rows = np.random.default_rng(seed), [[score(test.weights) for score in scorers.values()]]
     for _ in range(draws):
-        weights = test.weights * np.bincount(rng.integers(count, size=count), minlength=count)[clusters]
+        weights = test.weights * test.dependence.bootstrap(rng)
         # A resample can miss every event.
         if np.ptp(test.target.y[weights > 0]) > 0:
             rows.append([score(weights) for score in scorers.values()])
@@ -88,10 +86,10 @@ def _calibration(test: Sample, link: Link, forecast: Forecast) -> dict[str, floa
     slope, spread = np.nan, forecast.eta.std()
     if spread > 1e-9 * np.abs(forecast.eta).max():
         standard = (forecast.eta - forecast.eta.mean()) / spread
-        if isinstance(link, Grades):
-            slope = np.polyfit(standard, test.target.y, 1, w=np.sqrt(test.weights))[0] / spread
-        else:
-            slope = Fit.of(test, {"eta": standard[:, None]}, 30.0).coef[1] / spread
+        slope = (
+            Fit.of(test.with_target(link.calibrated(test.target)), {0: standard[:, None]}, 30.0).coef[1]
+            / spread
+        )
     return {
         "calibration_slope": float(slope),
         "mean_predicted": float(np.average(forecast.expected, weights=test.weights)),

@@ -2,22 +2,20 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from ..algebra import summing
-from ..basis import products
+from ..algebra import products
 from ..features import Feature
-from ..glm import Fit
-from ..pairs.shape import stand_ins
-from .codings import Leaves, by_name
-from .fitting import TermFit
-from .links import Grades
+from ..inference.influence import Influence, Uncertainty
+from ..model.codings import Leaves
+from ..model.term import Factor
+from ..sample.grids import stand_ins
+from .fitting import ReadableFit
 from .model import FittedTerm, ReadableModel
 from .plan import Spec
-from .term import Factor
 
 _POINTS = 32
 _LINES = 4
@@ -51,14 +49,11 @@ class Description:
     pictures: list[Picture]
 
 
-def describe(model: ReadableModel, fitted: TermFit, specs: Sequence[Spec]) -> Description:
+def describe(model: ReadableModel, fitted: ReadableFit, specs: Sequence[Spec]) -> Description:
     """`model` has the terms of `fitted`, which has those of `specs`. A decomposition gets no errors."""
     fit, sample = fitted.fit, fitted.fit.sample
-    values, features = by_name(sample.X, sample.features), {f.name: f for f in sample.features}
-    covariance = fit.covariance()
-    inverse = covariance / fit.dispersion
-    sums, pulls = _sum_names(model), _pulls(fit) @ inverse
-    spent = 1 - fit.penalty * inverse.diagonal()
+    values, features = sample.values, {f.name: f for f in sample.features}
+    sums, influence, spent = model.link.questions or [""], Influence(fit), fit.freedom
     terms, pictures = [], []
     rows = [
         ("intercept", "intercept", name, value, np.nan, np.nan)
@@ -66,8 +61,7 @@ def describe(model: ReadableModel, fitted: TermFit, specs: Sequence[Spec]) -> De
     ]
     for term, spec in zip(model.terms, specs, strict=True):
         own, spreads = fit.block(spec.key), fitted.entries[spec.key].spreads
-        variances = [covariance[np.ix_(own, own)], pulls[:, own].T @ pulls[:, own]]
-        errors = _errors([v / np.outer(spreads, spreads) * (np.nan if sums[0] else 1) for v in variances])
+        errors = partial(_errors, influence.uncertainty(own), spreads * (np.nan if sums[0] else 1))
         effect = term.effect(values)
         size = np.sqrt(
             np.average((effect - np.average(effect, 0, sample.weights)) ** 2, 0, sample.weights).mean()
@@ -91,33 +85,13 @@ def describe(model: ReadableModel, fitted: TermFit, specs: Sequence[Spec]) -> De
     )
 
 
-def _sum_names(model: ReadableModel) -> list[str]:
-    link = model.link
-    if not isinstance(link, Grades) or not link.decomposition:
-        return [""]
-    labels = [link.labels[grade] for grade in link.present]
-    words = {
-        "one-vs-following": "above {0}",
-        "one-vs-next": "{1} against {0}",
-        "continuation-ratio": "beyond {0}",
-    }
-    return [words[link.decomposition].format(*pair) for pair in pairwise(labels)]
-
-
 def _means(term: FittedTerm) -> Sequence[float]:
     """A product has no one centre: each of its factors has its own."""
     return term.factors[0].means if len(term.factors) == 1 else [np.nan] * term.width
 
 
-def _pulls(fit: Fit) -> np.ndarray:
-    """(clusters, k) each cluster's score. A few columns at a time bound the memory."""
-    total, starts = summing(fit.sample.clusters()), range(0, len(fit.coef), 256)
-    return np.hstack([total @ fit.working.centre(fit.design[:, at : at + 256]) for at in starts])
-
-
-def _errors(variances: list[np.ndarray]) -> Errors:
-    """The larger of the model's and the sandwich's, which allows for clusters, weights and uneven noise."""
-    return lambda rows: np.sqrt(np.max([((rows @ v) * rows).sum(axis=1).clip(0) for v in variances], axis=0))
+def _errors(uncertainty: Uncertainty, spreads: np.ndarray, contrasts: np.ndarray) -> np.ndarray:
+    return uncertainty.errors(contrasts / spreads)
 
 
 def _picture(

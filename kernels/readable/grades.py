@@ -2,21 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..glm import Fit
+from ..model.fit import Fit
+from ..model.smooth import WEAK_PRIOR
 from ..ordinal.decomposition import OrdinalDecomposition
 from ..ordinal.metrics import ranked_probability_scores
 from ..ordinal.questions import DECOMPOSITIONS, Decomposition, questions
 from ..sample import Sample
-from ..score_test import mean_and_error
-from ..splits import Split
+from ..splits import Fold
 from ..targets import Binary
-from .codings import by_name
-from .fitting import WEAK_PRIOR, TermFit, tuned
-from .links import Forecast, Grades, graded
+from ..targets.grades import graded
+from ..targets.link import Forecast
+from .fitting import ReadableFit
 from .model import ReadableModel
 from .plan import Spec
 
@@ -26,34 +27,29 @@ READABLE = (CUMULATIVE, *DECOMPOSITIONS)
 _FEWEST_ANSWERS = 20
 
 
-def applies(sample: Sample) -> bool:
-    return sample.target.kind == "ordinal"
-
-
-def decomposed(shared: TermFit, decomposition: Decomposition, target: str = "") -> ReadableModel:
+def decomposed(shared: ReadableFit, decomposition: Decomposition, target: str = "") -> ReadableModel:
     """A logistic fit for each question, which starts from the cumulative link's effects.
 
     Each term departs from them as far as that question's rows ask, so a rare grade borrows from the rest.
     """
     fit, sample = shared.fit, shared.fit.sample
-    trend = fit.design[:, 1:] @ fit.coef[1:]
-    blocks = {key: fit.design[:, fit.block(key)] for key in shared.entries}
+    trend = fit.eta - fit.intercept
+    blocks = {key: fit.columns(key) for key in shared.entries}
     sums = []
     for rows, above in questions(sample.target.y, decomposition):
         asked = replace(sample.take(rows), target=Binary(above.astype(float)))
         own, coef = Fit.of(asked, {"shared": trend[rows, None]}, WEAK_PRIOR), np.zeros(len(fit.coef))
         if min(above.sum(), (~above).sum()) >= _FEWEST_ANSWERS:
             departures = {key: columns[rows] for key, columns in blocks.items()}
-            own = tuned(own.extend(departures, np.minimum(fit.prior[1:], 0.2)), set(blocks))
+            own = own.extend(departures, np.minimum(fit.prior[1:], 0.2)).tuned(blocks)
             coef[1:] = own.coef[2:]
         coef[0], coef[1:] = own.intercept, coef[1:] + own.coef[1] * fit.coef[1:]
         sums.append(coef)
-    link = shared.model().link
-    assert isinstance(link, Grades)
+    link: Any = shared.model().link
     return shared.saved(target, replace(link, cuts=(), decomposition=decomposition), np.array(sums))
 
 
-def forms(shared: TermFit, target: str = "") -> dict[str, ReadableModel]:
+def forms(shared: ReadableFit, target: str = "") -> dict[str, ReadableModel]:
     return {CUMULATIVE: shared.model(target)} | {
         how: decomposed(shared, how, target) for how in DECOMPOSITIONS
     }
@@ -63,7 +59,7 @@ def classifier_forecasts(
     train: Sample, test: Sample, classifiers: Sequence[str], seed: int
 ) -> dict[str, Forecast]:
     """Decompositions with named base classifiers, on the features as they are."""
-    order, forecasts = range(len(getattr(train.target, "labels", ()))), {}
+    order, forecasts = range(len(train.target.grades)), {}
     for name in classifiers:
         for how in DECOMPOSITIONS:
             settings = {"n_jobs": 1} if name == "xgb" else {}
@@ -74,13 +70,13 @@ def classifier_forecasts(
 
 
 def fold_scores(
-    sample: Sample, split: Split, specs: Sequence[Spec], classifiers: Sequence[str], seed: int
+    sample: Sample, fold: Fold, specs: Sequence[Spec], classifiers: Sequence[str], seed: int
 ) -> pd.DataFrame:
     """Each test row's ranked probability score, with a column for each form."""
-    train, test = sample.take(split.train), sample.take(split.test)
-    values = by_name(test.X, test.features)
+    train, test = fold.parts(sample)
     forecasts = {
-        name: model.forecast(values, len(test)) for name, model in forms(TermFit.of(train, specs)).items()
+        name: model.forecast(test.values, len(test))
+        for name, model in forms(ReadableFit.planned(train, specs)).items()
     }
     forecasts |= classifier_forecasts(train, test, classifiers, seed)
     return pd.DataFrame(
@@ -94,7 +90,7 @@ def choose(tested: Sample, scores: pd.DataFrame) -> pd.DataFrame:
         (
             name,
             np.average(own, weights=tested.weights),
-            *mean_and_error((scores[CUMULATIVE] - own).to_numpy(), tested),
+            *tested.mean_and_error((scores[CUMULATIVE] - own).to_numpy()),
         )
         for name, own in scores.items()
     ]

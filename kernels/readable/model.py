@@ -10,9 +10,9 @@ from pydantic import TypeAdapter, ValidationError
 
 from ..errors import InputError
 from ..features import Feature, as_frame, encode
-from .codings import Values, by_name
-from .links import Forecast, Link
-from .term import ReadableTerm
+from ..model.codings import Values, by_name
+from ..model.term import Term
+from ..targets.link import Forecast, SavedLink
 
 FORMAT = 2
 _READABLE_FORMATS = (1, 2)
@@ -20,7 +20,7 @@ _BLOCK = 20_000
 
 
 @dataclass(frozen=True)
-class FittedTerm(ReadableTerm):
+class FittedTerm(Term):
     """`coefficients` has a list for each of the model's sums, with an entry for each centred column."""
 
     coefficients: tuple[tuple[float, ...], ...]
@@ -39,7 +39,7 @@ class ReadableModel:
 
     target: str
     features: tuple[Feature, ...]
-    link: Link
+    link: SavedLink
     intercepts: tuple[float, ...]
     terms: tuple[FittedTerm, ...]
 

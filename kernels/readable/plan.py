@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from ..errors import unknown_name
-from .codings import Rules
+from ..model.codings import Rules
 
 VARIANTS = ("baseline", "exclusion", "nonlinear", "interaction", "all")
 HIERARCHIES = ("drop", "keep")

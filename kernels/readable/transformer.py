@@ -11,14 +11,14 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from ..basis import basis_for
 from ..errors import InputError, unknown_name
 from ..estimator_input import fitted_input, new_input
 from ..features import Feature
+from ..model.basis import basis_for
+from ..model.codings import Bins, Coding, Flexible, by_name, flags_for
+from ..model.term import Factor, Term
 from .building import form_of, main_coding
-from .codings import Bins, Coding, Flexible, by_name, flags_for
 from .plan import Advice, Spec, plan
-from .term import Factor, ReadableTerm
 
 _KEYS = ("exclusion", "nonlinear", "interaction", "cyclical_bins")
 _MOST_COLUMNS = 20_000
@@ -71,11 +71,11 @@ class RecommendedTerms(TransformerMixin, BaseEstimator):
         factors, self.terms_ = {}, []
         for spec in specs:
             if spec.parts:
-                self.terms_.append(ReadableTerm("pair", tuple(factors[name] for name in spec.features)))
+                self.terms_.append(Term("pair", tuple(factors[name] for name in spec.features)))
             else:
                 name = spec.features[0]
                 factors[name] = Factor.of(self._coding(spec, features[name], values[name]), values)
-                self.terms_.append(ReadableTerm(form_of(factors[name].coding), (factors[name],)))
+                self.terms_.append(Term(form_of(factors[name].coding), (factors[name],)))
         if (width := sum(term.width for term in self.terms_)) > _MOST_COLUMNS:
             widest = max(self.terms_, key=lambda term: term.width).title
             raise InputError(

@@ -1,6 +1,6 @@
 """The checks that a clinical paper reports: Riley's budget, and tests of product terms in a regression."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,14 +8,14 @@ import pandas as pd
 from scipy.special import chdtrc
 from scipy.stats import false_discovery_control
 
-from ..basis import main_term, products
+from ..algebra import products
 from ..errors import InputError
-from ..glm import Fit
+from ..inference.score_test import ScoreTest
+from ..model.fit import Fit
+from ..model.refine import MainEffects, line_columns
+from ..model.term import main_columns
 from ..sample import Sample
-from ..score_test import ScoreTest
-from ..targets import Continuous
 from ..threads import one_thread
-from .outcome import FLAT_PRIOR, line_columns
 
 SENSITIVITY = (0.85, 0.90, 0.95)
 _NO_PRIOR = 100.0
@@ -25,7 +25,7 @@ def plain_columns(sample: Sample, j: int) -> np.ndarray:
     """A feature as a regression takes it unasked: one column, or indicators for all levels but one."""
     if not sample.features[j].categorical:
         return line_columns(sample, j)
-    return main_term(sample, j).columns(sample.X)[:, 1:]
+    return main_columns(sample, j)[:, 1:]
 
 
 def linear_fit(sample: Sample) -> Fit:
@@ -38,13 +38,7 @@ class ProductTester:
 
     def __init__(self, sample: Sample, *, flexible: bool = True) -> None:
         self.sample = sample
-        if flexible:
-            every = range(len(sample.features))
-            curves: dict[Hashable, np.ndarray] = {j: main_term(sample, j).columns(sample.X) for j in every}
-            fit = Fit.of(sample, curves).extend({j: line_columns(sample, j) for j in every}, FLAT_PRIOR)
-        else:
-            fit = linear_fit(sample)
-        self._against = ScoreTest(fit)
+        self._against = ScoreTest(MainEffects(sample).fit() if flexible else linear_fit(sample))
 
     def test(self, a: str, b: str) -> tuple[float, int, float]:
         """The statistic, its degrees of freedom and its p-value.
@@ -52,7 +46,7 @@ class ProductTester:
         For independent rows of equal weight this is the classical test. Otherwise the p-value is robust.
         """
         tested = self._against.test(products(self._side(a), self._side(b)))
-        classical = tested.df and not self.sample.clusterings() and np.ptp(self.sample.weights) == 0
+        classical = tested.df and not self.sample.dependence.clusterings and np.ptp(self.sample.weights) == 0
         return (
             tested.statistic,
             tested.df,
@@ -93,13 +87,13 @@ def riley_budget(
     fit, target, weights = linear_fit(sample), sample.target, sample.weights
     n, base = (
         len(sample) / float(np.mean(weights**2)),
-        int(np.linalg.matrix_rank(fit.design.T @ fit.design)) - 1,
+        int(np.linalg.matrix_rank(fit.columns(*fit.owners))) - 1,
     )
     constant = sample.constant_eta()
     null, fitted = (
         float(np.average(target.loss(eta, weights), weights=weights)) for eta in (constant, fit.eta)
     )
-    linear = isinstance(target, Continuous)
+    linear = target.additive_noise
     lr = max(n * np.log(null / max(fitted, 1e-12 * null)) if linear else 2 * n * (null - fitted), 0.0)
     apparent = -np.expm1(-lr / n)
     if linear:
@@ -110,10 +104,9 @@ def riley_budget(
     most = {
         factor: (_most_linear if linear else _most)(growth * n, r2, factor) for factor in (shrinkage, *grid)
     }
-    events = getattr(target, "event", target.y if target.objective == "logistic" else None)
     return {
         "n": round(n),
-        "events": None if events is None else int(events.sum()),
+        "events": None if target.events is None else int(target.events.sum()),
         "lr": float(lr),
         "p_base": base,
         "r2_cs_apparent": float(apparent),

@@ -2,52 +2,97 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..pairs import Pair
-from ..pairs.screen import entered_names, screen
+from ..inference.status import Evidence, Status
+from ..model.outcome import OutcomeModel
+from ..model.term import Subset
+from ..pairs.screen import screen
 from ..proportionality import proportionality
 from ..sample import Sample
-from ..targets.grouped import Grouped
 from ..threads import one_thread
 from .curves import Shape, confirm_curves
-from .exclusions import confirm_exclusions
-from .outcome import OutcomeModel
+from .exclusions import Exclusion, confirm_exclusions
 
 MARGIN = 0.05
 
 
 @dataclass(frozen=True)
 class Confirmation:
-    """The tables of `confirm_curves`, `confirm_exclusions` and `proportionality`."""
+    """The evidence on each feature's curve and exclusion, by its index, and the proportionality check."""
 
-    curves: pd.DataFrame
+    names: list[str]
+    curve_evidence: dict[int, Evidence]
     shapes: dict[str, Shape]
-    exclusions: pd.DataFrame
+    exclusion_evidence: dict[int, Exclusion]
     proportionality: pd.DataFrame
     margin: float
 
+    @property
+    def rivals(self) -> list[list[str]]:
+        """The pairs that a curve could not be told from."""
+        return [
+            own.rival_names(self.names) for own in self.curve_evidence.values() if own.status is Status.PAIR
+        ]
+
+    @property
+    def curves(self) -> pd.DataFrame:
+        """`departure` is the root mean square distance of the fitted effect from the nearest line."""
+        rows = [
+            (
+                *(self.names[j], own.status.value, own.p_value, own.p_challenge, own.p_adjusted),
+                *(*(own.rival_names(self.names) or (None, None)), self.shapes[self.names[j]].departure),
+            )
+            for j, own in self.curve_evidence.items()
+        ]
+        return _table(rows, ["p_value", "p_challenge", "p_adjusted", "rival_a", "rival_b", "departure"])
+
+    @property
+    def exclusions(self) -> pd.DataFrame:
+        rows = [
+            (
+                self.names[j],
+                own.status.value,
+                own.share,
+                own.share_high,
+                own.p_value,
+                own.p_adjusted,
+                own.p_effect,
+            )
+            for j, own in self.exclusion_evidence.items()
+        ]
+        return _table(rows, ["share", "share_high", "p_value", "p_adjusted", "p_effect"])
+
+
+def _table(rows: Sequence[tuple], columns: list[str]) -> pd.DataFrame:
+    numbers = {name: float for name in columns if not name.startswith("rival")}
+    return pd.DataFrame(rows, columns=["feature", "status", *columns]).astype(numbers)
+
 
 @one_thread()
-def confirm(
-    sample: Sample,
-    pairs: Sequence[Pair],
-    alpha: float = 0.05,
+def confirm(sample: Sample, pairs: Sequence[Subset], alpha: float = 0.05, **settings: Any) -> Confirmation:
+    """As `confirm_in`, in a model with these `pairs`."""
+    return confirm_in(OutcomeModel(sample).with_terms(pairs), alpha, **settings)
+
+
+def confirm_in(
+    model: OutcomeModel,
+    alpha: float,
     *,
     margin: float = MARGIN,
     keep: Collection[str] = (),
     curved: Sequence[str] | None = None,
     directions: np.ndarray | None = None,
 ) -> Confirmation:
-    """`pairs` entered the conditional test. `curved` limits the features that are tested for a curve."""
-    model = OutcomeModel(sample, pairs)
-    check = proportionality(sample, alpha, model.fit.part(*pairs) if pairs else None)
+    """`curved` limits the features that are tested for a curve."""
+    sample = model.sample
+    check = proportionality(sample, alpha, model.fit.part(*model.terms) if model.terms else None)
     candidates = None if curved is None else [sample.index(name) for name in curved]
-    # Under Breslow's rule, many ties flatten the high end of a straight effect. The periods are free of that.
-    coarse = any(isinstance(period, Grouped) for _, period in sample.target.pieces())
-    curves, shapes = confirm_curves(model, alpha, candidates, proportional=not (coarse or check.fails.any()))
+    proportional = not (sample.target.coarse or check.fails.any())
+    curves, shapes = confirm_curves(model, alpha, candidates, proportional=proportional)
     exclusions = confirm_exclusions(
         model,
         alpha,
@@ -56,10 +101,9 @@ def confirm(
         varying=np.flatnonzero(check.p_value <= alpha).tolist(),
         directions=directions,
     )
-    return Confirmation(curves, shapes, exclusions, check, margin)
+    return Confirmation(sample.names, curves, shapes, exclusions, check, margin)
 
 
-def entered_pairs(sample: Sample, alpha: float = 0.05, table: pd.DataFrame | None = None) -> list[Pair]:
-    """In their order of entry, from the conditional test's `table`, which is run if it is not given."""
-    tested: pd.DataFrame = screen(sample, alpha) if table is None else table
-    return [(sample.index(a), sample.index(b)) for a, b in entered_names(tested)]
+def entered_pairs(sample: Sample, alpha: float = 0.05) -> list[Subset]:
+    """The pairs that the conditional test puts into its model, in their order of entry."""
+    return screen(sample, alpha)[1].entered

@@ -4,28 +4,32 @@ The null is that the outcome is straight in the feature, wherever the others are
 
 The product of two correlated features is nearly a sum of their squares, so a pair that is too weak to be
 found can still pass for a curve. So can a straight effect that is not proportional. A curve's p-value is
-its weakest showing against each of these, and Holm's correction counts every feature that could be curved.
+its largest beside each of these, and Holm's correction counts every feature that could be curved.
 """
 
 from collections.abc import Sequence
-from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from ..algebra import whitener
-from ..basis import products
-from ..glm import Fit
-from ..pairs import Pair
-from ..score_test import Scores, ScoreTest, holm, simes
-from .outcome import MOST_REFITS, OutcomeModel, can_curve, line_columns
+from ..algebra import products, whitener
+from ..inference.challenge import Challenge, hardest
+from ..inference.influence import Influence
+from ..inference.multiplicity import holm, simes
+from ..inference.score_test import Scores, ScoreTest
+from ..inference.status import Evidence, Status
+from ..model.fit import Fit
+from ..model.outcome import OutcomeModel
+from ..model.refine import line_columns, main_keys
+from ..model.term import main_columns
+from ..sample import Sample
 
+# The most features that are refitted one by one. In a wider table the rest are judged from a single fit.
+MOST_REFITS = 40
 _SMOOTHEST = 2
 _ALIKE = 0.2
 _MOST_RIVALS = 10
 _POINTS = 24
-_COLUMNS = ["feature", "status", "p_value", "p_challenge", "p_adjusted", "rival_a", "rival_b", "departure"]
 
 
 class Shape(NamedTuple):
@@ -38,65 +42,47 @@ class Shape(NamedTuple):
     departure: float
 
 
-class _Showing(NamedTuple):
-    p_value: float
-    p_challenge: float
-    rival: Pair | str | None = None
-
-
 def confirm_curves(
     model: OutcomeModel, alpha: float, candidates: Sequence[int] | None = None, *, proportional: bool = True
-) -> tuple[pd.DataFrame, dict[str, Shape]]:
-    """A row and a shape for each candidate that is a number with more than two values.
-
-    p_value:     beside the model's other terms. p_challenge: the weakest showing against a rival.
-    departure:   the root mean square distance of the fitted effect from the nearest line, on the link scale.
-    status:      passes; pair or proportionality, which it cannot be told from; shared, when it or a feature
-                 like it is curved; crowded, when it was not among those refitted; or absent.
-    """
+) -> tuple[dict[int, Evidence], dict[str, Shape]]:
+    """The evidence and the shape of each candidate that is a number with more than two values."""
     sample = model.sample
     listed = range(len(sample.features)) if candidates is None else dict.fromkeys(candidates)
-    features = [j for j in listed if can_curve(sample, j)]
-    if not features:
-        return pd.DataFrame(columns=_COLUMNS), {}
-    bends = {j: _bends(model, j) for j in features}
-    refitted = sorted(features, key=lambda j: -model.wald(j)[0])[:MOST_REFITS]
+    bends = {j: _bends(model, j) for j in listed if _can_curve(sample, j)}
+    refitted = sorted(bends, key=lambda j: -model.fit.wald(j)[0])[:MOST_REFITS]
     pieces = [] if proportional else model.fit.in_pieces()
-    showings = {j: _showing(model, j, bends[j], pieces, alpha) for j in refitted}
-    weakest = [max(showings[j][:2]) if j in showings else 1.0 for j in features]
-    adjusted = dict(zip(features, holm(weakest), strict=True))
+    tested = {j: _challenged(model, j, bends[j], pieces, alpha) for j in refitted}
+    adjusted = dict(
+        zip(bends, holm([tested[j][1].p_value if j in tested else 1.0 for j in bends]), strict=True)
+    )
 
     # Two near copies each make the other's curve needless. With both straight, the curve shows again.
-    level = alpha / len(features)
-    straight = [
-        j for j in features if adjusted[j] > alpha and not (j in showings and showings[j][0] <= level)
-    ]
-    against = ScoreTest(model.fit.without(*straight))
-    together = {j: _p_value(against.scores([bends[j]])[0]) for j in straight}
-
-    tuned = model.fit.tuned(3)
-    covariance = tuned.covariance()
-    rows, shapes = [], {}
-    for j in features:
-        p_value, p_challenge, rival = showings.get(j) or _Showing(together[j], np.nan)
+    level = alpha / max(len(bends), 1)
+    straight = [j for j in bends if adjusted[j] > alpha and not (j in tested and tested[j][0] <= level)]
+    against, found = ScoreTest(model.fit.without(*straight)), {}
+    for j in bends:
+        together = _p_value(against.scores([bends[j]])[0]) if j in straight else 0.0
+        p_value, (p_challenge, status, rival) = tested.get(j, (together, (None, Status.CROWDED, None)))
         if adjusted[j] <= alpha:
-            status, rival = "passes", None
-        elif j not in together:
-            status = rival if isinstance(rival, str) else "pair"
-        else:
+            status, rival = Status.PASSES, None
+        elif j in straight:
             status, rival = (
-                "absent" if together[j] > level else "shared" if j in showings else "crowded",
+                Status.ABSENT if together > level else Status.SHARED if j in tested else status,
                 None,
             )
-        rivals = [sample.names[k] for k in rival] if isinstance(rival, tuple) else [None, None]
-        shapes[sample.names[j]] = shape = _shape(tuned, covariance, j)
-        rows.append((sample.names[j], status, p_value, p_challenge, adjusted[j], *rivals, shape.departure))
-    return pd.DataFrame(rows, columns=_COLUMNS), shapes
+        found[j] = Evidence(status, p_value, float(adjusted[j]), p_challenge, rival)
+    tuned = Influence(model.fit.tuned([*range(len(sample.features)), *model.terms], 3))
+    return found, {sample.names[j]: _shape(tuned, j) for j in bends}
+
+
+def _can_curve(sample: Sample, j: int) -> bool:
+    feature, x = sample.features[j], sample.X[:, j]
+    return not feature.categorical and len(np.unique(x[feature.on_line(x)])) > 2
 
 
 def _bends(model: OutcomeModel, j: int) -> np.ndarray:
     """What the readable model's basis adds to a line, from its smoothest direction to its roughest."""
-    columns, line = model.flexible(j), line_columns(model.sample, j)
+    columns, line = main_columns(model.sample, j), line_columns(model.sample, j)
     line = line - line.mean(axis=0)
     columns = columns - line @ np.linalg.lstsq(line, columns, rcond=None)[0]
     return columns @ whitener(columns.T @ columns / len(columns), share=1e-8)[:, ::-1]
@@ -113,39 +99,37 @@ def _straightened(model: OutcomeModel, fit: Fit, j: int, rows: np.ndarray | slic
 
     The pair's own surface will not do: on correlated features it can take the shape of any curve.
     """
-    own = [pair for pair in model.pairs if j in pair]
+    own = [pair for pair in model.terms if j in pair]
     if not own:
         return fit.without(j)
     partners = [k for pair in own for k in pair if k != j]
-    slopes = model.fit.design[:, model.fit.block(*partners, *(("line", k) for k in partners))]
+    slopes = model.fit.columns(*(key for k in partners for key in main_keys(k)))
     return fit.without(j, *own).extend({"slopes": products(line_columns(model.sample, j), slopes)[rows]})
 
 
-def _showing(
+def _challenged(
     model: OutcomeModel, j: int, bends: np.ndarray, pieces: list[tuple[np.ndarray, Fit]], alpha: float
-) -> _Showing:
+) -> tuple[float, Challenge]:
+    """The p-value beside the model's other terms, and the hardest challenge."""
     reduced = _straightened(model, model.fit, j)
     against = ScoreTest(reduced)
     p_value = _p_value(against.scores([bends])[0])
+    challenges = [Challenge(p_value)]
     if p_value > alpha:
-        return _Showing(p_value, p_value)
-    showings: list[tuple[float, Pair | str | None]] = [(p_value, None)]
-    if rivals := _rivals(model, j):
-        blocks = [products(model.trends[a], model.trends[b]) for a, b in rivals]
+        return p_value, challenges[0]
+    outside = [pair for pair in model.pairs if pair not in model.terms]
+    if rivals := model.alike((j, j), outside, _ALIKE)[:_MOST_RIVALS]:
+        blocks = [products(model.trend(a), model.trend(b)) for a, b in rivals]
         (scores,) = against.scores([np.column_stack([bends, *blocks])])
         ends = np.cumsum([bends.shape[1], *(block.shape[1] for block in blocks)])
         for rival, start, end in zip(rivals, ends[:-1], ends[1:], strict=True):
-            showings.append((_beside(scores, np.arange(ends[0]), np.arange(start, end)), rival))
+            challenges.append(
+                Challenge(_beside(scores, np.arange(ends[0]), np.arange(start, end)), Status.PAIR, rival)
+            )
     if pieces:
         free = ScoreTest(reduced, [(rows, _straightened(model, piece, j, rows)) for rows, piece in pieces])
-        showings.append((_p_value(free.scores([bends])[0]), "proportionality"))
-    return _Showing(p_value, *max(showings, key=lambda showing: showing[0]))
-
-
-def _rivals(model: OutcomeModel, j: int) -> list[Pair]:
-    """The pairs outside the model that are most like the feature's square."""
-    outside = [pair for pair in combinations(range(len(model.trends)), 2) if pair not in model.pairs]
-    return model.tester.alike((j, j), outside, _ALIKE)[:_MOST_RIVALS]
+        challenges.append(Challenge(_p_value(free.scores([bends])[0]), Status.NOT_PROPORTIONAL))
+    return p_value, hardest(challenges)
 
 
 def _beside(scores: Scores, own: np.ndarray, other: np.ndarray) -> float:
@@ -166,10 +150,11 @@ def _beside(scores: Scores, own: np.ndarray, other: np.ndarray) -> float:
     return simes([directed, _p_value(left, len(own))])
 
 
-def _shape(fit: Fit, covariance: np.ndarray, j: int) -> Shape:
-    seen, chosen = fit.sample.features[j].on_line(fit.sample.X[:, j]), fit.block(j, ("line", j))
+def _shape(influence: Influence, j: int) -> Shape:
+    fit = influence.fit
+    seen, chosen = fit.sample.features[j].on_line(fit.sample.X[:, j]), fit.block(*main_keys(j))
     x, weights = fit.sample.X[seen, j], fit.sample.weights[seen]
-    columns = fit.design[:, chosen][seen]
+    columns = fit.columns(*main_keys(j))[seen]
     columns = columns - np.average(columns, axis=0, weights=weights)
     eta, centre = columns @ fit.coef[chosen], np.average(x, weights=weights)
     slope = np.average((x - centre) * eta, weights=weights) / np.average((x - centre) ** 2, weights=weights)
@@ -185,5 +170,5 @@ def _shape(fit: Fit, covariance: np.ndarray, j: int) -> Shape:
             number, held = number + 1, 0
     means = np.array([np.bincount(run[index], weights * column) for column in (x, *columns.T)])
     means /= np.bincount(run[index], weights)
-    error = np.sqrt(np.einsum("ip,ij,jp->p", means[1:], covariance[np.ix_(chosen, chosen)], means[1:]))
+    error = influence.uncertainty(chosen).errors(means[1:].T)
     return Shape(means[0], fit.coef[chosen] @ means[1:], error, slope * (means[0] - centre), departure)

@@ -5,25 +5,39 @@ whole model removes. All the features that might go are taken out together, and 
 what is left. So of two near copies one comes back, and the other is judged beside it.
 """
 
-from collections.abc import Collection, Hashable
-from dataclasses import replace
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 from scipy.special import chdtrc, chdtri, chndtr, chndtrinc
 
-from ..algebra import whitener
-from ..basis import products
-from ..glm import Fit
-from ..score_test import ScoreTest, mean_and_error, simes
-from .outcome import FLAT_PRIOR, MOST_REFITS, OutcomeModel, line_columns
+from ..algebra import products, whitener
+from ..inference.multiplicity import simes
+from ..inference.score_test import ScoreTest
+from ..inference.status import Evidence, Status
+from ..model.fit import Fit
+from ..model.outcome import OutcomeModel
+from ..model.refine import FLAT_PRIOR, line_columns, main_keys
+from ..model.term import main_columns
+from .curves import MOST_REFITS
 
 _PARTNERS = 10
 _SCANNED = 40
 # More clusters than this are too many for other features' curves to single out.
 _FEW_CLUSTERS = 300
-_COLUMNS = ["feature", "status", "share", "share_high", "p_value", "p_adjusted", "p_effect"]
+
+
+@dataclass(frozen=True)
+class Exclusion(Evidence):
+    """Its p-values are against a share of `margin` or more, and `p_effect` against no effect at all.
+
+    `share_high` is a bound that holds for all features at once.
+    """
+
+    share: float | None = None
+    share_high: float | None = None
+    p_effect: float | None = None
 
 
 class _Contribution(NamedTuple):
@@ -59,37 +73,30 @@ def confirm_exclusions(
     keep: Collection[int] = (),
     varying: Collection[int] = (),
     directions: np.ndarray | None = None,
-) -> pd.DataFrame:
-    """One row a feature.
+) -> dict[int, Exclusion]:
+    """`varying` lists the features whose effect may not be proportional, and so may cancel on average.
 
-    varying:    features whose effect may not be proportional, and so may cancel on average.
-    directions: (rows, features) what a black box credits to each feature, on rows that it was not fitted to.
-
-    share, share_high:   the estimate, and a bound that holds for all features at once.
-    p_value, p_adjusted: against a share of `margin` or more. p_effect: against no effect at all.
-    status: passes; kept, paired or needed; or, for want of proof, uncertain (the bound is too high), hinted
-            (an effect may show), proportionality, absorbed (the others stand in for it in these clusters),
-            or together (those that pass add up to the margin).
+    `directions` (rows, features) is what a black box credits to each feature, in rows that it has not seen.
     """
     sample, count = model.sample, len(model.sample.features)
-    fixed = {j: "paired" for pair in model.pairs for j in pair} | dict.fromkeys(keep, "kept")
+    fixed = {j: Status.PAIRED for pair in model.terms for j in pair} | dict.fromkeys(keep, Status.KEPT)
     scorer = _Scorer(model, directions)
     walds = {j: _wald(model, j) for j in range(count) if j not in fixed}
     found: dict[int, _Contribution] = {}
     # A feature that matters only beside another one has to be seen while that one is still in.
     suspected = sorted((j for j in walds if walds[j] <= alpha), key=lambda j: -walds[j])
     for j in suspected[:MOST_REFITS]:
-        found |= scorer.contributions(model.fit.without(*_keys(j)), [j])
+        found |= scorer.contributions(model.fit.without(*main_keys(j)), [j])
     out = [j for j in walds if walds[j] > alpha or (j in found and found[j].p_effect > alpha)]
 
-    fit = model.fit.without(*(key for j in out for key in _keys(j)))
+    fit = model.fit.without(*(key for j in out for key in main_keys(j)))
     found |= scorer.contributions(fit, out)
     while wanted := [j for j in out if found[j].p_effect * count <= alpha]:
         while wanted:
             best = max(wanted, key=lambda j: found[j].estimate())
             out.remove(best)
-            fit = fit.extend({best: model.flexible(best)})
-            fit = fit.extend({("line", best): line_columns(sample, best)}, FLAT_PRIOR)
+            fit = fit.extend({best: main_columns(sample, best)})
+            fit = fit.extend({main_keys(best)[1]: line_columns(sample, best)}, FLAT_PRIOR)
             found |= scorer.contributions(fit, wanted := [j for j in wanted if j != best])
             wanted = [j for j in wanted if found[j].p_effect * count <= alpha]
         found |= scorer.contributions(fit, out)
@@ -98,42 +105,37 @@ def confirm_exclusions(
     for j in sorted(found, key=lambda j: found[j].estimate()):
         own = found[j]
         share, high = (
-            min(max(gain, 0) / explained, 1.0) if explained > 0 else np.nan
+            min(max(gain, 0) / explained, 1.0) if explained > 0 else None
             for gain in (own.estimate(), own.upper(min(alpha / count, 0.2)))
         )
         p_value = own.p_above(margin * explained) if explained > 0 else 1.0
         if own.p_effect * count <= alpha:
-            status = "needed"
+            status = Status.NEEDED
         elif j in varying:
-            status = "proportionality"
+            status = Status.NOT_PROPORTIONAL
         elif own.p_effect <= alpha or (p_value * count <= alpha and scorer.in_products(fit, j) <= alpha / 2):
-            status = "hinted"
+            status = Status.HINTED
         elif p_value * count > alpha:
-            status = "uncertain"
+            status = Status.UNCERTAIN
         elif scorer.absorbed(fit, j):
-            status = "absorbed"
+            status = Status.ABSORBED
         else:
             spent += own.estimate() / explained
-            status = "passes" if spent <= margin else "together"
-        rows[j] = (status, share, max(share, high), p_value, min(p_value * count, 1.0), own.p_effect)
-    unscored = [np.nan] * 5
-    return pd.DataFrame(
-        [(sample.names[j], *rows.get(j, (fixed.get(j, "needed"), *unscored))) for j in range(count)],
-        columns=_COLUMNS,
-    )
-
-
-def _keys(j: int) -> tuple[Hashable, Hashable]:
-    return j, ("line", j)
+            status = Status.PASSES if spent <= margin else Status.TOGETHER
+        high = None if share is None or high is None else max(share, high)
+        rows[j] = Exclusion(
+            status, p_value, min(p_value * count, 1.0), share=share, share_high=high, p_effect=own.p_effect
+        )
+    return {j: rows.get(j) or Exclusion(fixed.get(j, Status.NEEDED)) for j in range(count)}
 
 
 def _wald(model: OutcomeModel, j: int) -> float:
     """The p-value of the feature's blocks, or of its slope if that is clearer."""
-    fit, chosen = model.fit, model.fit.block(*_keys(j))
-    slope = fit.design[:, chosen].T @ model.trends[j][:, :1]
-    variance = (slope.T @ model.covariance[np.ix_(chosen, chosen)] @ slope).sum()
+    fit, chosen = model.fit, model.fit.block(*main_keys(j))
+    slope = fit.columns(*main_keys(j)).T @ model.trend(j)[:, :1]
+    variance = (slope.T @ fit.covariance[np.ix_(chosen, chosen)] @ slope).sum()
     statistic = (fit.coef[chosen] @ slope).sum() ** 2 / variance if variance > 0 else 0.0
-    return min(model.wald(*_keys(j))[1], float(chdtrc(1, statistic)))
+    return min(fit.wald(*main_keys(j))[1], float(chdtrc(1, statistic)))
 
 
 class _Scorer:
@@ -141,7 +143,8 @@ class _Scorer:
 
     def __init__(self, model: OutcomeModel, directions: np.ndarray | None) -> None:
         self.model, self.directions = model, directions
-        sizes = [model.fit.part(*_keys(j)).var() for j in range(len(model.trends))]
+        self.trends = [model.trend(j)[:, :1] for j in range(len(model.probes))]
+        sizes = [model.fit.part(*main_keys(j)).var() for j in range(len(self.trends))]
         self.leading = np.argsort(sizes, kind="stable")[::-1]
 
     def contributions(self, fit: Fit, features: list[int]) -> dict[int, _Contribution]:
@@ -151,16 +154,18 @@ class _Scorer:
 
     def in_products(self, fit: Fit, j: int) -> float:
         """A rough p-value for a product with one or two other features, which trees can miss altogether."""
-        trends, at = self.model.trends, fit.working
-        others = [trends[k][:, :1] for k in self.leading[self.leading != j][:_SCANNED]]
-        others, own = np.column_stack([np.ones(len(fit.eta)), *others]), trends[j][:, :1].sum(axis=1)
+        trends, at = self.trends, fit.working
+        others = [trends[k] for k in self.leading[self.leading != j][:_SCANNED]]
+        others, own = np.column_stack([np.ones(len(fit.eta)), *others]), trends[j].sum(axis=1)
         scores = others.T @ ((own * at.residual)[:, None] * others)
         noises = (at.residual**2, at.curvature * fit.sample.weights * fit.dispersion)
         variances = np.maximum(*((others**2).T @ ((own**2 * noise)[:, None] * others**2) for noise in noises))
         squares = (scores**2 / (variances + 1e-300))[np.triu_indices(len(scores), 1)]
         # Dependent rows inflate these scores, and the median shows by how much.
         inflation = (
-            max(float(np.median(squares)) / 0.455, 1) if fit.sample.clusterings() and len(squares) else 1
+            max(float(np.median(squares)) / 0.455, 1)
+            if fit.sample.dependence.clusterings and len(squares)
+            else 1
         )
         return min(float(chdtrc(1, squares.max(initial=0) / inflation)) * max(len(squares), 1), 1.0)
 
@@ -170,19 +175,17 @@ class _Scorer:
         A curve in one economic series can give each vintage its own level. Any other series then adds nothing
         in these vintages, whatever it would add in the next.
         """
-        own = self.model.trends[j][:, :1].sum(axis=1)
+        own = self.trends[j].sum(axis=1)
         half, few = own @ own / 2, max(_FEW_CLUSTERS, 2 * len(fit.coef))
         between = [
-            np.bincount(codes, own) ** 2 @ (1 / np.bincount(codes))
-            for codes in fit.sample.clusterings()
-            if codes.max() < few
+            c.totals(own) ** 2 @ (1 / c.sizes) for c in fit.sample.dependence.clusterings if len(c) <= few
         ]
         return max(between, default=0) > half and np.square(fit.project(own[:, None])).sum() < half
 
     def _contribution(self, fit: Fit, against: ScoreTest, j: int) -> _Contribution:
-        trends = self.model.trends
-        trend, curve = trends[j][:, :1], self.model.flexible(j)
-        partners = [products(trend, trends[k][:, :1]) for k in self.leading[self.leading != j][:_PARTNERS]]
+        trends = self.trends
+        trend, curve = trends[j], main_columns(fit.sample, j)
+        partners = [products(trend, trends[k]) for k in self.leading[self.leading != j][:_PARTNERS]]
         seen = trend[:, :0] if self.directions is None else self.directions[:, [j]]
         columns = np.column_stack([trend, curve, *partners, seen])
         (scores,) = against.scores([columns])
@@ -211,9 +214,11 @@ def _explained(model: OutcomeModel) -> float:
     fit, sample = model.fit, model.sample
     target, weights = sample.target, sample.weights
     removed = target.loss(sample.constant_eta(), weights) - target.loss(fit.eta, weights)
-    mean, error = mean_and_error(2 * removed, sample)
-    parameters = len(fit.coef) - fit.penalty @ model.covariance.diagonal() / fit.dispersion
+    mean, error = sample.mean_and_error(2 * removed)
     residual = fit.working.residual
-    spreads = [np.square(np.bincount(codes, residual)).sum() for codes in sample.clusterings()]
-    noise = max([residual @ residual, *spreads]) / fit.working.curvature.sum()
-    return float((mean - error) * len(sample) - parameters * noise)
+    noise = (
+        max(sample.dependence.design_effect(residual), 1)
+        * (residual @ residual)
+        / fit.working.curvature.sum()
+    )
+    return float((mean - error) * len(sample) - fit.freedom.sum() * noise)

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 from scipy.special import ndtr
 
 from ..seeding import seed_for
@@ -111,8 +110,8 @@ def _regress(
         return wanted @ coef, _bootstrap_errors(cohort, design, residual, wanted, rules)
     solved = weighed @ inverse
     leverage = np.minimum(np.einsum("ij,ij->i", solved, design), _MOST_LEVERAGE)
-    totals = sparse.csr_array((residual / (1 - leverage), (cohort.clusters, np.arange(len(y)))))
-    return wanted @ coef, np.linalg.norm(totals @ (solved @ wanted.T), axis=0)
+    sandwiches = cohort.dependence.sandwiches((residual / (1 - leverage))[:, None] * (solved @ wanted.T))
+    return wanted @ coef, np.sqrt(np.max([own.diagonal() for own in sandwiches], axis=0))
 
 
 def _bootstrap_errors(

@@ -16,13 +16,13 @@ from ..findings import Finding, StageResult
 from ..sample import Sample
 from . import selection
 from .confirm import Confirmation
-from .outcome import MOST_REFITS
+from .curves import MOST_REFITS
 from .screen import Candidates
 from .verdicts import curve_findings, exclusion_findings
 
 
 @dataclass(frozen=True)
-class Evidence:
+class Recommendations:
     """`pairs` are the findings that give each pair its verdict, and `filtered` is from `target_filter`."""
 
     sample: Sample
@@ -33,7 +33,9 @@ class Evidence:
     riley: dict[str, Any]
 
 
-def summarise(evidence: Evidence, *, top_k: int | None, budget: int | None, n_bins: int) -> StageResult:
+def summarise(
+    evidence: Recommendations, *, top_k: int | None, budget: int | None, n_bins: int
+) -> StageResult:
     """`budget` is the columns that pairs may take: by default, what Riley's criterion leaves."""
     found, candidates = evidence.confirmation, evidence.candidates
     holding = [pair.features for pair in evidence.pairs if pair.verdict == "holds"]
@@ -84,7 +86,7 @@ def _with_verdicts(table: pd.DataFrame, findings: list[Finding]) -> pd.DataFrame
 
 
 def _pair_candidates(
-    evidence: Evidence, widths: dict[str, int], top_k: int | None, budget: int
+    evidence: Recommendations, widths: dict[str, int], top_k: int | None, budget: int
 ) -> pd.DataFrame:
     """Only the pairs that pass the target-model filter draw on the budget."""
     pairs, verdicts = evidence.filtered, {frozenset(f.features): f.verdict for f in evidence.pairs}

@@ -12,7 +12,7 @@ import pandas as pd
 from scipy import stats
 from scipy.interpolate import CubicSpline
 
-from ..basis import products
+from ..algebra import products
 from ..seeding import seed_for
 from .subcohorts import Subcohort
 
@@ -49,14 +49,10 @@ class Rules:
 
 def resamples(cohort: Subcohort, draws: int, seed: int) -> Iterator[np.ndarray]:
     """Bootstrap weights in batches of (some draws, rows). Clusters are drawn whole."""
-    rng, units = np.random.default_rng(seed), cohort.clusters.max() + 1
-    batch = max(_CELLS_AT_ONCE // len(cohort.clusters), 1)
+    rng, units = np.random.default_rng(seed), cohort.dependence.units[0]
+    batch = max(_CELLS_AT_ONCE // len(cohort.weights), 1)
     for start in range(0, draws, batch):
-        picks = rng.integers(units, size=(min(batch, draws - start), units))
-        yield (
-            np.array([np.bincount(pick, minlength=units) for pick in picks])[:, cohort.clusters]
-            * cohort.weights
-        )
+        yield np.array([units.bootstrap(rng) for _ in range(min(batch, draws - start))]) * cohort.weights
 
 
 def flexible(cohort: Subcohort, j: int, rules: Rules) -> np.ndarray:
@@ -104,8 +100,7 @@ def nonlinearity(cohort: Subcohort, candidates: Sequence[str], rules: Rules) -> 
         basis, ones = flexible(own, j, rules), np.ones((len(x), 1))
         line = np.column_stack([ones, (x - x.mean()) / x.std()])
         total, straight, bent = (_variance_left(columns, phi, weights) for columns in (ones, line, basis))
-        totals = np.bincount(own.clusters, weights)
-        df, spare = basis.shape[1] - 2, max(totals.sum() ** 2 / (totals @ totals) - basis.shape[1], 1)
+        df, spare = basis.shape[1] - 2, max(own.dependence.effective_units(weights) - basis.shape[1], 1)
         gain = max(straight - bent, 0) / total
         p = stats.f.sf(gain / df / (max(bent / total, 1e-12) / spare), df, spare)
         r = np.sign(np.cov(x, phi, aweights=weights)[0, 1]) * np.sqrt(max(1 - straight / total, 0))

@@ -18,12 +18,9 @@ def ranked(tests: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def with_rivals(pairs: pd.DataFrame, curves: pd.DataFrame) -> pd.DataFrame:
-    """The `ranked` pairs, then those that a curve in `confirm_curves` could not be told from."""
-    rivals = curves[curves.status == "pair"]
-    rows = [
-        ("||".join(sorted(ends)), *ends, np.nan) for ends in zip(rivals.rival_a, rivals.rival_b, strict=True)
-    ]
+def with_others(pairs: pd.DataFrame, others: Iterable[Sequence[str]]) -> pd.DataFrame:
+    """The `ranked` pairs, then others that the screen did not name."""
+    rows = [("||".join(sorted(ends)), *ends, np.nan) for ends in others]
     both = pd.DataFrame([*pairs.itertuples(index=False, name=None), *rows], columns=pairs.columns)
     return both.drop_duplicates("pair", ignore_index=True)
 

@@ -11,6 +11,7 @@ from ..explain import shap_values
 from ..features import without_codes
 from ..learners import Learner, Model
 from ..sample import Sample
+from ..sample.dependence import Dependence
 from ..splits import Split
 from ..trees import Forest
 from ..trees.nodes import goes_left, kernel
@@ -23,7 +24,7 @@ _MASKED_ROWS = 300
 
 @dataclass(frozen=True)
 class Subcohort:
-    """`phi` and `X` are (rows, features), with NaN for a missing value. `clusters` are codes from 0.
+    """`phi` and `X` are (rows, features), with NaN for a missing value.
 
     A `nominal` feature's values are codes in no order.
     """
@@ -33,7 +34,7 @@ class Subcohort:
     phi: np.ndarray
     X: np.ndarray
     weights: np.ndarray
-    clusters: np.ndarray
+    dependence: Dependence
     nominal: frozenset[str] = frozenset()
 
     @classmethod
@@ -41,7 +42,9 @@ class Subcohort:
         """From two frames of numbers, matched by index and by column name."""
         values = X.loc[phi.index, phi.columns].to_numpy(dtype=float)
         rows = len(phi)
-        return cls(name, list(phi.columns), phi.to_numpy(dtype=float), values, np.ones(rows), np.arange(rows))
+        return cls(
+            name, list(phi.columns), phi.to_numpy(dtype=float), values, np.ones(rows), Dependence(rows)
+        )
 
     @property
     def scale(self) -> float:
@@ -49,9 +52,12 @@ class Subcohort:
         return float(np.average(np.abs(self.phi).mean(axis=1), weights=self.weights))
 
     def take(self, rows: np.ndarray) -> Self:
-        clusters = np.unique(self.clusters[rows], return_inverse=True)[1]
         return replace(
-            self, phi=self.phi[rows], X=self.X[rows], weights=self.weights[rows], clusters=clusters
+            self,
+            phi=self.phi[rows],
+            X=self.X[rows],
+            weights=self.weights[rows],
+            dependence=self.dependence.take(rows),
         )
 
 
@@ -96,7 +102,7 @@ def explained(name: str, sample: Sample, model: Model) -> Subcohort:
     columns = [without_codes(x, f.special) for x, f in zip(sample.X.T, sample.features, strict=True)]
     nominal = frozenset(feature.name for feature in sample.features if len(feature.levels) > 2)
     return Subcohort(
-        name, sample.names, phi, np.column_stack(columns), sample.weights, sample.clusters(), nominal
+        name, sample.names, phi, np.column_stack(columns), sample.weights, sample.dependence, nominal
     )
 
 

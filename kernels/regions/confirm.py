@@ -9,18 +9,18 @@ The conditional test has done that on all rows. So a first split whose pair hold
 look-alikes that entered after that pair, and must then also pass beside them on both folds together.
 """
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from ..glm import Fit
-from ..pairs import Pair
-from ..pairs.tester import PairTester
-from ..sample import Sample
-from ..score_test import ScoreTest
+from ..inference.score_test import ScoreTest
+from ..model.fit import Fit
+from ..model.outcome import OutcomeModel
+from ..model.refine import main_keys
+from ..model.term import Pair, Subset
+from ..pairs.screen import PairTests
 from ..splits import Split
 from .partition import Partition
 from .refits import SHORTLIST, Claim, Claims
@@ -36,47 +36,7 @@ _LEAST_OUTCOMES = 20
 
 
 @dataclass(frozen=True)
-class Pairs:
-    """What the conditional test found: the pairs that the outcome may need, and those that hold."""
-
-    adjusted_for: list[tuple[str, str]] = field(default_factory=list)
-    holding: dict[frozenset[str], float] = field(default_factory=dict)
-    doubted: frozenset[frozenset[str]] = frozenset()
-
-    @classmethod
-    def of(cls, table: pd.DataFrame) -> "Pairs":
-        """From `pairs.screen`'s table. Where it has a `verdict`, that decides which pairs hold."""
-        unsure = np.where(table.status.isin(["absent", "explained"]), "unsupported", "inconclusive")
-        verdicts = table.get("verdict", np.where(table.passes, "holds", unsure))
-        table = table.assign(
-            verdict=verdicts, key=list(map(frozenset, zip(table.feature_a, table.feature_b, strict=True)))
-        )
-        entered, holding = (
-            table[table.entered.notna()].sort_values("entered"),
-            table[table.verdict == "holds"],
-        )
-        # Where the data cannot tell two pairs apart, either may be the one to adjust for.
-        rivals = entered[entered.rival_a.notna()]
-        listed = [
-            *zip(entered.feature_a, entered.feature_b, strict=True),
-            *zip(rivals.rival_a, rivals.rival_b, strict=True),
-        ]
-        return cls(
-            list(dict.fromkeys(listed)),
-            dict(zip(holding.key, map(float, holding.p_adjusted), strict=True)),
-            frozenset(table.key[table.verdict == "inconclusive"]),
-        )
-
-    def partners(self, name: str) -> list[str]:
-        return sorted(other for pair in self.holding if name in pair for other in pair - {name})
-
-    def p_adjusted(self, a: str, b: str | None) -> float | None:
-        """None unless the pair holds."""
-        return self.holding.get(frozenset((a, b or a)))
-
-
-@dataclass(frozen=True)
-class Tested:
+class SplitTest:
     """One split. `p_value` counts the folds, and `p_adjusted` every split that any fold could have named."""
 
     p_value: float
@@ -97,17 +57,19 @@ class _Tried(NamedTuple):
 
 
 def confirm(
-    sample: Sample,
+    model: OutcomeModel,
     partitions: Sequence[Partition],
     folds: Sequence[tuple[Split, Claims]],
-    pairs: Pairs,
+    pairs: PairTests,
     alpha: float,
-) -> dict[str, dict[int, Tested]]:
+) -> dict[str, dict[int, SplitTest]]:
     """By feature and region. Below the root, a split is tested only if it and those above it could hold."""
-    outcome = _Outcome(sample, pairs)
-    halves = [(split.test, outcome.coefficients(split.train), claims) for split, claims in folds]
+    # Where the data cannot tell two pairs apart, either may be the one to adjust for.
+    rivals = [rival for pair in pairs.entered if (rival := pairs.evidence[pair].rival)]
+    sample, outcome = model.sample, _Outcome(model.with_terms(rivals))
+    halves = [(split.test, outcome.fit.on(split.train).coef, claims) for split, claims in folds]
 
-    def tested(name: str, split_on: str, index: int, count: float) -> Tested:
+    def tested(name: str, split_on: str, index: int, count: float) -> SplitTest:
         pair, holds = outcome.pair(name, split_on), pairs.p_adjusted(name, split_on) is not None
         beaten = outcome.beaten_by(pair) if holds and not index else []
         made = [(rows, coef, claims[name][index]) for rows, coef, claims in halves if index in claims[name]]
@@ -118,9 +80,9 @@ def confirm(
             # Each row is scored by the curves of the fit that did not see it.
             every = _Tried.joined([outcome.tried(name, versions[-1], rows) for rows, _, versions in made])
             adjusted = max(adjusted, outcome.test(every, pair, [], outcome.fit.coef))
-        return Tested(p_value, adjusted, len(made))
+        return SplitTest(p_value, adjusted, len(made))
 
-    found: dict[str, dict[int, Tested]] = {}
+    found: dict[str, dict[int, SplitTest]] = {}
     for partition in partitions:
         # Each depth has half the alpha of the one above, shared among all of its possible splits.
         name, counts = partition.feature, {0: len(sample.features) * 2 * SHORTLIST / _OWN_SHARE}
@@ -139,24 +101,17 @@ def confirm(
 
 
 class _Outcome:
-    """The outcome's model: rich main effects, and the pairs in the order in which they entered."""
-
-    def __init__(self, sample: Sample, pairs: Pairs) -> None:
-        self.sample, self._tester = sample, PairTester(sample)
-        self._pairs = list(dict.fromkeys(self.pair(*names) for names in pairs.adjusted_for))
-        self.fit = self._tester.with_pairs(self._tester.additive, self._pairs)
+    def __init__(self, model: OutcomeModel) -> None:
+        self.sample, self.fit, self._model, self._pairs = model.sample, model.fit, model, model.terms
 
     def pair(self, a: str, b: str) -> Pair:
         low, high = sorted((self.sample.index(a), self.sample.index(b)))
         return low, high
 
-    def coefficients(self, rows: np.ndarray) -> np.ndarray:
-        return Fit.of(self.sample.take(rows), {"all": self.fit.design[rows, 1:]}, self.fit.prior[1:]).coef
-
-    def beaten_by(self, pair: Pair) -> list[Pair]:
+    def beaten_by(self, pair: Pair) -> list[Subset]:
         """The look-alikes that entered after a pair."""
         later = self._pairs[self._pairs.index(pair) + 1 :] if pair in self._pairs else []
-        return self._tester.alike(pair, later)
+        return self._model.alike(pair, later)
 
     def tried(self, name: str, claim: Claim, rows: np.ndarray) -> _Tried:
         X, names = self.sample.X[rows], self.sample.names
@@ -172,7 +127,7 @@ class _Outcome:
         versions: Sequence[Claim],
         rows: np.ndarray,
         coef: np.ndarray,
-        omitted: Sequence[Pair],
+        omitted: Sequence[Subset],
     ) -> float:
         """The largest of the p-values of a split's versions, on these rows."""
         every = (self.tried(name, claim, rows) for claim in versions)
@@ -181,38 +136,48 @@ class _Outcome:
         return max(self.test(tried, pair, above, coef, omitted) for tried in distinct.values())
 
     def test(
-        self, tried: _Tried, pair: Pair, above: Sequence[Pair], coef: np.ndarray, omitted: Sequence[Pair] = ()
+        self,
+        tried: _Tried,
+        pair: Pair,
+        above: Sequence[Pair],
+        coef: np.ndarray,
+        omitted: Sequence[Subset] = (),
     ) -> float:
         """Blocks near the pair are refitted on the rows. The others, which are most, keep their `coef`."""
         rows, sides, curves = tried
         left_out = self.fit.block(None, pair, *omitted)
-        near = self._near(pair, above) & ~left_out
+        keys = [key for key in self._near(pair, above) if key != pair and key not in omitted]
+        near = self.fit.block(*keys)
         far = np.where(near | left_out, 0, coef)
         if (sides.sum(axis=0) >= _FEWEST_ROWS).sum() < 2 or not np.ptp(curves, axis=0).any():
             return 1.0
-        tested, design = self.sample.take(rows), self.fit.design
+        tested = self.sample.take(rows)
         if tested.target.effective_size() < _LEAST_OUTCOMES:
             return 1.0
         sides, curves = sides - sides.mean(axis=0), curves - curves.mean(axis=0)
         curves /= curves.std()
-        rest = (design @ far)[rows] / tested.target.unit(tested.weights)
-        columns = np.column_stack([design[np.ix_(rows, near)], rest, sides, curves])
+        rest = self.fit.combine(far)[rows] / tested.target.unit(tested.weights)
+        columns = np.column_stack([self.fit.columns(*keys)[rows], rest, sides, curves])
         prior = np.r_[self.fit.prior[near], np.full(1 + 2 * sides.shape[1], _FREE)]
         fit = Fit.of(tested, {"all": columns - columns.mean(axis=0)}, prior)
         (scores,) = ScoreTest(fit).scores([(sides * curves).sum(axis=1, keepdims=True)])
         result = scores.test()
         return result.p_value / 2 if result.df and scores.score[0] > 0 else 1.0
 
-    def _near(self, pair: Pair, above: Sequence[Pair]) -> np.ndarray:
-        """A mask of the columns that could stand in for the pair, and of the pairs of the splits above it."""
+    def _near(self, pair: Pair, above: Sequence[Pair]) -> list[Hashable]:
+        """The blocks that could stand in for the pair, and the pairs of the splits above it."""
         every = range(len(self.sample.features))
-        sides = [self._tester.likeness(pair, [(j, k) for k in every]) for j in pair]
+        sides = [self._model.likeness(pair, [(j, k) for k in every]) for j in pair]
         mains = np.argsort(-np.maximum(*sides), kind="stable")[:_REFITTED_MAINS].tolist()
-        return self.fit.block(*mains, *above, *self._tester.alike(pair, self._pairs, _NEAR))
+        return [
+            *(key for j in mains for key in main_keys(j)),
+            *above,
+            *self._model.alike(pair, self._pairs, _NEAR),
+        ]
 
 
 def holding_splits(
-    partition: Partition, tests: Mapping[int, Tested], pairs: Pairs, alpha: float
+    partition: Partition, tests: Mapping[int, SplitTest], pairs: PairTests, alpha: float
 ) -> dict[int, float]:
     """The regions whose split holds, each with its adjusted p-value, which is no less than its parent's."""
     held: dict[int | None, float] = {None: 0.0}

@@ -24,7 +24,7 @@ SHORTLIST = 3
 
 
 @dataclass(frozen=True)
-class Plan:
+class SearchPlan:
     """How every fit is searched. Effects are taken on at most `rows` rows."""
 
     method: Method
@@ -56,7 +56,7 @@ class Claim(NamedTuple):
 class Searcher:
     """One fitted model on some rows of a sample."""
 
-    def __init__(self, model: Model, sample: Sample, plan: Plan) -> None:
+    def __init__(self, model: Model, sample: Sample, plan: SearchPlan) -> None:
         rows = thin(sample, plan.rows, 0)
         space = Space.of(rows.X, rows.features, rows.weights)
         self._model, self._plan = Fitted.of(model, space.X), plan
@@ -122,7 +122,12 @@ Claims = Mapping[str, dict[int, list[Claim]]]
 
 
 def fold_claims(
-    sample: Sample, learner: Learner, split: Split, partitions: Sequence[Partition], plan: Plan, seed: int
+    sample: Sample,
+    learner: Learner,
+    split: Split,
+    partitions: Sequence[Partition],
+    plan: SearchPlan,
+    seed: int,
 ) -> Claims:
     """By feature and region, from a fit that has not seen the fold's test rows."""
     train = sample.take(split.train)
@@ -131,7 +136,7 @@ def fold_claims(
 
 
 def recurrence(
-    sample: Sample, learner: Learner, partitions: Sequence[Partition], plan: Plan, draw: int, seed: int
+    sample: Sample, learner: Learner, partitions: Sequence[Partition], plan: SearchPlan, draw: int, seed: int
 ) -> dict[str, list[int]]:
     """By feature, the regions whose split recurs in a fit to four fifths of the clusters."""
     own_seed = seed_for(seed, "regions resample", draw)

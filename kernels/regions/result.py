@@ -21,12 +21,17 @@ import numpy as np
 import pandas as pd
 
 from ..features import Feature
-from ..findings import VERDICTS, Finding, StageResult, Verdict
-from .confirm import Pairs, Tested, holding_splits
+from ..findings import VERDICTS, Finding, StageResult
+from ..inference.status import Evidence, Status
+from ..pairs.screen import PairTests
+from .confirm import SplitTest, holding_splits
 from .partition import Partition
 from .refits import Found
 
 _FEWEST_ROWS = 3
+_CLAIM = (
+    "Outcomes that did not choose the regions confirm each split, beside the main effects and other pairs"
+)
 
 
 @dataclass(frozen=True)
@@ -44,14 +49,14 @@ class Picture:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class FeatureRegions:
     """One feature. `recurs` lists, for each resampled fit, the regions whose split it repeats."""
 
     feature: Feature
     found: Found
-    tests: Mapping[int, Tested]
+    tests: Mapping[int, SplitTest]
     recurs: Sequence[Sequence[int]]
-    pairs: Pairs
+    pairs: PairTests
     alpha: float
 
     @property
@@ -67,42 +72,31 @@ class Evidence:
     def recurrence(self, index: int) -> float | None:
         return float(np.mean([index in same for same in self.recurs])) if self.recurs else None
 
-    def verdict(self, index: int) -> tuple[Verdict, str]:
-        """On one region's split."""
-        partition = self.found.partition
-        name, region, test = partition.feature, partition.regions[index], self.tests.get(index)
-        pair, other = f"{name} × {region.split_on}", region.split_on or name
+    def status(self, index: int) -> tuple[Status, dict[str, str]]:
+        """Of one region's split, with the words for its sentence."""
+        name, other = self.found.partition.feature, self.found.partition.regions[index].split_on
+        pair, test = self.pairs.of(name, other).status.verdict, self.tests.get(index)
+        words = {"pair": f"{name} × {other}", "seen": f"The model splits on {other}"}
         if index in self.held:
-            return "holds", (
-                "Outcomes that did not choose the regions confirm each split, beside flexible main effects "
-                "and the other pairs."
+            return Status.PASSES, {"claim": _CLAIM}
+        if pair != "holds":
+            favoured = pair == "inconclusive" or (test and test.p_adjusted <= self.alpha)
+            return Status.PAIR_IN_DOUBT if favoured else Status.NO_PAIR, words
+        doubt = "held-out outcomes are too weak to confirm this split"
+        if test is None or not test.folds:
+            doubt = (
+                "fits to other rows do not choose this split" if test else "the split above this one does not"
             )
-        if frozenset((name, other)) in self.pairs.doubted:
-            return "inconclusive", f"The model splits on {other}, but the pair {pair} is itself inconclusive."
-        if self.pairs.p_adjusted(name, other) is None:
-            if test and test.p_adjusted <= self.alpha:
-                return (
-                    "inconclusive",
-                    f"Held-out outcomes favour the split on {other}, but the pair {pair} does not hold.",
-                )
-            return "unsupported", (
-                f"The model splits on {other}, but beside the main effects and the other pairs the outcome "
-                "does not bear that out."
-            )
-        if test is None:
-            return "inconclusive", f"The pair {pair} holds, but the split above this one does not."
-        if not test.folds:
-            return "inconclusive", f"The pair {pair} holds, but fits to other rows do not choose this split."
-        return (
-            "inconclusive",
-            f"The pair {pair} holds, but held-out outcomes are too weak to confirm this split.",
-        )
+        return Status.UNCONFIRMED, {"seen": f"The pair {name} × {other} holds", "doubt": doubt}
 
     def finding(self) -> Finding:
         shown, held, free = self.shown, self.held, self.found.free
         features = (shown.feature, *shown.split_features)
         if not shown.split_features:
-            return Finding("region", features, "unsupported", shown.reason, details={"looked_real": False})
+            doubt = shown.reason.removesuffix(".")
+            return Evidence(Status.REFUTED).finding(
+                "region", features, details={"looked_real": False}, doubt=doubt
+            )
         details: dict[str, Any] = {
             "looked_real": not held,
             "regions": shown.rules,
@@ -116,7 +110,10 @@ class Evidence:
         # A split whose pair does not hold has no adjusted p-value, however small its own is.
         own = self.tests[0].p_adjusted
         adjusted = max(held.values(), default=own if own > self.alpha else None)
-        return Finding("region", features, *self.verdict(0), shown.drop, None, p_value, adjusted, details)
+        status, words = self.status(0)
+        return Evidence(status, p_value, adjusted).finding(
+            "region", features, (), shown.drop, None, details, **words
+        )
 
     def picture(self) -> Picture:
         shown, rules = self.shown, [region.rule for region in self.found.partition.regions]
@@ -152,16 +149,16 @@ class Evidence:
     def split_rows(self) -> Iterator[dict[str, Any]]:
         partition = self.found.partition
         for index in filter(partition.children, partition.walk()):
-            test, (verdict, reason) = self.tests.get(index), self.verdict(index)
+            test, (status, words) = self.tests.get(index), self.status(index)
             yield {
                 "feature": partition.feature,
                 "within": partition.text(partition.regions[index].rule),
                 "split": " | ".join(map(partition.own_text, partition.children(index))),
-                "verdict": verdict,
+                "verdict": status.verdict,
                 "p_value": test.p_value if test else np.nan,
                 "p_held_out": test.p_adjusted if test else np.nan,
                 "recurrence": self.recurrence(index),
-                "reason": reason,
+                "reason": status.sentence.format(**words),
             }
 
 
@@ -170,7 +167,7 @@ def _removed(finding: Finding) -> float:
     return (finding.effect or 0) * finding.details.get("heterogeneity", [0])[0]
 
 
-def summarise(evidence: Sequence[Evidence]) -> StageResult:
+def summarise(evidence: Sequence[FeatureRegions]) -> StageResult:
     findings = sorted(
         (one.finding() for one in evidence), key=lambda f: (VERDICTS.index(f.verdict), -_removed(f))
     )

@@ -9,24 +9,28 @@ a share of at most `least_share`. Its details are `name`, `formula`, `additive`,
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from ..findings import Finding, StageResult, Verdict
-from ..pairs import Names, Pair
+from ..findings import Finding, StageResult
+from ..inference.status import Evidence, Status
+from ..model.outcome import OutcomeModel
+from ..model.smooth import TermFit
+from ..model.term import Pair
+from ..pairs import Names
 from ..sample import Sample
-from ..splits import Split
-from ..terms import TermModel
+from ..splits import Fold
 from .formulas import Formula, joint_parts
 from .protocol import PAIR, Protocol
 from .residuals import offset_by
-from .share import Share, rich_fit, shares
+from .share import Share, shares
 
 
 @dataclass(frozen=True)
-class Plan:
+class FormulaPlan:
     """The formulas of each pair. `known` pairs are in the base model, but for the one under test.
 
     `engineered` columns are candidates themselves, so the base model does not see them.
@@ -50,27 +54,27 @@ class Examined(NamedTuple):
     shares: dict[str, Share]
 
 
-def without_each_pair(sample: Sample, plan: Plan, split: Split) -> np.ndarray:
+def without_each_pair(sample: Sample, plan: FormulaPlan, fold: Fold) -> np.ndarray:
     """(test rows, pairs): eta from smooth main effects and every other pair."""
     base, pairs = plan.base(sample)
-    model = TermModel.additive(base.take(split.train))
-    for pair in pairs.values():
-        model = model.with_pair(pair)
-    columns = {key: term.columns(base.X[split.test]) for key, term in model.terms.items()}
-    etas = []
-    for pair in (pairs[names] for names in plan.formulas):
-        etas.append(
-            model.fit.without(pair).predict({key: own for key, own in columns.items() if key != pair})
-        )
-    return np.column_stack(etas)
+    train, test = fold.parts(base)
+    model = reduce(TermFit.with_pair, pairs.values(), TermFit.additive(train))
+    return np.column_stack([model.without(pairs[names]).predict(test) for names in plan.formulas])
 
 
 def examine(
-    sample: Sample, plan: Plan, rows: np.ndarray, held_out: np.ndarray, protocol: Protocol
+    model: OutcomeModel,
+    sample: Sample,
+    plan: FormulaPlan,
+    rows: np.ndarray,
+    held_out: np.ndarray,
+    protocol: Protocol,
 ) -> dict[Names, Examined]:
-    """`held_out` is (rows, pairs), stacked from `without_each_pair`."""
+    """`held_out` is (rows, pairs), from `without_each_pair`. `sample` may be part of the model's."""
     base, pairs = plan.base(sample)
-    full, found = rich_fit(base, list(pairs.values())), {}
+    if base.X.shape != model.sample.X.shape:
+        model = model.on(base)
+    full, found = model.with_terms(list(pairs.values())).fit, {}
     for (names, formulas), predicted in zip(plan.formulas.items(), held_out.T, strict=True):
         parts = joint_parts(
             base, pairs[names], {formula.name: formula.values(sample) for formula in formulas}
@@ -88,7 +92,11 @@ def examine(
 
 
 def summarise(
-    plan: Plan, examined: dict[Names, Examined], holding: Collection[Names], protocol: Protocol, least: float
+    plan: FormulaPlan,
+    examined: dict[Names, Examined],
+    holding: Collection[Names],
+    protocol: Protocol,
+    least: float,
 ) -> StageResult:
     """`holding` are the pairs that hold, and `least` is the share that a formula must be shown to capture."""
     tests = protocol.corrected([row for own in examined.values() for row in own.tests])
@@ -134,33 +142,32 @@ def _finding(
         "winner": bool(test.winner),
     }
     if share is None:
-        reason = (
-            f"{formula} is additive in the two features, so nothing is left of it beside their main effects."
+        doubt = (
+            f"{formula} is additive in the two features, so nothing is left of it beside their main effects"
         )
-        return Finding(
-            "representation", names, "unsupported", reason, details=details | {"looked_real": False}
-        )
+        details["looked_real"] = False
+        return Evidence(Status.REFUTED).finding("representation", names, details=details, doubt=doubt)
     p_value, (low, high) = share.p_value(least), share.interval(alpha / count)
     adjusted = min(p_value * count, 1.0)
     captures = f"{formula} captures {share.value:.0%} of what the pair adds"
-    verdict: Verdict = "inconclusive"
+    status, doubt = Status.UNCONFIRMED, "it fails the placebo or the subsamples"
     if high < least:
-        verdict, reason = "unsupported", f"{captures}, and at most {high:.0%}."
+        status, doubt = Status.REFUTED, f"{captures}, and at most {high:.0%}"
     elif not test.rejected:
-        verdict, reason = "unsupported", f"The residuals show no sign of {formula}."
+        status, doubt = Status.REFUTED, f"The residuals show no sign of {formula}"
     elif adjusted > alpha:
-        doubt = "that may be less than" if share.value >= least else "the data cannot rule out"
-        reason = f"{captures}, but {doubt} {least:.0%}."
+        doubt = (
+            f"{'that may be less than' if share.value >= least else 'the data cannot rule out'} {least:.0%}"
+        )
     elif not real:
-        reason = f"{captures}, but the pair itself does not hold."
-    elif not test.robust:
-        reason = f"{captures}, but fails the placebo or the subsamples."
-    else:
-        verdict, reason = "holds", f"{captures}, and at least {max(low, least):.0%}."
-    details["looked_real"] = bool(test.winner) and verdict != "holds"
-    return Finding(
-        "representation", names, verdict, reason, share.value, (low, high), p_value, adjusted, details
-    )
+        status = Status.PAIR_IN_DOUBT
+    elif test.robust:
+        status = Status.PASSES
+    details["looked_real"] = bool(test.winner) and status is not Status.PASSES
+    words = {"seen": captures, "doubt": doubt, "pair": " × ".join(names)}
+    words["claim"] = f"{captures}, and at least {max(low, least):.0%}"
+    found = Evidence(status, p_value, adjusted)
+    return found.finding("representation", names, (), share.value, (low, high), details, **words)
 
 
 def _table(findings: Sequence[Finding]) -> pd.DataFrame:

@@ -80,9 +80,10 @@ class Ols(Criterion):
             return Outcome(0.0, 0.0, 1.0)
         errors = residuals.values - weights @ residuals.values / total - x * (score / size)
         terms, leverage = weighted * errors, weights / total + weighted * x / size
-        units = [(np.bincount(codes, terms), np.bincount(codes, leverage)) for codes in residuals.clusterings]
         found = []
-        for sums, own in units or [(terms, leverage)]:
+        for sums, own in (
+            (units.totals(terms), units.totals(leverage)) for units in residuals.dependence.units
+        ):
             inflated = sums / np.maximum(1 - own, 1e-6)
             statistic = score / np.sqrt(max(inflated @ inflated, 1e-300))
             found.append((2 * stdtr(max(len(sums) - 2, 1), -abs(statistic)), statistic))
@@ -137,7 +138,7 @@ class Hsic(Criterion):
         terms = columns * (residuals.weights * residuals.values)[:, None]
         # With normal multipliers the score is normal, so a draw costs nothing a row.
         squares = rng.standard_normal((self.draws, columns.shape[1])) ** 2 / (len(columns) - 1) ** 2
-        variances = [residuals.model_variance(columns), *residuals.sandwiches(terms)]
+        variances = [residuals.model_variance(columns), *residuals.dependence.sandwiches(terms)]
         larger = max((squares @ np.linalg.eigvalsh(variance) >= statistic).sum() for variance in variances)
         return Outcome(np.nan, statistic, float(1 + larger) / (1 + self.draws))
 

@@ -9,10 +9,10 @@ from typing import Any, Self
 import numpy as np
 
 from ..algebra import whitener
-from ..basis import basis_for, main_term
 from ..errors import InputError, unknown_name
 from ..features import without_codes
-from ..pairs import Pair
+from ..model.basis import basis_for
+from ..model.term import Pair, main_columns
 from ..sample import Sample
 
 _OPERATORS: dict[type, Callable[..., Any]] = {
@@ -116,7 +116,7 @@ def joint_parts(
     A row where the candidate is undefined gets 0. Shifting either feature changes no product's part.
     """
     features = [(sample.features[j], sample.X[:, j]) for j in pair]
-    designs = [[main_term(sample, j).columns(sample.X) for j in pair]]
+    designs = [[main_columns(sample, j) for j in pair]]
     for size in (_COARSE, _FINE):
         designs.append(
             [

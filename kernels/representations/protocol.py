@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError, unknown_name
-from ..glm import Fit
+from ..model.fit import Fit
 from ..seeding import seed_for
+from ..splits import RESAMPLED_SHARE
 from .criteria import Criterion, Outcome
 from .residuals import Residuals
 
 Scope = Literal["pair", "all"]
 PAIR = ["feature_a", "feature_b"]
-_SUBSAMPLED_SHARE = 0.8
 # With less than this share of its variance left, a candidate is one of the base model's own terms.
 _SPANNED = 1e-4
 
@@ -104,14 +104,9 @@ class Protocol:
             return found
         placebos = self.refutation.placebos or max(100, round(2 / self.alpha))
         drawn = [criterion.statistic(columns, residuals.flipped(rng), rng) for _ in range(placebos)]
-        larger, clusters, rejections = (
-            (np.abs(drawn) >= abs(outcome.statistic)).sum(),
-            residuals.clusters(),
-            [],
-        )
+        larger, rejections = (np.abs(drawn) >= abs(outcome.statistic)).sum(), []
         for _ in range(self.refutation.subsamples):
-            count = clusters.max() + 1
-            rows = np.flatnonzero((rng.permutation(count) < _SUBSAMPLED_SHARE * count)[clusters])
+            rows = residuals.dependence.units[0].subsample(RESAMPLED_SHARE * len(columns), rng)
             rejections.append(criterion.test(columns[rows], residuals.take(rows), rng).p_value <= self.alpha)
         return found | {
             "placebo_p": (1 + larger) / (1 + placebos),

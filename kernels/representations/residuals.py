@@ -5,51 +5,41 @@ from typing import Self
 
 import numpy as np
 
-from ..algebra import summing
-from ..glm import Fit
+from ..model.fit import Fit
+from ..sample.dependence import Dependence
 
 
 @dataclass(frozen=True)
 class Residuals:
-    """values: (rows,) score residuals, y - p for a binary target. variance: of each, by the model.
-
-    clusterings: codes for each way in which rows depend on each other.
-    """
+    """values: (rows,) score residuals, y - p for a binary target. variance: of each, by the model."""
 
     values: np.ndarray
     variance: np.ndarray
     weights: np.ndarray
-    clusterings: list[np.ndarray]
+    dependence: Dependence
 
     @classmethod
     def of(cls, fit: Fit) -> Self:
         at, weights = fit.working, fit.sample.weights
         variance = fit.dispersion * at.curvature / weights
-        return cls(at.residual / weights, variance, weights, fit.sample.clusterings())
+        return cls(at.residual / weights, variance, weights, fit.sample.dependence)
 
     @classmethod
     def plain(cls, values: np.ndarray) -> Self:
         """Independent rows of equal weight, whose model says nothing of their variance."""
-        return cls(values - values.mean(), np.zeros(len(values)), np.ones(len(values)), [])
-
-    def clusters(self) -> np.ndarray:
-        return self.clusterings[0] if self.clusterings else np.arange(len(self.values))
+        return cls(
+            values - values.mean(), np.zeros(len(values)), np.ones(len(values)), Dependence(len(values))
+        )
 
     def take(self, rows: np.ndarray) -> Self:
-        codes = [np.unique(codes[rows], return_inverse=True)[1] for codes in self.clusterings]
-        return type(self)(self.values[rows], self.variance[rows], self.weights[rows], codes)
+        return type(self)(
+            self.values[rows], self.variance[rows], self.weights[rows], self.dependence.take(rows)
+        )
 
     def flipped(self, rng: np.random.Generator) -> Self:
         """A placebo: each cluster's sign is drawn anew. Shuffling would also even out their spread."""
-        clusters = self.clusters()
-        return replace(
-            self, values=self.values * (2 * rng.integers(2, size=clusters.max() + 1) - 1)[clusters]
-        )
-
-    def sandwiches(self, terms: np.ndarray) -> list[np.ndarray]:
-        """(k, k) variances of the sum of (rows, k) terms, one for each clustering."""
-        totals = [summing(codes) @ terms for codes in self.clusterings]
-        return [total.T @ total for total in totals or [terms]]
+        units = self.dependence.units[0]
+        return replace(self, values=self.values * units.to_rows(units.signs(rng, 1)[:, 0]))
 
     def model_variance(self, columns: np.ndarray) -> np.ndarray:
         """(k, k) of the weighted sums of the residuals times (rows, k) columns."""

@@ -6,18 +6,12 @@ parameters would gain by chance. Cross-fitting would charge the pair for its man
 so flatter every formula.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg import solve_triangular
 from scipy.special import ndtr, ndtri
 
-from ..glm import Fit
-from ..pairs import Pair
-from ..pairs.tester import PairTester
-from ..sample import Sample
-from ..score_test import mean_and_error
+from ..model.fit import Fit
 
 _SHARES = np.linspace(0, 1, 201)
 _FORMULA_PRIOR = 3.0
@@ -54,12 +48,6 @@ class Share:
         return (self.formula - shares * self.pair) / np.sqrt(np.maximum(variance, 1e-300))
 
 
-def rich_fit(sample: Sample, pairs: Sequence[Pair]) -> Fit:
-    """The conditional test's model, with each of the pairs in it."""
-    tester = PairTester(sample)
-    return tester.with_pairs(tester.additive, pairs)
-
-
 def shares(full: Fit, base: Fit, parts: dict[str, np.ndarray]) -> dict[str, Share]:
     """`full` has the pair and `base` has not. `parts` are the formulas' joint parts."""
     sample = full.sample
@@ -68,28 +56,21 @@ def shares(full: Fit, base: Fit, parts: dict[str, np.ndarray]) -> dict[str, Shar
     before = sample.target.loss(base.eta, sample.weights)
     richest = full.extend({("formula", name): own for name, own in columns.items()}, _FORMULA_PRIOR)
 
-    clusters = sample.clusters()
-    signs = np.random.default_rng(0).choice([-1.0, 1.0], (clusters.max() + 1, _NOISE_DRAWS))
-    noise = richest.working.residual[:, None] * signs[clusters]
-    by_base = _gain_by_chance(base, noise)
+    # By chance a fit gains half its number of parameters, unless the noise is uneven, weighted or clustered.
+    units = sample.dependence.units[0]
+    noise = richest.working.residual[:, None] * units.to_rows(
+        units.signs(np.random.default_rng(0), _NOISE_DRAWS)
+    )
+    by_base = base.explained(noise).mean()
 
     def gain(fit: Fit) -> np.ndarray:
-        by_chance = (_gain_by_chance(fit, noise) - by_base) / len(sample)
+        by_chance = (fit.explained(noise).mean() - by_base) / len(sample)
         return (before - sample.target.loss(fit.eta, sample.weights) - by_chance) / unit**2
 
     whole, found = gain(richest), {}
-    pair, pair_error = mean_and_error(whole, sample)
+    pair, pair_error = sample.mean_and_error(whole)
     for name, own in columns.items():
         gained = gain(base.extend({"formula": own}, _FORMULA_PRIOR))
-        (formula, error), apart = mean_and_error(gained, sample), mean_and_error(gained - whole, sample)[1]
+        (formula, error), apart = sample.mean_and_error(gained), sample.mean_and_error(gained - whole)[1]
         found[name] = Share(formula, pair, error**2, pair_error**2, (error**2 + pair_error**2 - apart**2) / 2)
     return found
-
-
-def _gain_by_chance(fit: Fit, noise: np.ndarray) -> float:
-    """The loss that the fit's columns would remove from (rows, draws) residuals with random signs.
-
-    It is half the number of parameters, unless the noise is uneven, weighted or clustered.
-    """
-    scores = solve_triangular(fit.factor, fit.design.T @ noise, lower=True, check_finite=False)
-    return float((scores**2).sum() / (2 * noise.shape[1]))

@@ -11,12 +11,12 @@ from scipy.special import logit
 from ..errors import InputError
 from ..features import as_frame
 from ..learners import Learner
+from ..model.refine import MainEffects
+from ..model.smooth import TermFit
 from ..pairs import Names
-from ..refine import MainEffects
 from ..sample import Sample
-from ..splits import folds as split_into
+from ..splits import Folds
 from ..targets import Continuous
-from ..terms import TermModel
 from ..threads import one_thread
 from .criteria import criterion_of
 from .formulas import Formula, joint_parts, usual_formulas
@@ -125,10 +125,11 @@ def _cross_fitted(sample: Sample, model: Any, folds: int, seed: int) -> tuple[np
     if model is not None:
         model.check(sample)
     eta = np.full(len(sample), np.nan)
-    for split in split_into(sample, folds, seed):
-        train = sample.take(split.train)
-        fitted = TermModel.additive(train) if model is None else model.fit(train, seed)
-        eta[split.test] = fitted.predict(sample.X[split.test])
+    for split in Folds(folds, seed).splits(sample):
+        train, test = map(sample.take, split)
+        eta[split.test] = (
+            model.fit(train, seed).predict(test.X) if model else TermFit.additive(train).predict(test)
+        )
     rows = np.flatnonzero(~np.isnan(eta))
     return rows, eta[rows]
 
@@ -138,7 +139,7 @@ def _from_residuals(sample: Sample, residuals: Any) -> tuple[Sample, np.ndarray]
     values = _numbers("residuals", residuals, sample)
     if not np.isfinite(values).all():
         raise InputError("Some residuals are missing or infinite. Remove those rows.")
-    if sample.target.objective != "logistic":
+    if sample.target.classes is None:
         return sample.with_target(Continuous(values)), np.zeros(len(sample))
     risk, floor = sample.target.y - values, 0.5 / len(sample)
     if (np.abs(risk - 0.5) > 0.5 + 1e-6).any():

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import stats
 
 from ..errors import InputError, unknown_name
-from ..score_test import holm
+from ..inference.multiplicity import holm
 from .stability import checked_scores, is_constant, seeds_from
 
 

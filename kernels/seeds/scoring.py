@@ -20,9 +20,8 @@ def seed_scores(train: Sample, test: Sample, learner: Learner, seeds: Sequence[i
 
 def independent_units(test: Sample) -> float:
     """What the sampling error rests on: the effective number of clusters, rows or events."""
-    totals = [np.bincount(codes, test.weights) for codes in test.clusterings()] or [test.weights]
     # The effective size counts an event as three rows.
-    return min(test.target.effective_size() / 3, *(float(t.sum() ** 2 / (t @ t)) for t in totals))
+    return min(test.target.effective_size() / 3, test.dependence.effective_units(test.weights))
 
 
 def sampling_errors(test: Sample, etas: Sequence[np.ndarray], seed: int) -> tuple[np.ndarray, np.ndarray]:
@@ -31,11 +30,11 @@ def sampling_errors(test: Sample, etas: Sequence[np.ndarray], seed: int) -> tupl
     Clusters are resampled whole. With both groups and a time, the larger error counts.
     """
     rng, errors = np.random.default_rng(seed), []
-    for units in test.clusterings() or [np.arange(len(test))]:
-        count = units.max() + 1
+    for units in test.dependence.units:
+        count = len(units)
         scores = np.empty((_RESAMPLES, len(etas)))
         for draw in scores:
-            copies = np.bincount(rng.integers(count, size=count), minlength=count)[units]
+            copies = units.bootstrap(rng)
             rows = np.flatnonzero(copies)
             target, weights = test.target.take(rows), (test.weights * copies)[rows]
             draw[:] = [target.score(eta[rows], weights) for eta in etas]

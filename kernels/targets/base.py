@@ -7,9 +7,12 @@ or hazard. What else the likelihood needs (cut points, a baseline hazard) is pro
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
+
+from ..errors import InputError
+from .link import Link
 
 
 @dataclass
@@ -32,18 +35,78 @@ class Working:
         return self.residual[:, None] * columns
 
 
+class View(NamedTuple):
+    """The values of an outcome in some rows, which a column might give away. `discrete` ones are classes."""
+
+    rows: np.ndarray
+    y: np.ndarray
+    discrete: bool
+
+
 class Target(ABC):
     kind: ClassVar[str]
     scale: ClassVar[str]
     """What eta measures, as it would stand in a sentence."""
+    ratio: ClassVar[str | None]
+    """What exp(effect) is called. None where effects are differences in the target's own units."""
+    proportional: ClassVar[tuple[str, str] | None] = None
+    """What is assumed to be proportional over the `pieces`, and what one piece is called."""
     metric: ClassVar[str]
     higher_is_better: ClassVar[bool] = True
     objective: ClassVar[str | None] = None
     """The name of the loss, logistic or squared, where boosters have it. Otherwise they use `boosting`."""
+    additive_noise: ClassVar[bool] = False
+    """Whether y is eta plus noise, so that its whole distribution can be forecast from residuals."""
+    kinds: ClassVar[dict[str, type["Target"]]] = {}
     y: np.ndarray
+
+    def __init_subclass__(cls) -> None:
+        Target.kinds.setdefault(cls.kind, cls)
 
     def __len__(self) -> int:
         return len(self.y)
+
+    @abstractmethod
+    def link(self, eta: np.ndarray, weights: np.ndarray, horizon: float | None) -> Link:
+        """With the cut points or the baseline hazard that suit `eta` best."""
+
+    @abstractmethod
+    def views(self) -> dict[str, View]:
+        """What a leak could give away, by its name in a sentence."""
+
+    def content(self) -> tuple[tuple[str, ...] | None, list[np.ndarray | None]]:
+        """The labels and the columns that make up a table's digest."""
+        return getattr(self, "labels", None), [self.y, None]
+
+    @property
+    def events(self) -> np.ndarray | None:
+        """(rows,) 1 where a row had the event, for an outcome that is one."""
+        return None
+
+    @property
+    def classes(self) -> tuple[np.ndarray, np.ndarray] | None:
+        """Indicators of events and of non-events, where every row is one or the other: what WOE needs."""
+        return None
+
+    @property
+    def grades(self) -> tuple[str, ...]:
+        """The labels, where the outcome can be decomposed into binary questions."""
+        return ()
+
+    @property
+    def coarse(self) -> bool:
+        """Whether the whole outcome's likelihood bends the scale in a way that its `pieces` do not."""
+        return False
+
+    def informative(self) -> int:
+        """The rows that have the event, or differ from the commonest outcome."""
+        return int(len(self) - np.unique(self.y, return_counts=True)[1].max())
+
+    def horizon(self, asked: float | None, name: str) -> float | None:
+        """The time at which risk is given."""
+        if asked is not None:
+            raise InputError("--horizon is for a survival target. Name the event column with --event.")
+        return None
 
     @abstractmethod
     def take(self, rows: np.ndarray) -> Self: ...

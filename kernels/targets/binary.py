@@ -6,7 +6,31 @@ from typing import Self
 import numpy as np
 from scipy.special import expit, logit
 
-from .base import Target, Working
+from .base import Target, View, Working
+from .link import Forecast, Link
+
+
+@dataclass(frozen=True)
+class Chance(Link):
+    """The chance of the second of the `labels`."""
+
+    labels: tuple[str, str]
+    kind: str = "binary"
+
+    def forecast(self, sums: np.ndarray) -> Forecast:
+        return Forecast(sums[:, 0], expit(sums[:, 0]))
+
+    def outputs(self, forecast: Forecast) -> dict[str, np.ndarray]:
+        return {"probability": forecast.expected, "log_odds": forecast.eta}
+
+    def metrics(self, target: Target, forecast: Forecast, weights: np.ndarray) -> dict[str, float]:
+        return {
+            "log_loss": float(np.average(target.loss(forecast.eta, weights), weights=weights)),
+            "brier": float(np.average((target.y - forecast.expected) ** 2, weights=weights)),
+        }
+
+    def meaning(self, target: str) -> tuple[str, str]:
+        return "probability", f"The probability is that {target} is {self.labels[1]}."
 
 
 @dataclass
@@ -19,7 +43,22 @@ class Binary(Target):
     kind = "binary"
     scale = "log-odds"
     metric = "auc"
+    ratio = "odds ratio"
     objective = "logistic"
+
+    def link(self, eta: np.ndarray, weights: np.ndarray, horizon: float | None) -> Link:
+        return Chance(self.labels)
+
+    def views(self) -> dict[str, View]:
+        return {"the target": View(np.arange(len(self)), self.y, True)}
+
+    @property
+    def events(self) -> np.ndarray:
+        return self.y
+
+    @property
+    def classes(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.y, 1 - self.y
 
     def take(self, rows: np.ndarray) -> Self:
         return replace(self, y=self.y[rows])

@@ -5,7 +5,29 @@ from typing import Self
 
 import numpy as np
 
-from .base import Target, Working
+from .base import Target, View, Working
+from .link import Forecast, Link
+
+
+@dataclass(frozen=True)
+class Value(Link):
+    kind: str = "continuous"
+
+    def forecast(self, sums: np.ndarray) -> Forecast:
+        return Forecast(sums[:, 0], sums[:, 0])
+
+    def outputs(self, forecast: Forecast) -> dict[str, np.ndarray]:
+        return {"prediction": forecast.expected}
+
+    def metrics(self, target: Target, forecast: Forecast, weights: np.ndarray) -> dict[str, float]:
+        miss = np.abs(target.y - forecast.expected)
+        return {
+            "rmse": float(np.sqrt(np.average(miss**2, weights=weights))),
+            "mae": float(np.average(miss, weights=weights)),
+        }
+
+    def meaning(self, target: str) -> tuple[str, str]:
+        return target, ""
 
 
 @dataclass
@@ -15,7 +37,15 @@ class Continuous(Target):
     kind = "continuous"
     scale = "the target's own units"
     metric = "r2"
+    ratio = None
     objective = "squared"
+    additive_noise = True
+
+    def link(self, eta: np.ndarray, weights: np.ndarray, horizon: float | None) -> Link:
+        return Value()
+
+    def views(self) -> dict[str, View]:
+        return {"the target": View(np.arange(len(self)), self.y, False)}
 
     def take(self, rows: np.ndarray) -> Self:
         return replace(self, y=self.y[rows])

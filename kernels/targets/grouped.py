@@ -1,4 +1,8 @@
-"""Survival times that are so coarse that many events share one."""
+"""Survival times that are so coarse that many events share one: proportional hazards in intervals.
+
+Breslow's rule models the log of an interval's chance of the event. That chance levels off at 1 while the
+hazard grows on, so that any two strong features seem to weaken each other.
+"""
 
 from dataclasses import dataclass
 
@@ -7,7 +11,6 @@ from scipy import sparse
 from scipy.special import exprel
 
 from .base import Working
-from .survival import Survival
 
 
 @dataclass
@@ -46,45 +49,40 @@ class _GroupedWorking(Working):
         return super().centre(columns) - self.pull[:, None] * own + outlived
 
 
-@dataclass
-class Grouped(Survival):
-    """Proportional hazards, where a time only names the interval of an event.
+def _hazards(
+    slot: np.ndarray, event: np.ndarray, eta: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each row's relative hazard and intervals outlived, and each interval's likeliest hazard."""
+    ended, count = event > 0, slot.max() + 1
+    relative, last = np.exp(np.maximum(eta - eta.max(), -100)), slot + ~ended
+    outliving = np.cumsum(np.bincount(last, weights * relative, count + 1)[:0:-1])[::-1]
+    at, own, mass = slot[ended], relative[ended], weights[ended]
+    # An interval that nobody outlives has an infinite hazard, and says nothing about eta.
+    outliving = np.maximum(outliving, 1e-12 * np.bincount(at, mass * own, count)) + 1e-300
+    # Newton's method on a convex equation, from Breslow's hazard, which lies below its root.
+    jumps = np.bincount(at, mass, count) / (outliving + np.bincount(at, mass * own, count))
+    for _ in range(100):
+        pull, bend = _event_slopes(jumps[at] * own)
+        gap = np.bincount(at, mass * pull, count) - jumps * outliving
+        step = gap / (np.bincount(at, mass * (pull + bend), count) + 1e-300)
+        jumps = jumps * (1 + step)
+        if np.abs(step).max() < 1e-8:
+            break
+    return relative, last, jumps
 
-    Breslow's rule models the log of an interval's chance of the event. That chance levels off at 1 while
-    the hazard grows on, so that any two strong features seem to weaken each other.
-    """
 
-    def _hazards(self, eta: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Each row's relative hazard and intervals outlived, and each interval's likeliest hazard."""
-        times, slot = self._slots
-        ended = self.event > 0
-        relative, last = np.exp(np.maximum(eta - eta.max(), -100)), slot + ~ended
-        outliving = np.cumsum(np.bincount(last, weights * relative, len(times) + 1)[:0:-1])[::-1]
-        at, own, mass = slot[ended], relative[ended], weights[ended]
-        # An interval that nobody outlives has an infinite hazard, and says nothing about eta.
-        outliving = np.maximum(outliving, 1e-12 * np.bincount(at, mass * own, len(times))) + 1e-300
-        # Newton's method on a convex equation, from Breslow's hazard, which lies below its root.
-        jumps = np.bincount(at, mass, len(times)) / (outliving + np.bincount(at, mass * own, len(times)))
-        for _ in range(100):
-            pull, bend = _event_slopes(jumps[at] * own)
-            gap = np.bincount(at, mass * pull, len(times)) - jumps * outliving
-            step = gap / (np.bincount(at, mass * (pull + bend), len(times)) + 1e-300)
-            jumps = jumps * (1 + step)
-            if np.abs(step).max() < 1e-8:
-                break
-        return relative, last, jumps
+def working(slot: np.ndarray, event: np.ndarray, eta: np.ndarray, weights: np.ndarray) -> Working:
+    relative, last, jumps = _hazards(slot, event, eta, weights)
+    pull, bend = weights * event * _event_slopes(jumps[slot] * relative)
+    risk = weights * relative
+    outlived = risk * np.r_[0, np.cumsum(jumps)][last]
+    return _GroupedWorking(pull - outlived, bend + outlived, slot, last, risk, jumps, pull, bend)
 
-    def working(self, eta: np.ndarray, weights: np.ndarray) -> Working:
-        slot, (relative, last, jumps) = self._slots[1], self._hazards(eta, weights)
-        pull, bend = weights * self.event * _event_slopes(jumps[slot] * relative)
-        risk = weights * relative
-        outlived = risk * np.r_[0, np.cumsum(jumps)][last]
-        return _GroupedWorking(pull - outlived, bend + outlived, slot, last, risk, jumps, pull, bend)
 
-    def loss(self, eta: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        relative, last, jumps = self._hazards(eta, weights)
-        chance = np.where(self.event, -np.expm1(-jumps[self._slots[1]] * relative), 1)
-        return relative * np.r_[0, np.cumsum(jumps)][last] - np.log(chance)
+def loss(slot: np.ndarray, event: np.ndarray, eta: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    relative, last, jumps = _hazards(slot, event, eta, weights)
+    chance = np.where(event, -np.expm1(-jumps[slot] * relative), 1)
+    return relative * np.r_[0, np.cumsum(jumps)][last] - np.log(chance)
 
 
 def _event_slopes(hazard: np.ndarray) -> np.ndarray:

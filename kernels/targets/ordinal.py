@@ -9,8 +9,9 @@ from typing import Self
 import numpy as np
 from scipy.special import expit, log_expit, logit
 
-from .base import Target, Working
+from .base import Target, View, Working
 from .binary import Binary
+from .grades import Grades
 
 
 @dataclass
@@ -41,7 +42,22 @@ class Ordinal(Target):
     kind = "ordinal"
     scale = "cumulative log-odds"
     metric = "rps"
+    ratio = "cumulative odds ratio"
+    proportional = "odds", "cut"
     higher_is_better = False
+
+    def link(self, eta: np.ndarray, weights: np.ndarray, horizon: float | None) -> Grades:
+        present = self._grades[0]
+        return Grades(
+            self.labels, tuple(present.tolist()), tuple(self.cuts(eta, weights)[present[:-1]].tolist())
+        )
+
+    def views(self) -> dict[str, View]:
+        return {"the target": View(np.arange(len(self)), self.y, True)}
+
+    @property
+    def grades(self) -> tuple[str, ...]:
+        return self.labels
 
     @cached_property
     def _grades(self) -> tuple[np.ndarray, np.ndarray]:

@@ -7,7 +7,10 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
-from .base import Target, Working
+from ..errors import InputError
+from . import grouped
+from .base import Target, View, Working
+from .risk import Risk
 
 _EVENTS_A_PERIOD = 250
 # The share of its risk set that an event may be tied with, on average, before Breslow's rule bends the scale.
@@ -46,14 +49,61 @@ class _CoxWorking(Working):
 
 @dataclass
 class Survival(Target):
-    """`y` is the time, and `event` is 1.0 where it ended in the event and 0.0 where it was censored."""
+    """`y` is the time, and `event` is 1.0 where it ended in the event and 0.0 where it was censored.
+
+    If `grouped`, a time only names the interval of an event.
+    """
 
     y: np.ndarray
     event: np.ndarray
+    grouped: bool = False
 
     kind = "survival"
     scale = "log-hazard"
     metric = "c_index"
+    ratio = "hazard ratio"
+    proportional = "hazards", "period"
+
+    def link(self, eta: np.ndarray, weights: np.ndarray, horizon: float | None) -> Risk:
+        horizon, (times, hazard) = horizon or self.horizon(None, ""), self.baseline(eta, weights)
+        return Risk(float(horizon), float(np.log(max([1e-300, *hazard[times <= horizon][-1:]]))))
+
+    def horizon(self, asked: float | None, name: str) -> float:
+        """By default the median follow-up to two digits, and no earlier than the median event."""
+        ended, last = self.y[self.event > 0], self.y.max()
+        if asked is None:
+            return float(min(float(f"{max(np.median(self.y), np.median(ended)):.2g}") or last, last))
+        if not ended.min() <= asked <= last:
+            raise InputError(
+                f"--horizon {asked:g} is not between the first event ({ended.min():g}) and the end of "
+                f"follow-up ({last:g}). Give it in the units of {name!r}."
+            )
+        return asked
+
+    def views(self) -> dict[str, View]:
+        # A censored row's time may follow exactly from its date of entry, which is no leak.
+        ended = np.flatnonzero(self.event)
+        return {
+            "the event": View(np.arange(len(self)), self.event, True),
+            "the time of the event": View(ended, self.y[ended], False),
+        }
+
+    def content(self) -> tuple[None, list[np.ndarray | None]]:
+        return None, [self.y, self.event]
+
+    @property
+    def events(self) -> np.ndarray:
+        return self.event
+
+    def informative(self) -> int:
+        return int(self.event.sum())
+
+    @property
+    def coarse(self) -> bool:
+        """Many events are tied, as when follow-up is counted in years."""
+        slot = self._slots[1]
+        events, at_risk = np.bincount(slot, self.event), np.cumsum(np.bincount(slot)[::-1])[::-1]
+        return bool(events @ ((events - 1) / at_risk) > _MOST_TIED * events.sum())
 
     @cached_property
     def _slots(self) -> tuple[np.ndarray, np.ndarray]:
@@ -70,6 +120,8 @@ class Survival(Target):
         return float(min(len(self), 3 * self.event.sum()))
 
     def working(self, eta: np.ndarray, weights: np.ndarray) -> Working:
+        if self.grouped:
+            return grouped.working(self._slots[1], self.event, eta, weights)
         return self._breslow(eta, weights)
 
     def _breslow(self, eta: np.ndarray, weights: np.ndarray) -> _CoxWorking:
@@ -86,6 +138,8 @@ class Survival(Target):
 
         The martingale residuals that do the sharing sum to zero.
         """
+        if self.grouped:
+            return grouped.loss(self._slots[1], self.event, eta, weights)
         at = self._breslow(eta, weights)
         return self.event * (np.log(at.at_risk[at.slot]) - eta + eta.max()) - at.residual / weights
 
@@ -115,15 +169,7 @@ class Survival(Target):
         return self._slots[1], self.event
 
     def pieces(self, most: int = 3) -> list[tuple[np.ndarray, Target]]:
-        """Three or more periods of follow-up, with equal numbers of events and the rows that reach them.
-
-        Where many events are tied, as when follow-up is counted in years, the periods are `Grouped`.
-        """
-        from .grouped import Grouped  # it extends this class
-
-        slot = self._slots[1]
-        events, at_risk = np.bincount(slot, self.event), np.cumsum(np.bincount(slot)[::-1])[::-1]
-        period = Grouped if events @ ((events - 1) / at_risk) > _MOST_TIED * events.sum() else Survival
+        """Three or more periods of follow-up, with equal numbers of events and the rows that reach them."""
         count = int(np.clip(self.event.sum() // _EVENTS_A_PERIOD, 3, max(most, 3)))
         ends = np.unique(
             np.quantile(self.y[self.event > 0], np.linspace(0, 1, count + 1)[1:], method="lower")
@@ -131,5 +177,6 @@ class Survival(Target):
         pieces: list[tuple[np.ndarray, Target]] = []
         for start, end in zip([-np.inf, *ends[:-1]], ends, strict=True):
             rows = np.flatnonzero(self.y > start)
-            pieces.append((rows, period(np.minimum(self.y, end)[rows], (self.event * (self.y <= end))[rows])))
+            period = Survival(np.minimum(self.y, end), self.event * (self.y <= end), self.coarse)
+            pieces.append((rows, period.take(rows)))
         return pieces

@@ -10,8 +10,7 @@ import pandas as pd
 from ..cyclical.binning import with_woe
 from ..errors import InputError, unknown_name
 from ..sample import Sample
-from ..splits import Split, folds
-from ..targets import Binary
+from ..splits import Folds, Split
 
 FOLDS = 5
 _SMOOTHING = 0.5
@@ -49,13 +48,13 @@ def iv_uplift(
     In-sample, noise alone gives an uplift. The cross-fitted one takes bins and WOE from other rows.
     """
     sample = Sample.of(X, y, groups=groups, weights=weights, time=time)
-    if not isinstance(sample.target, Binary):
+    if sample.target.classes is None:
         raise InputError("Information value needs a binary target. For other kinds, use screen_interactions.")
     if not len(pairs) or any(isinstance(pair, str) or len(pair) != 2 or pair[0] == pair[1] for pair in pairs):
         raise InputError("Give a list of pairs of two different columns, such as [('age', 'income')].")
     chosen = [(sample.index(str(a)), sample.index(str(b))) for a, b in pairs]
     chosen = list({frozenset(pair): pair for pair in chosen}.values())
-    held = [held_out(sample, chosen, split) for split in folds(sample, FOLDS, seed)]
+    held = [held_out(sample, chosen, split) for split in Folds(FOLDS, seed).splits(sample)]
     return combine(in_sample(sample, chosen), held)
 
 

@@ -17,17 +17,18 @@ _GRID_ROWS = 24
 
 _READING = (
     "Each figure shows one feature's fitted effect at a few values of the other, with the rest at their "
-    "average: without an interaction the lines would be parallel. Bands are two standard errors, and treat "
-    "rows as independent. The comparison quoted is the clearest in the figure, and so larger than most."
+    "average: without an interaction the lines would be parallel. Bands are two standard errors. "
+    "The comparison quoted is the clearest in the figure, and so larger than most."
 )
 _METHOD = (
-    "A pair holds when two tests agree. The conditional test fits flexible main effects to the outcome, "
+    "The verdict rests on the outcome. The conditional test fits flexible main effects to the outcome, "
     "score-tests each pair beside them and beside the pairs already found, and corrects for every pair in "
     "the table. In the vote, each learner is refitted to outcomes simulated from an additive model, and "
-    "votes for a pair whose mean absolute SHAP interaction value is larger than those refits give; more "
-    "than half of the learners must do so. The vote alone is not enough, since a real pair lifts its "
-    "correlated neighbours. A pair's gain is the share of the additive model's cross-fitted loss that it "
-    "removes, beside the pairs that entered before it. The bootstrap describes how the size varies between "
+    "votes for a pair whose mean absolute SHAP interaction value is larger than those refits give. The vote "
+    "marks what a reader of SHAP plots would believe, and decides nothing: a real pair lifts its correlated "
+    "neighbours, and trees miss weak ones. A pair's gain is the share of the additive model's "
+    "cross-fitted loss that it removes,"
+    " beside the pairs that entered before it. The bootstrap describes how the size varies between "
     "samples, and is no test. Term AUC is how well the pair's out-of-fold interaction values alone rank the "
     "outcome, where 0.5 is chance."
 )
@@ -69,6 +70,10 @@ def _effect(finding: Finding, data: DataSummary) -> str:
         sentences.append(f"At its clearest, {step}.")
     if finding.effect is not None:
         sentences.append(f"The pair removes {wording.gain(finding)}.")
+    if (votes := finding.details.get("votes")) is not None:
+        sentences.append(
+            f"It stands out to {votes} of {wording.count(finding.details['learners'], 'learner')}."
+        )
     return " ".join(sentences)
 
 

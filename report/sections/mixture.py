@@ -97,7 +97,7 @@ def _cells(finding: Finding, cells: pd.DataFrame, data: DataSummary, name: str) 
     axes.set_xlabel(figures.label(wording.scale(data)))
     caption = (
         f"The clearest cells, as {' | '.join(finding.features)} (rows), against {_beside(finding)}. Shifts "
-        "are shrunk. Bars are two standard errors, and treat rows as independent."
+        "are shrunk. Bars are two standard errors."
     )
     return Plot(name, figure, caption)
 

@@ -6,7 +6,7 @@ import pandas as pd
 from ...kernels.findings import DataSummary, ModelScore, StageResult
 from ...kernels.readable.comparison import Recovery
 from ...kernels.readable.description import Picture
-from ...kernels.readable.links import Chance, Grades, Link, Risk
+from ...kernels.targets.link import Link
 from .. import model_figures, wording
 from ..blocks import Block, Fold, Heading, Plot, Section, Table, Text
 from ..model_figures import NAMES
@@ -114,15 +114,10 @@ def _score_rows(models: list[ModelScore]) -> pd.DataFrame:
 
 
 def _calibration(result: StageResult, link: Link, data: DataSummary) -> Plot:
-    what, how = data.target, ""
-    if isinstance(link, Chance):
-        what, how = "probability", f" The probability is that {data.target} is {link.labels[1]}."
-    elif isinstance(link, Risk):
-        what = "risk"
-        how = f" Risk is that of the event by {data.target} = {link.horizon:g}, observed by Kaplan-Meier."
-    elif isinstance(link, Grades):
-        what, how = "mean grade", f" Grades count from {link.labels[0]} = 0."
-    caption = f"Calibration: the rows kept back, in groups by forecast. The grey line is perfect.{how}"
+    what, how = link.meaning(data.target)
+    caption = (
+        f"Calibration: the rows kept back, in groups by forecast. The grey line is perfect. {how}".strip()
+    )
     return Plot("calibration", model_figures.calibration(result.tables["calibration"], what), caption)
 
 
@@ -169,7 +164,7 @@ def _terms(result: StageResult, data: DataSummary) -> list[Block]:
     return [
         Table(terms.rename(columns={"degrees_of_freedom": "df"}), caption, _ROWS),
         *_pictures([p for p in result.plots["pictures"] if p.form != "line"], scale, decomposed=decomposed),
-        _coefficients(terms, coefficients, wording.RATIOS.get("binary" if decomposed else data.target_kind)),
+        _coefficients(terms, coefficients, "odds ratio" if decomposed else wording.target_of(data).ratio),
     ]
 
 
@@ -227,20 +222,11 @@ def _coefficients(terms: pd.DataFrame, coefficients: pd.DataFrame, ratio: str | 
 def _offers(offers: pd.DataFrame) -> list[Block]:
     if offers.empty:
         return []
-    blocks: list[Block] = []
-    if twins := offers[offers.accepted & offers.evidence.str.contains("look-alike")].term.tolist():
-        blocks.append(
-            Text(
-                f"The model uses {wording.listed(twins)}, which the inner folds found useful. The test "
-                f"could not tell {'it' if len(twins) == 1 else 'each'} from a look-alike, so a place in the "
-                "model is no verdict."
-            )
-        )
     table = offers.sort_values("accepted", ascending=False, kind="stable")
     table = table.assign(gain=table.gain.map(wording.percent), error=table.error.map(wording.percent))
     caption = (
         "Terms that the inner folds decided on, with the share of held-out loss that each removes. A "
         "curve, pair or region must gain a standard error. Bins and single products, which simplify, must "
-        "not lose one."
+        "not lose one. A place in the model is no verdict."
     )
-    return [*blocks, Fold("The terms that were offered to the model", [Table(table, caption)])]
+    return [Fold("The terms that were offered to the model", [Table(table, caption)])]

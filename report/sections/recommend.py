@@ -46,7 +46,7 @@ def _curves(result: StageResult, findings: list[Finding], data: DataSummary) -> 
     if drawn := [f for f in findings if f.verdict != "unsupported"]:
         caption = (
             "Each feature's fitted effect beside the others, and the nearest straight line (dashed). A point "
-            "averages a run of rows. Bands are two standard errors, and treat rows as independent."
+            "averages a run of rows. Bands are two standard errors."
         )
         if len(drawn) > _PANELS:
             caption += f" The first {_PANELS} of {len(drawn):,} are drawn."
@@ -141,8 +141,7 @@ def _exclusions(result: StageResult, findings: list[Finding]) -> list[Block]:
 def _proportionality(result: StageResult, data: DataSummary) -> list[Block]:
     if (table := result.tables.get("proportionality")) is None:
         return []
-    ratio = wording.RATIOS[data.target_kind]
-    what, piece = ("hazards", "period") if data.target_kind == "survival" else ("odds", "cut")
+    ratio, (what, piece) = wording.target_of(data).ratio, wording.target_of(data).proportional or ("", "")
     if failing := table.feature[table.fails].tolist():
         text = (
             f"Proportional {what} fail for {wording.listed(failing, 12)}: the effect differs by {piece}, "

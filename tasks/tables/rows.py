@@ -7,7 +7,6 @@ from pandas.api import types
 from ...kernels.errors import InputError
 from ...kernels.features import EXACT_INTEGERS
 from ...kernels.sample import Sample
-from ...kernels.targets import Survival
 from .limits import FEWEST_GROUPS, FEWEST_ROWS, FEWEST_TIMES
 from .names import bad_cell
 from .roles import group_codes
@@ -76,12 +75,7 @@ def times(column: pd.Series) -> np.ndarray:
 def check_split(train: Sample, holdout: Sample) -> None:
     """A split by group or by time can leave one side with nothing to learn from or to score."""
     for side, sample, fewest in (("used for fitting", train, 10), ("kept back", holdout, 2)):
-        target = sample.target
-        if isinstance(target, Survival):
-            informative = int(target.event.sum())
-        else:
-            informative = len(target) - np.unique(target.y, return_counts=True)[1].max()
-        if informative < fewest:
+        if (informative := sample.target.informative()) < fewest:
             raise InputError(
                 f"Of the {len(sample):,} rows {side}, only {informative} have the event or differ "
                 "from the rest in the target. Pass more rows, or check --group and --time."

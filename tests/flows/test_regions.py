@@ -4,6 +4,7 @@ from dataclasses import asdict, replace
 import numpy as np
 import pandas as pd
 import pytest
+from regional import declared
 from reports import AWKWARD
 from running import run_stages, stage_of
 
@@ -11,13 +12,12 @@ from holdsup.flows.prepare import prepare
 from holdsup.flows.study import Study
 from holdsup.kernels import InputError
 from holdsup.kernels.features import encode
+from holdsup.kernels.model.codings import Leaves
 from holdsup.kernels.readable.advice import rules_from
-from holdsup.kernels.readable.codings import Leaves
-from holdsup.kernels.regions.confirm import Pairs
-from holdsup.kernels.regions.confirm import Tested as SplitTest
+from holdsup.kernels.regions.confirm import SplitTest
 from holdsup.kernels.regions.find import Partition, find_regions
 from holdsup.kernels.regions.refits import Found
-from holdsup.kernels.regions.result import Evidence
+from holdsup.kernels.regions.result import FeatureRegions
 from holdsup.report import render
 
 LIGHT = {
@@ -91,29 +91,27 @@ def test_other_effects_and_finders_confirm_it_too(audit, settings):
 def test_a_split_needs_both_its_pair_and_its_own_test():
     frame = pd.DataFrame(np.random.default_rng(0).uniform(-1, 1, (400, 3)), columns=list("abc"))
     partition = find_regions(lambda X: X.a * (X.b > 0) * (3 + (X.c > 0)), frame, "a")
-    ab, ac, strong, weak = frozenset("ab"), frozenset("ac"), SplitTest(1e-9, 1e-7, 2), SplitTest(0.01, 0.6, 2)
+    strong, weak = SplitTest(1e-9, 1e-7, 2), SplitTest(0.01, 0.6, 2)
 
     def finding(first, second, pairs):
         feature = partition.columns["b"].feature
-        found = Evidence(
+        found = FeatureRegions(
             feature, Found(partition, partition, []), {0: first, 2: second}, [], pairs, 0.05
         ).finding()
         return found.verdict, "".join(found.features), len(found.details.get("rules", ()))
 
-    both = Pairs(holding={ab: 0.01, ac: 0.01})
+    both = declared("abc", ["ab", "ac"])
     assert finding(strong, strong, both) == ("holds", "abc", 3)
     assert (
-        finding(strong, weak, both)
-        == finding(strong, strong, Pairs(holding={ab: 0.01}))
-        == ("holds", "ab", 2)
+        finding(strong, weak, both) == finding(strong, strong, declared("abc", ["ab"])) == ("holds", "ab", 2)
     )
     assert finding(weak, strong, both) == ("inconclusive", "abc", 0)
-    assert finding(strong, strong, Pairs(holding={ac: 0.01}, doubted=frozenset({ab}))) == (
+    assert finding(strong, strong, declared("abc", ["ac"], doubted=["ab"])) == (
         "inconclusive",
         "abc",
         0,
     )
-    assert finding(weak, weak, Pairs()) == ("unsupported", "abc", 0)
+    assert finding(weak, weak, declared("abc")) == ("unsupported", "abc", 0)
 
 
 def test_one_feature_is_skipped_and_a_misspelt_one_is_refused():

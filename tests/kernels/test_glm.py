@@ -3,9 +3,10 @@ import pytest
 import statsmodels.api as sm
 from planted import KINDS, Scenario, plant
 
-from holdsup.kernels.glm import Fit
+from holdsup.kernels.inference.multiplicity import holm
+from holdsup.kernels.inference.score_test import ScoreTest
+from holdsup.kernels.model.fit import Fit
 from holdsup.kernels.sample import Sample
-from holdsup.kernels.score_test import ScoreTest, holm, mean_and_error
 from holdsup.kernels.targets import Binary
 
 
@@ -20,7 +21,7 @@ def test_a_weak_prior_gives_the_weighted_logistic_fit():
     )
     fit = Fit.of(sample, {"x": sample.X}, 1e3)
     assert [fit.intercept, *fit.coef[1:]] == pytest.approx(model.fit().params, abs=5e-3)
-    assert fit.predict({"x": sample.X}) == pytest.approx(fit.eta)
+    assert fit.predict({"x": sample.X}, len(sample)) == pytest.approx(fit.eta)
 
 
 @pytest.mark.parametrize("far", [1e3, 1e5, 1e6])
@@ -54,7 +55,7 @@ def test_the_likeliest_prior_shrinks_noise_and_keeps_signal():
     noise = np.random.default_rng(0).standard_normal((len(sample), 30))
     empty = Fit.of(sample, {})
     assert empty.likeliest_prior(noise) < 0.02 < 0.1 < empty.likeliest_prior(sample.X)
-    tuned = Fit.of(sample, {"x": sample.X, "noise": noise}).tuned()
+    tuned = Fit.of(sample, {"x": sample.X, "noise": noise}).tuned(["x", "noise"])
     assert tuned.part("noise").std() < 0.05 < 0.8 < tuned.part("x").std()
 
 
@@ -81,9 +82,7 @@ def test_repeating_every_row_within_its_group_adds_no_evidence():
         ScoreTest(Fit.of(s, {"x": s.X[:, :5]})).test(s.X[:, [5]]).p_value for s in (sample, repeated)
     )
     assert np.log(five) == pytest.approx(np.log(once), rel=0.2)
-    assert mean_and_error(repeated.target.y, repeated) == pytest.approx(
-        mean_and_error(sample.target.y, sample)
-    )
+    assert repeated.mean_and_error(repeated.target.y) == pytest.approx(sample.mean_and_error(sample.target.y))
 
 
 def test_holm_agrees_with_statsmodels():

@@ -1,12 +1,15 @@
+from functools import partial
+
 import numpy as np
 import pytest
 import statsmodels.api as sm
 from planted import Scenario, plant
 
-from holdsup.kernels.glm import Fit
+from holdsup.kernels.model.fit import Fit
 from holdsup.kernels.sample import Sample
 from holdsup.kernels.targets import Survival
-from holdsup.kernels.targets.grouped import Grouped
+
+Grouped = partial(Survival, grouped=True)
 
 
 def yearly(rows=400):
@@ -50,5 +53,5 @@ def test_a_last_year_that_nobody_outlives_says_nothing():
 
 def test_only_heavily_tied_times_have_grouped_pieces():
     _, target = yearly()
-    assert {type(piece) for _, piece in Survival(target.y, target.event).pieces()} == {Grouped}
-    assert {type(piece) for _, piece in plant(Scenario(), "survival", 0).sample.target.pieces()} == {Survival}
+    assert {piece.grouped for _, piece in Survival(target.y, target.event).pieces()} == {True}
+    assert {piece.grouped for _, piece in plant(Scenario(), "survival", 0).sample.target.pieces()} == {False}

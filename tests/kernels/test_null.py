@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from planted import KINDS, Scenario, plant
 
-from holdsup.kernels.null import Null
-from holdsup.kernels.refine import MainEffects
+from holdsup.kernels.inference.null import Null
+from holdsup.kernels.model.refine import MainEffects
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from planted import Scenario, plant
 
-from holdsup.kernels.glm import Fit
-from holdsup.kernels.refine import MainEffects
+from holdsup.kernels.model.fit import Fit
+from holdsup.kernels.model.refine import MainEffects
 from holdsup.kernels.sample import Sample
 
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from holdsup.kernels.errors import InputError
 from holdsup.kernels.sample import Sample
-from holdsup.kernels.splits import folds, holdout, subsample
+from holdsup.kernels.splits import Folds, holdout
 
 
 def sample_of(rows, **structure):
@@ -16,7 +16,7 @@ def sample_of(rows, **structure):
 @given(st.lists(st.integers(1, 60), min_size=5, max_size=20), st.integers(0, 99))
 def test_folds_keep_groups_whole_and_test_each_row_once(sizes, seed):
     groups = np.repeat(np.arange(len(sizes)), sizes)
-    splits = folds(sample_of(len(groups), groups=groups), 5, seed)
+    splits = Folds(5, seed).splits(sample_of(len(groups), groups=groups))
     assert sorted(np.concatenate([split.test for split in splits])) == list(range(len(groups)))
     for train, test in splits:
         assert len(test)
@@ -26,7 +26,7 @@ def test_folds_keep_groups_whole_and_test_each_row_once(sizes, seed):
 def test_no_split_trains_on_the_future():
     time = np.random.default_rng(0).integers(0, 40, 500)
     sample = sample_of(500, time=time)
-    for train, test in [holdout(sample, 0), *folds(sample, 5, 0)]:
+    for train, test in [holdout(sample, 0), *Folds(5, 0).splits(sample)]:
         assert time[train].max() < time[test].min()
     assert len(holdout(sample, 0).test) == pytest.approx(125, abs=15)
 
@@ -49,16 +49,16 @@ def test_groups_that_share_one_period_are_split_by_group():
 
 def test_rare_events_are_shared_evenly_between_folds():
     sample = sample_of(500)
-    assert [sample.target.y[test].sum() for _, test in folds(sample, 5, 3)] == [10] * 5
+    assert [sample.target.y[test].sum() for _, test in Folds(5, 3).splits(sample)] == [10] * 5
 
 
 def test_a_subsample_takes_whole_groups_and_no_row_twice():
     groups = np.arange(600) // 6
-    rows = subsample(sample_of(600, groups=groups), 300, 0)
+    rows = sample_of(600, groups=groups).dependence.units[0].subsample(300, np.random.default_rng(0))
     assert len(set(rows)) == 300
     assert set(np.bincount(groups[rows])) == {0, 6}
 
 
 def test_too_few_groups_are_refused():
     with pytest.raises(InputError, match="only 3 groups"):
-        folds(sample_of(30, groups=np.arange(30) % 3), 5, 0)
+        Folds(5, 0).splits(sample_of(30, groups=np.arange(30) % 3))

@@ -7,7 +7,7 @@ from statsmodels.duration.hazard_regression import PHReg
 from statsmodels.miscmodels.ordinal_model import OrderedModel
 
 from holdsup.kernels.errors import InputError
-from holdsup.kernels.glm import Fit
+from holdsup.kernels.model.fit import Fit
 from holdsup.kernels.targets import Binary, Ordinal, Survival, infer_target
 
 
@@ -81,7 +81,7 @@ def test_simulated_outcomes_follow_the_eta_that_they_are_given(kind):
     uniforms = np.random.default_rng(0).random(len(sample))
     drawn = sample.target.simulate(fit.eta, uniforms, fitted=fit.eta, weights=sample.weights)
     again = Fit.of(sample.with_target(drawn), {"x": sample.X}, 10.0)
-    assert np.abs((again.coef - fit.coef) / np.sqrt(fit.covariance().diagonal())).max() < 4
+    assert np.abs((again.coef - fit.coef) / np.sqrt(fit.covariance.diagonal())).max() < 4
     assert np.abs(drawn.y - sample.target.y).mean() > 0.2 * sample.target.y.std()
     assert np.bincount(drawn.strata()) == pytest.approx(np.bincount(sample.target.strata()), rel=0.12)
 

@@ -3,7 +3,7 @@ import pytest
 from threadpoolctl import ThreadpoolController
 
 from holdsup.kernels import CyclicalBinner, SubsetMixtureRegressor, screen_interactions
-from holdsup.kernels.glm import Fit
+from holdsup.kernels.model.fit import Fit
 from holdsup.kernels.proportionality import proportionality
 from holdsup.kernels.recommend.classical import riley_budget
 from holdsup.kernels.recommend.confirm import confirm

@@ -8,14 +8,14 @@ from holdsup.kernels.mixture.forecast import Forecast
 from holdsup.kernels.mixture.levels import Grid
 from holdsup.kernels.mixture.students import Students
 from holdsup.kernels.sample import Sample
-from holdsup.kernels.splits import folds
+from holdsup.kernels.splits import Folds
 
 
 @pytest.mark.parametrize("timed", [False, True])
 def test_a_rows_cell_holds_just_its_folds_training_rows(timed):
     rng = np.random.default_rng(0)
     cell, y = rng.integers(0, 25, 200), rng.standard_normal(200)
-    splits = folds(Sample.of(cell[:, None], y, time=np.arange(200) if timed else None), 4, 0)
+    splits = Folds(4, 0).splits(Sample.of(cell[:, None], y, time=np.arange(200) if timed else None))
     _, outside, slot = Crossing.of(splits, 200).sums(cell, terms_of(y, np.ones(200)))
     fast, slow = np.array(Moments.of(outside))[:, slot], np.zeros((3, 200))
     for train, test in splits:

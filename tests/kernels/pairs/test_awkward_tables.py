@@ -5,17 +5,17 @@ import pandas as pd
 import pytest
 from trials.interaction import table_of
 
-from holdsup.kernels.basis import main_term
-from holdsup.kernels.glm import Fit
+from holdsup.kernels.inference.score_test import ScoreTest
+from holdsup.kernels.model.basis import main_basis
+from holdsup.kernels.model.fit import Fit
+from holdsup.kernels.model.refine import MainEffects
 from holdsup.kernels.pairs.screen import screen
-from holdsup.kernels.refine import MainEffects
 from holdsup.kernels.sample import Sample
-from holdsup.kernels.score_test import ScoreTest
 
 
 @pytest.mark.parametrize("key", [("yearly follow-up", "survival"), ("renewal months", "continuous")], ids=str)
 def test_coarse_times_and_single_values_seldom_make_a_pair(key):
-    assert sum(screen(table_of(*key, seed).sample, 0.05).passes.any() for seed in range(8)) <= 2
+    assert sum(screen(table_of(*key, seed).sample, 0.05)[1].table().passes.any() for seed in range(8)) <= 2
 
 
 @pytest.mark.parametrize(
@@ -28,7 +28,7 @@ def test_coarse_times_and_single_values_seldom_make_a_pair(key):
     ids=str,
 )
 def test_a_real_pair_is_still_found(key):
-    table = screen(table_of(*key, 0).sample, 0.05).set_index(["feature_a", "feature_b"])
+    table = screen(table_of(*key, 0).sample, 0.05)[1].table().set_index(["feature_a", "feature_b"])
     assert table.passes["b", "f"]
 
 
@@ -51,12 +51,12 @@ def test_a_value_that_only_one_group_has_gets_no_level():
 
 def test_small_categories_leave_a_large_one_all_its_levels():
     sample = table_of("districts among flags", "continuous", 0).sample
-    assert main_term(sample, 0).bases[0].width == len(sample.features[0].levels)
+    assert main_basis(sample, 0).width == len(sample.features[0].levels)
 
 
 def test_categories_that_are_all_large_share_the_columns():
     sample = Sample.of(pd.DataFrame(np.tile(np.arange(400)[:, None] % 200, 30)).astype(str), np.arange(400.0))
-    assert main_term(sample, 0).bases[0].width == 100
+    assert main_basis(sample, 0).width == 100
 
 
 def test_groups_and_times_both_add_to_the_variance_of_a_panel():
@@ -69,16 +69,3 @@ def test_groups_and_times_both_add_to_the_variance_of_a_panel():
         (scores,) = ScoreTest(fit).scores([x[:, None]])
         statistics.append(scores.score[0] ** 2 / max(sandwich[0, 0] for sandwich in scores.sandwiches))
     assert np.mean(statistics) == pytest.approx(1, abs=0.25)
-
-
-def test_two_series_that_wander_apart_are_seldom_found_related():
-    rng = np.random.default_rng(0)
-    month, p_values = np.arange(1000) // 20, []
-    for _ in range(300):
-        series = rng.standard_normal((50, 2))
-        for now in range(1, 50):
-            series[now] = 0.9 * series[now - 1] + 0.436 * series[now]
-        x, y = series[month].T
-        fit = Fit.of(Sample.of(x[:, None], y + rng.standard_normal(1000), time=month), {})
-        p_values.append(ScoreTest(fit).test(x[:, None]).p_value)
-    assert np.mean(np.array(p_values) < 0.05) < 0.06

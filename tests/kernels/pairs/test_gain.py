@@ -2,10 +2,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from holdsup.kernels.pairs.gain import fold_losses, gains
+from holdsup.kernels.inference.gain import gains, pair_losses
 from holdsup.kernels.pairs.shape import shapes
 from holdsup.kernels.sample import Sample
-from holdsup.kernels.splits import folds
+from holdsup.kernels.splits import Folds
 
 
 @pytest.fixture(scope="module")
@@ -17,10 +17,10 @@ def sample():
 
 
 def test_a_pair_that_is_half_of_the_variance_removes_half_of_the_loss_and_its_decoy_none(sample):
-    splits = folds(sample, 5, 0)
-    losses = np.concatenate([fold_losses(sample, split, [(0, 1)], [(1, 2)]) for split in splits])
-    real, decoy = gains(sample.take(np.concatenate([split.test for split in splits])), losses, 0.01)
-    assert 0.45 < real.low < 0.5 < real.high < 0.55
+    losses = np.concatenate([pair_losses(sample, fold, [(0, 1)], [(1, 2)]) for fold in Folds(5, 0)])
+    real, decoy = gains(sample.take(Folds(5, 0).tested(sample)), losses)
+    low, high = real.interval(0.01)
+    assert 0.45 < low < 0.5 < high < 0.55
     assert abs(decoy.share) < 0.002
 
 

@@ -6,9 +6,9 @@ from readable import KINDS, outcome
 from statsmodels.duration.survfunc import SurvfuncRight
 
 from holdsup.kernels.readable.comparison import compare
-from holdsup.kernels.readable.links import Risk, link_for
 from holdsup.kernels.sample import Sample
 from holdsup.kernels.targets import Survival
+from holdsup.kernels.targets.risk import Risk
 
 
 def case(kind, rows=2000, seed=0):
@@ -18,7 +18,7 @@ def case(kind, rows=2000, seed=0):
 
 
 def compared(sample, etas, draws=150):
-    link = link_for(sample.target, sample.X.sum(axis=1), sample.weights, None)
+    link = sample.target.link(sample.X.sum(axis=1), sample.weights, None)
     return compare(sample, link, {name: link.forecast(eta[:, None]) for name, eta in etas.items()}, draws, 0)
 
 

@@ -9,9 +9,9 @@ from readable import KINDS, SPECS, outcome, sample_of, table
 from statsmodels.miscmodels.ordinal_model import OrderedModel
 
 from holdsup.kernels import InputError
-from holdsup.kernels.readable.codings import by_name
+from holdsup.kernels.model.codings import by_name
 from holdsup.kernels.readable.description import describe
-from holdsup.kernels.readable.fitting import TermFit
+from holdsup.kernels.readable.fitting import ReadableFit
 from holdsup.kernels.readable.model import ReadableModel
 from holdsup.kernels.readable.plan import Spec
 from holdsup.kernels.sample import Sample
@@ -27,7 +27,7 @@ def straight(kind, rows=1500):
 
 
 def described(sample, specs):
-    fitted = TermFit.of(sample, specs)
+    fitted = ReadableFit.planned(sample, specs)
     return describe(fitted.model(), fitted, specs)
 
 
@@ -55,14 +55,14 @@ def test_copying_each_row_within_its_group_does_not_narrow_the_errors():
 
 def test_the_risk_at_a_horizon_is_the_true_one():
     X, sample = straight("survival", 20_000)
-    risk = TermFit.of(sample, LINES).model(horizon=0.7).predict(X).risk
+    risk = ReadableFit.planned(sample, LINES).model(horizon=0.7).predict(X).risk
     np.testing.assert_allclose(risk, 1 - np.exp(-0.7 * np.exp(0.8 * X.a - (X.b - 9000) / 1000)), atol=0.025)
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_model_with_terms_of_every_form_predicts_as_its_fit_after_saving(kind):
     sample = sample_of(kind)
-    fitted = TermFit.of(sample, SPECS)
+    fitted = ReadableFit.planned(sample, SPECS)
     model = fitted.model("y")
     assert {term.form for term in model.terms} == {
         "curve",
@@ -84,14 +84,14 @@ def test_a_model_with_terms_of_every_form_predicts_as_its_fit_after_saving(kind)
 
 def test_a_missing_value_or_a_new_level_that_training_never_saw_gets_the_average_effect():
     frame = table(600)[0]
-    model = TermFit.of(sample_of("continuous"), SPECS[:4]).model()
+    model = ReadableFit.planned(sample_of("continuous"), SPECS[:4]).model()
     unknown = model.predict(frame.assign(age=np.nan, town="Elgin", hour=None)).prediction
     assert unknown.mean() == pytest.approx(model.predict(frame).prediction.mean())
 
 
 def test_a_pairs_picture_is_what_the_model_adds_for_it():
     sample = sample_of("continuous")
-    fitted = TermFit.of(sample, SPECS)
+    fitted = ReadableFit.planned(sample, SPECS)
     model = fitted.model()
     picture = next(p for p in describe(model, fitted, SPECS).pictures if p.title == "dose × town")
     cork = model.terms[6].effect({"dose": picture.x, "town": np.full(len(picture.x), 2.0)})[:, 0]
@@ -119,10 +119,10 @@ def test_constant_and_empty_columns_add_nothing(form):
         Spec("surface", ("a", "same")),
         Spec("product", ("a", "word"), (LINES[0], mains[2])),
     ]
-    fitted = TermFit.of(Sample.of(X, sample.target), specs)
+    fitted = ReadableFit.planned(Sample.of(X, sample.target), specs)
     model = ReadableModel.from_json(fitted.model().to_json())
     assert len(describe(model, fitted, specs).pictures) == 7
-    expected = TermFit.of(sample, LINES).model().predict(X)
+    expected = ReadableFit.planned(sample, LINES).model().predict(X)
     np.testing.assert_allclose(model.predict(X.assign(same=99, empty=5)), expected, atol=0.01)
 
 
@@ -137,6 +137,6 @@ def test_constant_and_empty_columns_add_nothing(form):
     ],
 )
 def test_a_file_that_is_newer_damaged_or_no_model_is_refused(change, message):
-    saved = json.loads(TermFit.of(straight("binary", 100)[1], LINES).model().to_json())
+    saved = json.loads(ReadableFit.planned(straight("binary", 100)[1], LINES).model().to_json())
     with pytest.raises(InputError, match=message):
         ReadableModel.from_json(json.dumps(change(saved)))

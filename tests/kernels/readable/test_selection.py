@@ -7,10 +7,10 @@ from holdsup.kernels.findings import Finding
 from holdsup.kernels.learners import Learner
 from holdsup.kernels.readable import advice, boosting, grades, selection
 from holdsup.kernels.readable.advice import Offer
-from holdsup.kernels.readable.fitting import TermFit
+from holdsup.kernels.readable.fitting import ReadableFit
 from holdsup.kernels.readable.plan import Spec
 from holdsup.kernels.sample import Sample
-from holdsup.kernels.splits import folds
+from holdsup.kernels.splits import Folds
 from holdsup.kernels.targets import Ordinal
 
 
@@ -23,12 +23,11 @@ def lines(names="abc"):
 
 
 def across_folds(sample, work):
-    splits = folds(sample, 3, 0)
-    return sample.take(np.concatenate([split.test for split in splits])), [work(split) for split in splits]
+    return sample.take(Folds(3, 0).tested(sample)), [work(fold) for fold in Folds(3, 0)]
 
 
 def accepted(sample, specs, offers):
-    tested, losses = across_folds(sample, lambda split: selection.fold_losses(sample, split, specs, offers))
+    tested, losses = across_folds(sample, lambda fold: selection.fold_losses(sample, fold, specs, offers))
     return [decision.accepted for decision in selection.decide(tested, np.concatenate(losses), offers)]
 
 
@@ -92,7 +91,7 @@ def test_a_decomposition_is_chosen_when_a_feature_acts_differently_between_grade
     )
     sample = Sample.of(X, Ordinal(np.asarray(y), ("low", "middle", "high")))
     tested, scores = across_folds(
-        sample, lambda split: grades.fold_scores(sample, split, lines(), ["logistic"], 0)
+        sample, lambda fold: grades.fold_scores(sample, fold, lines(), ["logistic"], 0)
     )
     table = grades.choose(tested, pd.concat(scores)).set_index("form")
     assert table.chosen.sum() == 1
@@ -104,7 +103,7 @@ def test_every_form_gives_a_distribution_when_grades_are_absent_or_rare():
     X = normal(300)
     y = np.r_[5, np.where(X.a[1:] + X.b[1:] > 0, 3, 1)]
     sample = Sample.of(X, Ordinal(y, tuple("abcdefg")))
-    for model in grades.forms(TermFit.of(sample, lines())).values():
+    for model in grades.forms(ReadableFit.planned(sample, lines())).values():
         chances = model.from_json(model.to_json()).predict(X).filter(like="probability").to_numpy()
         assert (chances > 0).all()
         np.testing.assert_allclose(chances[:, 1::2].sum(axis=1), 1, atol=1e-5)
@@ -115,7 +114,7 @@ def test_every_form_gives_a_distribution_when_grades_are_absent_or_rare():
 def test_early_stopping_reports_the_booster_that_a_plain_fit_gives_and_beats_running_on(kind):
     X = normal(450)
     sample = Sample.of(X, outcome(kind, (X.a * X.b + X.c).to_numpy()))
-    split, learner = folds(sample, 3, 0)[0], boosting.candidates("quick")[0]
+    split, learner = Folds(3, 0).splits(sample)[0], boosting.candidates("quick")[0]
     stopped = boosting.stopped_trial(sample, split, learner, 0)
     plain = boosting.plain_trial(
         sample, split, Learner("lightgbm", learner.params | {"num_iterations": stopped.trees}), 0

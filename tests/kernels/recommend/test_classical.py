@@ -9,7 +9,7 @@ from statsmodels.duration.hazard_regression import PHReg
 from holdsup.kernels.errors import InputError
 from holdsup.kernels.pairs.screen import screen
 from holdsup.kernels.recommend.classical import ProductTester, riley_budget, target_filter
-from holdsup.kernels.recommend.confirm import confirm, entered_pairs
+from holdsup.kernels.recommend.confirm import confirm_in
 from holdsup.kernels.sample import Sample
 from holdsup.kernels.targets import Survival
 
@@ -56,9 +56,9 @@ def test_age_by_menopause_is_a_pair_only_beside_linear_effects(rotterdam):
 
 def test_on_rotterdam_nodes_is_curved_and_age_by_menopause_is_absent(rotterdam):
     sample = rotterdam[1]
-    pairs = screen(sample, 0.05)
-    found = confirm(sample, entered_pairs(sample, table=pairs))
-    assert pairs.set_index(["feature_a", "feature_b"]).status["age", "meno"] == "absent"
+    model, pairs = screen(sample, 0.05)
+    found = confirm_in(model, 0.05)
+    assert pairs.of("age", "meno").status == "absent"
     assert found.curves.set_index("feature").status["nodes"] == "passes"
     assert found.proportionality.set_index("feature").fails["pgr"]
 

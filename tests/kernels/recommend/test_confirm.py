@@ -6,9 +6,9 @@ import pytest
 import statsmodels.api as sm
 from scipy.special import expit
 
+from holdsup.kernels.model.outcome import OutcomeModel
 from holdsup.kernels.recommend.confirm import confirm, entered_pairs
 from holdsup.kernels.recommend.exclusions import confirm_exclusions
-from holdsup.kernels.recommend.outcome import OutcomeModel
 from holdsup.kernels.recommend.verdicts import curve_findings, exclusion_findings
 from holdsup.kernels.sample import Sample
 from holdsup.kernels.targets import Binary, Continuous, Ordinal, Survival
@@ -160,9 +160,9 @@ def test_a_doubt_about_proportionality_alone_keeps_a_feature_and_is_its_reason()
     sample = Sample.of(X, outcome("survival", X.a, rng))
     found = confirm(sample, [])
     name = min(passing(found.exclusions))
-    table = confirm_exclusions(OutcomeModel(sample, []), 0.05, 0.05, varying=[sample.index(name)])
+    table = confirm_exclusions(OutcomeModel(sample), 0.05, 0.05, varying=[sample.index(name)])
     (finding,) = (
-        f for f in exclusion_findings(replace(found, exclusions=table), [], []) if name in f.features
+        f for f in exclusion_findings(replace(found, exclusion_evidence=table), [], []) if name in f.features
     )
     assert finding.verdict == "inconclusive"
     assert "proportional" in finding.reason

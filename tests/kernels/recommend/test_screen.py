@@ -16,6 +16,7 @@ from holdsup.kernels.recommend.rules import Rules
 from holdsup.kernels.recommend.simulation import null_simulation
 from holdsup.kernels.recommend.subcohorts import Subcohort
 from holdsup.kernels.sample import Sample
+from holdsup.kernels.sample.dependence import Dependence
 
 RULES = Rules()
 
@@ -113,7 +114,9 @@ def test_bootstrap_errors_are_near_the_sandwich():
 
 def test_copies_of_a_row_in_one_cluster_add_no_certainty():
     once = cohort()
-    tables = [pair_tests(own).loc["age"] for own in (once, once.take(np.repeat(np.arange(800), 4)))]
+    rows = np.repeat(np.arange(800), 4)
+    copies = replace(once.take(rows), dependence=Dependence.of(len(rows), rows))
+    tables = [pair_tests(own).loc["age"] for own in (once, copies)]
     np.testing.assert_allclose(*(table.ci_high - table.ci_low for table in tables), rtol=0.1)
 
 

@@ -5,20 +5,23 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 import pytest
+import regional
 from planted import KINDS, Scenario, plant
 from trials import region
 
-from holdsup.kernels.regions.confirm import Pairs
+from holdsup.kernels.model.outcome import OutcomeModel
 from holdsup.kernels.sample import Sample
 
 
 def declared(*pairs, entered=None):
-    return Pairs(list(pairs if entered is None else entered), {frozenset(pair): 0.0 for pair in pairs})
+    return pairs, pairs if entered is None else entered
 
 
 def splits(sample, pairs, seed=0):
+    tests = regional.declared(sample.names, *pairs)
+    found = OutcomeModel(sample).with_terms(tests.entered), tests
     return [
-        (p.feature, p.regions[i].split_on, p.regions[i].depth) for p, i in region.held(sample, seed, pairs)
+        (p.feature, p.regions[i].split_on, p.regions[i].depth) for p, i in region.held(sample, seed, found)
     ]
 
 

@@ -3,13 +3,14 @@ import pandas as pd
 import pytest
 from learning import KINDS, outcome
 
+from holdsup.kernels.model.outcome import OutcomeModel
 from holdsup.kernels.representations import Ols, Refutation
-from holdsup.kernels.representations.audit import Plan, examine, summarise, without_each_pair
+from holdsup.kernels.representations.audit import FormulaPlan, examine, summarise, without_each_pair
 from holdsup.kernels.representations.formulas import Formula
 from holdsup.kernels.representations.protocol import Protocol
 from holdsup.kernels.representations.share import Share
 from holdsup.kernels.sample import Sample
-from holdsup.kernels.splits import folds
+from holdsup.kernels.splits import Folds
 
 PAIR = ("a", "b")
 
@@ -19,10 +20,10 @@ def product_of(share, kind="continuous", seed=0, holding=(PAIR,), rows=1200, **d
     a, b = np.random.default_rng(seed).uniform(-(3**0.5), 3**0.5, (2, rows))
     eta = 0.3 * a + 0.8 * (share**0.5 * a * b + (1 - share) ** 0.5 * 1.25 * (a**2 - 1) * (b**2 - 1))
     sample = Sample.of(pd.DataFrame({"a": a, "b": b}), outcome(kind, eta, seed), **design)
-    plan, splits = Plan({PAIR: [Formula.parse("a * b")]}, [PAIR]), folds(sample, 2, 0)
-    held_out = np.concatenate([without_each_pair(sample, plan, split) for split in splits])
+    plan, folds = FormulaPlan({PAIR: [Formula.parse("a * b")]}, [PAIR]), Folds(2, 0)
+    held_out = np.concatenate([without_each_pair(sample, plan, fold) for fold in folds])
     protocol = Protocol([Ols()], refutation=Refutation(20, 5))
-    examined = examine(sample, plan, np.concatenate([split.test for split in splits]), held_out, protocol)
+    examined = examine(OutcomeModel(sample), sample, plan, folds.tested(sample), held_out, protocol)
     return summarise(plan, examined, holding, protocol, 0.5).findings[0]
 
 

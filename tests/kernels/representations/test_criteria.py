@@ -8,6 +8,7 @@ from scipy.special import expit
 from holdsup.kernels.errors import InputError
 from holdsup.kernels.representations import Hsic, Ols
 from holdsup.kernels.representations.residuals import Residuals
+from holdsup.kernels.sample.dependence import Dependence
 
 RNG = np.random.default_rng(0)
 T, NOISE = RNG.standard_normal((2, 400))
@@ -18,7 +19,7 @@ def test_ols_has_the_slope_and_hc3_statistic_of_statsmodels():
     plain = sm.OLS(residuals, sm.add_constant(T)).fit(cov_type="HC3", use_t=True)
     assert Ols()(T, residuals) == pytest.approx((plain.params[1], plain.tvalues[1], plain.pvalues[1]))
     weighted = sm.WLS(residuals, sm.add_constant(T), weights).fit(cov_type="HC3")
-    found = Ols().test(T[:, None], Residuals(residuals, 0 * T, weights, []), RNG)
+    found = Ols().test(T[:, None], Residuals(residuals, 0 * T, weights, Dependence(len(T))), RNG)
     assert found[:2] == pytest.approx((weighted.params[1], weighted.tvalues[1]))
 
 
@@ -49,7 +50,9 @@ def test_residuals_whose_spread_follows_the_candidate_are_rejected_at_the_nomina
 def test_repeating_each_row_within_its_cluster_adds_no_evidence(criterion):
     residuals, rows = 0.08 * T + NOISE, np.repeat(np.arange(400), 8)
     columns = criterion.columns(T)
-    repeated = Residuals(residuals[rows] - residuals.mean(), 0 * rows, np.ones(3200), [rows])
+    repeated = Residuals(
+        residuals[rows] - residuals.mean(), 0 * rows, np.ones(3200), Dependence.of(3200, rows)
+    )
     found = criterion.test(columns[rows], repeated, np.random.default_rng(0))
     assert found.p_value == pytest.approx(criterion(T, residuals).p_value, abs=0.005)
 

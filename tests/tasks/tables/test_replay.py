@@ -12,7 +12,7 @@ import pytest
 from holdsup.flows.prepare import prepare
 from holdsup.flows.study import Study
 from holdsup.kernels.errors import InputError
-from holdsup.kernels.readable.codings import by_name
+from holdsup.kernels.model.codings import by_name
 from holdsup.kernels.readable.fitting import TermFit
 from holdsup.kernels.readable.plan import Spec
 from holdsup.tasks.model_folder import load_model, model_files

@@ -1,24 +1,28 @@
-"""The directions in which a pair is tested, and the richer ones in which it is then fitted.
+"""The directions in which a term is tested, and the richer ones in which it is then fitted.
 
 Test directions are smooth and bounded functions of the ranks. So no outlier carries a test, and a fitted
 pair spans what the tests of its correlated neighbours could pick up from it.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
+from math import prod
 
 import numpy as np
 from numpy.polynomial.legendre import legvander
 from scipy.special import ndtri
 
-from ..glm import Fit
+from .fit import Fit
+from .refine import main_keys
 
 _CURVES = 3
 _RICH = 5
 _MOST_LEVELS = 32
 _FEWEST_IN_LEVEL = 5
 
-Cells = list[tuple[int, int]]
+Cells = list[tuple[int, ...]]
+"""Products, each of one column of every feature's probes."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +70,7 @@ def probes_for(additive: Fit, j: int) -> Probes:
     shapes = _orthonormal(candidates, counts)[index]
     effect, raw = np.empty((2, seen.sum(), 0))
     if shapes.shape[1] > 1:
-        fitted = additive.part(j)[seen]
+        fitted = additive.part(*main_keys(j))[seen]
         effect = _standard(np.clip(fitted, *np.quantile(fitted, [0.01, 0.99])))
         raw = raw if feature.categorical or feature.period else _standard(x[seen])
     missing = [_standard(gap) for gap in feature.gaps(x) if fewest <= gap.sum() <= len(x) - fewest]
@@ -81,11 +85,17 @@ def probes_for(additive: Fit, j: int) -> Probes:
     return Probes(columns, prior, sorts[0], trend, curves, *sorts[1:])
 
 
-def tested_cells(a: Probes, b: Probes) -> dict[str, Cells]:
-    """The pair's tests by name, each as the products (column of a, column of b) that it tests together."""
+def tested_cells(sides: Sequence[Probes], room: int) -> dict[str, Cells]:
+    """A term's tests by name, each as the products that it tests together."""
+    tests = _of_a_pair(*sides) if len(sides) == 2 else _of_a_subset(sides, room)
+    distinct = {tuple(cells): name for name, cells in reversed(tests.items()) if cells}
+    return {name: list(cells) for cells, name in distinct.items()}
+
+
+def _of_a_pair(a: Probes, b: Probes) -> dict[str, Cells]:
     a_trend, b_trend = a.shapes[: a.trend], b.shapes[: b.trend]
     a_curves, b_curves = a.shapes[: a.curves], b.shapes[: b.curves]
-    tests = {
+    tests: dict[str, Cells] = {
         "trend": list(product(a_trend, b_trend)),
         "effects": list(product(a.effect or a.shapes[:1], b.effect or b.shapes[:1])),
         "curves": list(product(a_curves, b_curves)),
@@ -95,22 +105,45 @@ def tested_cells(a: Probes, b: Probes) -> dict[str, Cells]:
         tests["levels of a"] = list(product(a.shapes, b_trend))
     if len(b.shapes) > _RICH:
         tests["levels of b"] = list(product(a_trend, b.shapes))
-    distinct = {tuple(cells): name for name, cells in reversed(tests.items()) if cells}
-    return {name: list(cells) for cells, name in distinct.items()}
+    return tests
 
 
-def model_cells(a: Probes, b: Probes, room: int) -> Cells:
-    """The products that stand for a pair in the model. `room` bounds those with single levels."""
-    cells = [cell for cells in tested_cells(a, b).values() for cell in cells]
+def _of_a_subset(sides: Sequence[Probes], room: int) -> dict[str, Cells]:
+    trends = [p.shapes[: p.trend] or p.missing for p in sides]
+    tests = {
+        "trend": trends,
+        "effects": [p.effect or p.shapes[:1] for p in sides],
+        "curves": [p.shapes[:1] + p.missing + p.shapes[1 : p.curves] for p in sides],
+    }
+    for at, p in enumerate(sides):
+        if len(p.shapes) > _RICH:
+            tests[f"levels of {at}"] = [*trends[:at], p.shapes, *trends[at + 1 :]]
+    return {name: _within(room, own) for name, own in tests.items()}
+
+
+def _within(room: int, sides: list[list[int]]) -> Cells:
+    sides = [list(side) for side in sides]
+    while prod(map(len, sides)) > room:
+        max(sides, key=len).pop()
+    return list(product(*sides))
+
+
+def model_cells(sides: Sequence[Probes], room: int) -> Cells:
+    """The products that stand for a term in the model. `room` bounds those with single levels."""
+    cells = [cell for cells in tested_cells(sides, room).values() for cell in cells]
+    if len(sides) > 2:
+        rich = [p.shapes[:1] + p.raw + p.missing + p.shapes[1 : p.curves] for p in sides]
+        return sorted({*cells, *_within(room, rich)})
+    a, b = sides
     cells += product(a.rich, b.rich)
     cells += product(a.shapes, b.shapes[: room // max(len(a.shapes), 1)])
     cells += product(a.shapes[: room // max(len(b.shapes), 1)], b.shapes)
     return sorted(set(cells))
 
 
-def cell_columns(a: Probes, b: Probes, cells: Cells) -> np.ndarray:
-    left, right = np.array(cells, dtype=int).reshape(-1, 2).T
-    return a.columns[:, left] * b.columns[:, right]
+def cell_columns(sides: Sequence[Probes], cells: Cells) -> np.ndarray:
+    places = np.array(cells, dtype=int).reshape(-1, len(sides)).T
+    return np.prod([side.columns[:, own] for side, own in zip(sides, places, strict=True)], axis=0)
 
 
 def _smooth(values: np.ndarray, counts: np.ndarray, period: int | None) -> tuple[np.ndarray, int, int]:

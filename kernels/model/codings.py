@@ -10,9 +10,9 @@ from typing import Literal
 
 import numpy as np
 
-from ..basis import Basis
 from ..features import Feature, without_codes
 from ..regions.rules import Rule
+from .basis import Basis
 
 Values = Mapping[str, np.ndarray]
 """Encoded columns by name."""

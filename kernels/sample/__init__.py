@@ -1,19 +1,16 @@
 """The rows that a kernel works on, with everything that makes them depend on each other."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from .errors import InputError, unknown_name
-from .features import Feature, as_frame, decode, describe, encode
-from .targets import Target, infer_target
-
-# Stretches of time that count as independent. Fewer would allow longer memory, and cost power.
-_FEWEST_TIME_BLOCKS = 50
-# A test's chi-square is at most the number of clusters, and a pair among 28 needs about 12.
-_ENOUGH_CLUSTERS = 30
+from ..errors import InputError, unknown_name
+from ..features import Feature, as_frame, decode, describe, encode
+from ..targets import Target, infer_target
+from .dependence import Dependence
 
 
 @dataclass(frozen=True)
@@ -83,24 +80,17 @@ class Sample:
         """(rows,) the prediction of the model without features."""
         return np.full(len(self), self.target.start(self.weights))
 
-    def clusterings(self) -> list[np.ndarray]:
-        """Codes 0..k-1 for each way in which rows depend on each other: by group, by stretch of time."""
-        found = []
-        if self.groups is not None:
-            found.append(self.groups)
-        if self.time is not None:
-            blocks = max(_FEWEST_TIME_BLOCKS, round(len(self) ** 0.5))
-            found.append(np.searchsorted(np.sort(self.time), self.time) * blocks // len(self))
-        return [np.unique(codes, return_inverse=True)[1] for codes in found]
+    @cached_property
+    def dependence(self) -> Dependence:
+        return Dependence.of(len(self), self.groups, self.time)
 
-    def few_clusters(self) -> int | None:
-        """How many groups or times there are, if so few that the tests have little power."""
-        fewest = min((int(codes.max()) + 1 for codes in self.clusterings()), default=_ENOUGH_CLUSTERS)
-        return fewest if fewest < _ENOUGH_CLUSTERS else None
+    @property
+    def values(self) -> dict[str, np.ndarray]:
+        """The encoded columns by name."""
+        return dict(zip(self.names, self.X.T, strict=True))
 
-    def clusters(self) -> np.ndarray:
-        """The unit of resampling for each row: its group, else its stretch of time, else itself."""
-        return next(iter(self.clusterings()), np.arange(len(self)))
+    def mean_and_error(self, values: np.ndarray) -> tuple[float, float]:
+        return self.dependence.mean_and_error(values, self.weights)
 
 
 def _codes(name: str, values: Any) -> np.ndarray:

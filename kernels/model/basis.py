@@ -1,17 +1,19 @@
-"""The one flexible basis for a feature, and terms made of one or two of them."""
+"""The one flexible basis for a feature, and how many columns it gets."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.interpolate import BSpline
 
-from .features import Feature
-from .sample import Sample
+from ..features import Feature
+from ..sample import Sample
 
 # A value that this share of the rows has (a balance of zero, a cap) may break the curve around it.
 _ATOM_SHARE = 0.1
 # The most columns that all main effects together start with, levels of categories aside.
 _MAIN_COLUMNS = 1500
+# (spline columns, most values with a parameter each) for a side of a pair, from fine to coarse.
+_LADDER = ((5, 32), (5, 12), (5, 6), (3, 4))
 
 
 @dataclass(frozen=True)
@@ -77,38 +79,13 @@ def basis_for(feature: Feature, x: np.ndarray, size: int, *, most_levels: int | 
     return Basis(knots, levels=(*atoms.tolist(), *special), special=feature.special, missing=missing)
 
 
-@dataclass(frozen=True)
-class Term:
-    """A main effect or a pair: all products of the features' basis columns, each less its mean."""
-
-    features: tuple[int, ...]
-    bases: tuple[Basis, ...]
-    means: tuple[tuple[float, ...], ...]
-
-    @classmethod
-    def of(cls, X: np.ndarray, bases: dict[int, Basis]) -> "Term":
-        means = tuple(tuple(basis.columns(X[:, j]).mean(axis=0).tolist()) for j, basis in bases.items())
-        return cls(tuple(bases), tuple(bases.values()), means)
-
-    def columns(self, X: np.ndarray) -> np.ndarray:
-        columns = np.ones((len(X), 1))
-        for j, basis, means in zip(self.features, self.bases, self.means, strict=True):
-            columns = products(columns, basis.columns(X[:, j]) - np.array(means))
-        return columns
-
-
-def products(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """(rows, a * b): every column of `left` times every column of `right`."""
-    return (left[:, :, None] * right[:, None, :]).reshape(len(left), left.shape[1] * right.shape[1])
-
-
 def main_size(sample: Sample) -> int:
     """Columns for each main effect: as many as the outcomes can carry, up to 10."""
     columns = min(sample.target.effective_size() / 6, _MAIN_COLUMNS)
     return int(np.clip(columns / max(len(sample.features), 1), 4, 10))
 
 
-def main_term(sample: Sample, j: int) -> Term:
+def main_basis(sample: Sample, j: int) -> Basis:
     feature, size = sample.features[j], main_size(sample)
     most = 3 * size + 2
     if feature.categorical:
@@ -117,24 +94,14 @@ def main_term(sample: Sample, j: int) -> Term:
         sizes = np.sort([len(other.levels) for other in sample.features if other.categorical])
         shares = (2 * _MAIN_COLUMNS - np.cumsum(sizes) + sizes) // np.arange(len(sizes), 0, -1)
         most = max(most, int(shares.max()))
-    return Term.of(sample.X, {j: basis_for(feature, sample.X[:, j], size, most_levels=most)})
+    return basis_for(feature, sample.X[:, j], size, most_levels=most)
 
 
-def pair_term(sample: Sample, a: int, b: int, most_columns: int = 150) -> Term:
-    """Each side keeps a parameter for each of its values while the product stays within `most_columns`."""
-
-    def side(j: int, most: int) -> Basis:
-        return basis_for(sample.features[j], sample.X[:, j], min(most, 5), most_levels=most)
-
-    def values(j: int) -> int:
-        return len(np.unique(sample.X[:, j]))
-
-    small, large = sorted((a, b), key=values)
-    # Beside a spline there is room for every hour of the day. Beside many levels there is not.
-    beside_spline = values(large) > 32 and not sample.features[large].categorical
-    levels = int(most_columns**0.5) // (2 if values(large) > 12 else 1)
-    bases = {small: side(small, max(levels, most_columns // 6) if beside_spline else levels)}
-    room = min(most_columns // max(bases[small].width, 1), 32)
-    wraps = sample.features[large].period is not None and values(large) > room
-    bases[large] = basis_for(sample.features[large], sample.X[:, large], 10 if wraps else 5, most_levels=room)
-    return Term.of(sample.X, {a: bases[a], b: bases[b]})
+def side_bases(sample: Sample, j: int) -> list[Basis]:
+    """A feature's bases as a side of a pair, from fine to coarse."""
+    feature = sample.features[j]
+    ladder = ((12, 32), (12, 12), *_LADDER[1:]) if feature.period else _LADDER
+    bases = [basis_for(feature, sample.X[:, j], size, most_levels=most) for size, most in ladder]
+    if feature.categorical and len(bases[0].levels) == 2:
+        return [replace(bases[0], levels=bases[0].levels[1:])]
+    return bases

@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 from scipy.special import ndtr
 
-from .sample import Sample
-from .targets import Target
+from ..sample import Sample
+from ..targets import Target
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Null:
 
         The correlation is the one at which simulated residuals cluster as much as those do.
         """
-        if not sample.clusterings():
+        if not sample.dependence.clusterings:
             return cls(eta, fitted)
         wanted, low, high = _clustering(sample, sample.target, fitted), 0.0, 1.0
         for _ in range(7):
@@ -34,8 +34,8 @@ class Null:
         return cls(eta, fitted, low)
 
     def draw(self, sample: Sample, seed: int) -> Target:
-        rng, clusters = np.random.default_rng(seed), sample.clusters()
-        own, shared = rng.standard_normal(len(sample)), rng.standard_normal(clusters.max() + 1)[clusters]
+        rng, clusters = np.random.default_rng(seed), sample.dependence.units[0]
+        own, shared = rng.standard_normal(len(sample)), clusters.to_rows(rng.standard_normal(len(clusters)))
         uniforms = ndtr(np.sqrt(1 - self.correlation) * own + np.sqrt(self.correlation) * shared)
         return sample.target.simulate(self.eta, uniforms, fitted=self.fitted, weights=sample.weights)
 
@@ -44,4 +44,6 @@ def _clustering(sample: Sample, target: Target, eta: np.ndarray) -> float:
     """How much more the clusters' total residuals vary than they would with independent rows."""
     residual = target.working(eta, sample.weights).residual
     residual = residual - residual.mean()
-    return float((np.bincount(sample.clusters(), residual) ** 2).sum() / (residual @ residual + 1e-300))
+    return float(
+        np.square(sample.dependence.units[0].totals(residual)).sum() / (residual @ residual + 1e-300)
+    )

@@ -1,4 +1,4 @@
-"""A term of a readable model: all products of the columns of one or two factors."""
+"""A term: the products of the columns of one or two factors. It is fitted, saved and plotted as it is."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -8,10 +8,19 @@ from typing import Self
 
 import numpy as np
 
-from ..basis import products
+from ..algebra import products
 from ..features import Feature
 from ..regions.rules import Column
-from .codings import Coding, Leaves, Line, Values
+from ..sample import Sample
+from .basis import main_basis, side_bases
+from .codings import Coding, Flexible, Leaves, Line, Values
+
+PAIR_COLUMNS = 150
+
+Pair = tuple[int, int]
+"""Two feature indices, the smaller first."""
+Subset = tuple[int, ...]
+"""Any number of feature indices, in order."""
 
 
 @dataclass(frozen=True)
@@ -57,11 +66,15 @@ class Factor:
 
 
 @dataclass(frozen=True)
-class ReadableTerm:
+class Term:
     """`form` is line, levels, steps, curve, square, bins, pair or region."""
 
     form: str
     factors: tuple[Factor, ...]
+
+    @classmethod
+    def of(cls, form: str, values: Values, *codings: Coding) -> "Term":
+        return Term(form, tuple(Factor.of(coding, values) for coding in codings))
 
     @property
     def features(self) -> tuple[str, ...]:
@@ -91,3 +104,20 @@ class ReadableTerm:
         return [
             "__x__".join(parts) for parts in product(*(factor.names(features) for factor in self.factors))
         ]
+
+
+def main_term(sample: Sample, j: int) -> Term:
+    return Term.of("curve", sample.values, Flexible(sample.features[j].name, main_basis(sample, j)))
+
+
+def main_columns(sample: Sample, j: int) -> np.ndarray:
+    """(rows, any) the centred columns of a feature's flexible main effect."""
+    return main_term(sample, j).centred(sample.values)
+
+
+def pair_term(sample: Sample, pair: Pair) -> Term:
+    """The finest surface within `PAIR_COLUMNS`."""
+    sides = list(product(*(side_bases(sample, j) for j in pair)))
+    fitting = [(a, b) for a, b in sides if a.width * b.width <= PAIR_COLUMNS] or sides[-1:]
+    finest = max(fitting, key=lambda bases: bases[0].width * bases[1].width)
+    return Term.of("pair", sample.values, *map(Flexible, (sample.features[j].name for j in pair), finest))

@@ -1,15 +1,16 @@
 """A penalised linear model on the link scale of any target, to which blocks of columns come and go."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
 from scipy.linalg import cho_solve, cholesky, solve_triangular
+from scipy.special import chdtrc
 
-from .sample import Sample
-from .targets import Working
+from ..sample import Sample
+from ..targets import Target, Working
 
 # The information matrix is the costly part, so it is kept until the rows' curvatures drift this far.
 _DRIFT = 0.15
@@ -64,18 +65,40 @@ class Fit:
         wanted = set(keys)
         return np.array([owner in wanted for owner in self.owners])
 
+    def columns(self, *keys: Hashable) -> np.ndarray:
+        """(rows, any) the blocks' columns."""
+        return self.design[:, self.block(*keys)]
+
+    def combine(self, coef: np.ndarray) -> np.ndarray:
+        """The design times (k, ...) coefficients."""
+        return self.design @ coef
+
+    def whitened(self, axes: np.ndarray | None = None) -> np.ndarray:
+        """(rows, any) the design in coordinates whose information is the identity, along `axes` of those."""
+        axes = np.eye(len(self.coef)) if axes is None else axes
+        return self.design @ solve_triangular(self.factor, axes, lower=True, trans="T")
+
+    def explained(self, residuals: np.ndarray) -> np.ndarray:
+        """(draws,) the loss that the design would remove from each column of (rows, draws) residuals."""
+        scores = solve_triangular(self.factor, self.design.T @ residuals, lower=True, check_finite=False)
+        return (scores**2).sum(axis=0) / 2
+
     def part(self, *keys: Hashable) -> np.ndarray:
         """(rows,) what the blocks add to eta."""
-        chosen = self.block(*keys)
-        return self.design[:, chosen] @ self.coef[chosen]
+        return self.columns(*keys) @ self.coef[self.block(*keys)]
 
     @property
     def intercept(self) -> float:
         return self.sample.target.start(self.sample.weights) + float(self.coef[0])
 
-    def predict(self, blocks: Mapping[Hashable, np.ndarray]) -> np.ndarray:
+    def predict(self, blocks: Mapping[Hashable, np.ndarray], rows: int) -> np.ndarray:
         """eta for other rows, given their columns of every block."""
-        return self.intercept + np.sum([cols @ self.coef[self.block(key)] for key, cols in blocks.items()], 0)
+        parts = (columns @ self.coef[self.block(key)] for key, columns in blocks.items())
+        return sum(parts, np.full(rows, self.intercept))
+
+    @property
+    def deviance(self) -> float:
+        return 2 * float(self.sample.weights @ self.sample.target.loss(self.eta, self.sample.weights))
 
     def project(self, columns: np.ndarray) -> np.ndarray:
         """What is left of (rows, any) columns once the design is regressed out of them."""
@@ -83,12 +106,26 @@ class Fit:
         # Transposed, so that the product lies column by column in memory as its operands do.
         return columns - (cho_solve((self.factor, True), shared, check_finite=False).T @ self.design.T).T
 
+    @cached_property
     def covariance(self) -> np.ndarray:
         """(k, k) the posterior covariance of the coefficients, for independent rows."""
         # The kept information matrix may date from an earlier step, too rough for printed errors.
         return self.dispersion * np.linalg.inv(
             _information(self.design, self.working) + np.diag(self.penalty)
         )
+
+    @property
+    def freedom(self) -> np.ndarray:
+        """(k,) each coefficient's effective degrees of freedom."""
+        return 1 - self.penalty * self.covariance.diagonal() / self.dispersion
+
+    def wald(self, *keys: Hashable) -> tuple[float, float]:
+        """The blocks' chi-square and p-value for independent rows. It needs no refit, and only shortlists."""
+        if not (chosen := self.block(*keys)).any():
+            return 0.0, 1.0
+        coef = self.coef[chosen]
+        statistic = float(coef @ np.linalg.solve(self.covariance[np.ix_(chosen, chosen)], coef))
+        return statistic, float(chdtrc(chosen.sum(), statistic))
 
     def extend(self, blocks: Mapping[Hashable, np.ndarray], prior: float | np.ndarray = 1.0) -> Self:
         """Refitted with more columns. A key that is already there gains the columns."""
@@ -117,15 +154,18 @@ class Fit:
             information=self.information[np.ix_(kept, kept)],
         )._solve()
 
+    def on(self, rows: np.ndarray, target: Target | None = None, keys: Collection[Hashable] = ()) -> Self:
+        """Refitted on some of the rows, perhaps to another target, and with only the blocks in `keys`."""
+        sample = self.sample.take(rows)
+        masks = {key: self.block(key) for key in dict.fromkeys(self.owners[1:]) if not keys or key in keys}
+        prior = np.concatenate([self.prior[:0], *(self.prior[mask] for mask in masks.values())])
+        blocks = {key: self.design[:, mask][rows] for key, mask in masks.items()}
+        return self.of(sample if target is None else sample.with_target(target), blocks, prior)
+
     def in_pieces(self) -> list[tuple[np.ndarray, Self]]:
         """(rows, refit) in each period of follow-up, or at each cut. Other targets have no pieces."""
-        masks = {key: self.block(key) for key in dict.fromkeys(self.owners[1:])}
-        prior = np.concatenate([self.prior[:0], *(self.prior[mask] for mask in masks.values())])
-        pieces = []
-        for rows, target in self.sample.target.pieces(min(_MOST_PIECES, _PIECE_CELLS // self.design.size)):
-            blocks = {key: self.design[:, mask][rows] for key, mask in masks.items()}
-            pieces.append((rows, self.of(self.sample.take(rows).with_target(target), blocks, prior)))
-        return pieces
+        pieces = self.sample.target.pieces(min(_MOST_PIECES, _PIECE_CELLS // self.design.size))
+        return [(rows, self.on(rows, target)) for rows, target in pieces]
 
     def likeliest_prior(self, columns: np.ndarray) -> float:
         """The prior for a new block that maximises the marginal likelihood, given what is in the model.
@@ -142,12 +182,12 @@ class Fit:
         likelihood[(1 - 1 / spread).sum(axis=1) < 0.5] = -np.inf
         return float(priors[likelihood.argmax(), 0])
 
-    def tuned(self, rounds: int = 5) -> Self:
-        """Refitted with each block's prior moved towards its likeliest (Fellner-Schall steps)."""
-        codes = {key: code for code, key in enumerate(dict.fromkeys(self.owners))}
-        block = np.array([codes[owner] for owner in self.owners])
+    def tuned(self, keys: Collection[Hashable], rounds: int = 5) -> Self:
+        """Refitted with these blocks' priors moved towards their likeliest (Fellner-Schall steps)."""
+        codes = {key: code for code, key in enumerate(keys, 1)}
+        block = np.array([codes.get(owner, 0) for owner in self.owners])
         fit = self
-        for _ in range(rounds):
+        for _ in range(rounds * bool(codes)):
             inverse = solve_triangular(fit.factor, np.eye(len(block)), lower=True, check_finite=False)
             used = np.bincount(block, 1 - fit.penalty * (inverse**2).sum(axis=0))
             size = np.bincount(block, fit.penalty * fit.coef**2) / fit.dispersion

@@ -4,15 +4,18 @@ Whatever a main effect misses leaks into the pairs of correlated features, so th
 """
 
 from collections.abc import Hashable
-from typing import NamedTuple
+from copy import copy
+from typing import NamedTuple, Self
 
 import numpy as np
+from scipy import sparse
 from scipy.special import chdtri
 
-from .algebra import summing, whitener
-from .basis import basis_for, main_size, main_term
-from .glm import Fit
-from .sample import Sample
+from ..algebra import whitener
+from ..sample import Sample
+from .basis import basis_for, main_basis, main_size
+from .fit import Fit
+from .term import main_columns
 
 # A needless column costs little, so these levels only have to stop the search from running on.
 _STEP_LEVEL = 1e-4
@@ -25,6 +28,9 @@ _MOST_STEPS = 10
 _FINEST = 4
 _FEWEST_ROWS = 5
 _SPARE_COLUMNS = 800
+FLAT_PRIOR = 10.0
+# An SD of more than this many interquartile ranges is the work of a few outliers.
+_WIDEST_SD = 10
 
 
 class Step(NamedTuple):
@@ -37,16 +43,33 @@ class MainEffects:
 
     def __init__(self, sample: Sample) -> None:
         self.sample = sample
-        self._terms = [main_term(sample, j) for j in range(len(sample.features))]
-        self._fineness = {j: 1 for j, term in enumerate(self._terms) if term.bases[0].knots}
+        self._bases = [main_basis(sample, j) for j in range(len(sample.features))]
+        self._fineness = {j: 1 for j, basis in enumerate(self._bases) if basis.knots}
         self._orders = {j: np.argsort(self.line(j), kind="stable") for j in self._fineness}
         self._spare = min(_SPARE_COLUMNS, sample.target.effective_size() / 10)
         self._repeated = {j: self._repeated_values(j) for j in self._fineness}
         self.cuts: dict[int, list[float]] = {j: [] for j in self._fineness}
 
+    def copy(self) -> Self:
+        """One whose further refinements leave this one as it is."""
+        other = copy(self)
+        other._fineness, other._repeated = dict(self._fineness), dict(self._repeated)
+        other.cuts = {j: list(cuts) for j, cuts in self.cuts.items()}
+        return other
+
     def fit(self) -> Fit:
-        blocks: dict[Hashable, np.ndarray] = {j: t.columns(self.sample.X) for j, t in enumerate(self._terms)}
-        return self.refine(Fit.of(self.sample, blocks))
+        """Feature j has the blocks `main_keys(j)`.
+
+        Its line is all but unpenalised, so that no part of a straight effect is left over for a correlated
+        feature to pick up.
+        """
+        sample, every = self.sample, range(len(self._bases))
+        lines: dict[Hashable, np.ndarray] = {main_keys(j)[1]: line_columns(sample, j) for j in every}
+        curves: dict[Hashable, np.ndarray] = {j: main_columns(sample, j) for j in every}
+        priors = [
+            np.full(own.shape[1], FLAT_PRIOR if key in lines else 1) for key, own in (lines | curves).items()
+        ]
+        return self.refine(Fit.of(sample, lines | curves, np.concatenate(priors)))
 
     def line(self, j: int) -> np.ndarray:
         """The feature's values, with those that are off the number line below all others."""
@@ -95,9 +118,10 @@ class MainEffects:
         A value that only one group or stretch of time has would stand for that, and absorb its pairs.
         """
         values, index, counts = np.unique(self.line(j), return_inverse=True, return_counts=True)
-        for codes in self.sample.clusterings() if counts.max() >= _FEWEST_ROWS else []:
-            counts = np.minimum(counts, np.bincount(np.unique(codes * len(values) + index) % len(values)))
-        free = np.isfinite(values) & ~np.isin(values, self._terms[j].bases[0].levels)
+        for own in self.sample.dependence.clusterings if counts.max() >= _FEWEST_ROWS else []:
+            cells = own.crossed(index)
+            counts = np.minimum(counts, np.bincount(index, 1 / cells.to_rows(cells.sizes)).round())
+        free = np.isfinite(values) & ~np.isin(values, self._bases[j].levels)
         common = np.argsort(-counts * free, kind="stable")[:_MOST_VALUES]
         return values[common[(counts * free)[common] >= _FEWEST_ROWS]]
 
@@ -108,8 +132,9 @@ class MainEffects:
             return None
         order = np.argsort(values)
         place = order[np.minimum(np.searchsorted(values[order], x), len(values) - 1)]
-        total = summing(np.where(values[place] == x, place, len(values)))[: len(values)]
-        at, known = fit.working, np.column_stack([np.ones(len(x)), fit.design[:, fit.block(j)]])
+        rows = np.flatnonzero(values[place] == x)
+        total = sparse.csr_array((np.ones(len(rows)), (place[rows], rows)), (len(values), len(x)))
+        at, known = fit.working, np.column_stack([np.ones(len(x)), fit.columns(j)])
         frame = known @ _whitener(known, at.curvature)
         shared = total @ (at.curvature[:, None] * frame)
         score = total @ at.residual - shared @ (frame.T @ at.residual)
@@ -138,7 +163,7 @@ class MainEffects:
             return None
         if (levels := self._levels(fit, j)) is not None:
             return levels
-        own, step = fit.design[:, fit.block(j)], None
+        own, step = fit.columns(j), None
         if len(self.cuts[j]) < _MOST_STEPS:
             step = self.best_step(fit, j, own, np.ones((len(own), 1)))
         if self._fineness[j] < _FINEST:
@@ -155,6 +180,31 @@ class MainEffects:
         self.cuts[j].append(step.cut)
         self._spare -= 1
         return self.step(j, step.cut)
+
+
+def main_keys(j: int) -> tuple[Hashable, Hashable]:
+    """Of a feature's flexible block, and of its line."""
+    return j, f"line {j}"
+
+
+def line_columns(sample: Sample, j: int) -> np.ndarray:
+    """A number as one standard column, with an indicator for missing values and for each special code."""
+    feature, x = sample.features[j], sample.X[:, j]
+    seen = feature.on_line(x)
+    columns = [gap - gap.mean() for gap in feature.gaps(x) if 0 < gap.sum() < len(x)]
+    if not feature.categorical and seen.any() and np.ptp(x[seen]) > 0:
+        columns.insert(0, _line(x, seen))
+    return np.column_stack([np.empty((len(x), 0)), *columns])
+
+
+def _line(x: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    """On the scale of most rows. In an SD that outliers set, a usual slope is too steep for the prior."""
+    centre, spread = x[seen].mean(), x[seen].std()
+    low, high = np.quantile(np.unique(x[seen]), [0.25, 0.75])
+    if spread > _WIDEST_SD * (high - low):
+        # A still larger column would raise the floor that a fit puts under every penalty.
+        centre, spread = np.median(x[seen]), max(high - low, spread / 1000)
+    return np.where(seen, x - centre, 0) / spread
 
 
 def _whitener(columns: np.ndarray, weights: np.ndarray) -> np.ndarray:

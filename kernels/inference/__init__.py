@@ -1,0 +1,1 @@
+"""From a fit to a verdict: tests, intervals, challenges, gains, multiplicity and status."""

@@ -1,0 +1,125 @@
+"""Influence functions of a fit, corrected for leverage, and the standard errors that follow from them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import ndtri, stdtrit
+
+from ..model.fit import Fit
+
+_EXACT_LEVERAGE = 256
+_SKETCH = 64
+_MOST_LEVERAGE = 0.9
+
+
+@dataclass(frozen=True)
+class Uncertainty:
+    """Of k estimates. The larger of the `variances`, each (k, k), counts.
+
+    loadings: (clusters, k) how a shock to each cluster moves them, for each clustering.
+    masses:   (clusters,) each cluster's share of the information.
+    """
+
+    variances: list[np.ndarray]
+    loadings: list[np.ndarray]
+    masses: list[np.ndarray]
+
+    def errors(self, contrasts: np.ndarray) -> np.ndarray:
+        """For (any, k) combinations: errors of which 1.96 either side make a 95% interval.
+
+        They are widened by Student's t, on Bell and McCaffrey's degrees of freedom.
+        """
+        variances = [((contrasts @ own) * contrasts).sum(axis=1).clip(0) for own in self.variances]
+        freedom = np.full(len(contrasts), np.inf)
+        for loadings, mass in zip(self.loadings, self.masses, strict=True):
+            shares = (contrasts @ loadings.T) ** 2 + np.outer(variances[0], mass) + 1e-150
+            freedom = np.minimum(freedom, shares.sum(axis=1) ** 2 / (shares**2).sum(axis=1))
+        return np.sqrt(np.max(variances, axis=0)) * stdtrit(np.maximum(freedom, 1), 0.975) / ndtri(0.975)
+
+
+@dataclass
+class Influence:
+    """One fit, with the corrections for residuals that it has shrunk by fitting them (HC2 and CR2)."""
+
+    fit: Fit
+
+    @cached_property
+    def _whitened(self) -> np.ndarray:
+        """(rows, any): leverage is the curvature times a row's squared length. Wide designs are sketched."""
+        width = len(self.fit.coef)
+        axes = np.eye(width)
+        if width > _EXACT_LEVERAGE:
+            axes = np.random.default_rng(0).choice([-1.0, 1.0], (width, _SKETCH)) / np.sqrt(_SKETCH)
+        return self._centred(self.fit.whitened(axes))
+
+    def _centred(self, columns: np.ndarray) -> np.ndarray:
+        """Where cut points or a baseline hazard take the intercept's place, a column's level is arbitrary."""
+        curvature = self.fit.working.curvature
+        columns -= curvature @ columns / curvature.sum()
+        return columns
+
+    @cached_property
+    def _leverage(self) -> np.ndarray:
+        lengths = np.einsum("ij,ij->i", self._whitened, self._whitened)
+        return np.minimum(self.fit.anchor.curvature * lengths, _MOST_LEVERAGE)
+
+    @cached_property
+    def dispersion(self) -> float:
+        sample = self.fit.sample
+        return sample.target.dispersion(self.fit.eta, sample.weights, float(self._leverage.mean()))
+
+    @cached_property
+    def _lost(self) -> np.ndarray:
+        """(rows,) what the fit took from each cluster's total residual, shared out among its rows."""
+        if not self.fit.sample.dependence.clusterings:
+            return np.zeros(1)
+        clusters, curvature = self.fit.sample.dependence.units[0], self.fit.anchor.curvature
+        mass = clusters.totals(curvature) + 1e-300
+        leverage = (clusters.totals(curvature[:, None] * self._whitened) ** 2).sum(axis=1) / mass
+        by_rows = clusters.totals(curvature * self._leverage) / mass
+        growth = np.sqrt((1 - by_rows) / (1 - np.clip(leverage, by_rows, _MOST_LEVERAGE))) - 1
+        return curvature * clusters.to_rows(growth * clusters.totals(self.fit.working.residual) / mass)
+
+    def project(self, columns: np.ndarray) -> np.ndarray:
+        return self._centred(self.fit.project(columns))
+
+    def terms(self, left: np.ndarray) -> np.ndarray:
+        """(rows, k): each row's term in the score of columns that the fit has been projected out of."""
+        terms = self.fit.working.centre(left) + self._lost[:, None] * left
+        return terms / np.sqrt(1 - self._leverage)[:, None]
+
+    @cached_property
+    def _absorbed(self) -> np.ndarray:
+        """(blocks, blocks): the information on the time blocks' levels that the fit has taken."""
+        blocks, curvature = self.fit.sample.dependence.blocks, self.fit.working.curvature
+        assert blocks is not None
+        taken = blocks.totals(curvature[:, None] * self._centred(self.fit.whitened()))
+        mass = blocks.totals(curvature)
+        return taken @ taken.T + np.outer(mass, mass) / mass.sum()
+
+    def directions(self, chosen: np.ndarray) -> np.ndarray:
+        """(rows, k) columns whose score is the error of the `chosen` coefficients."""
+        moved = self.fit.combine(self.fit.covariance[:, chosen] / self.fit.dispersion)
+        return moved if chosen[0] else self._centred(moved)
+
+    def uncertainty(self, chosen: np.ndarray) -> Uncertainty:
+        """Of the coefficients in a mask. It includes what shrinkage may have taken from them."""
+        fit, left = self.fit, self.directions(chosen)
+        shrinkage = fit.covariance[chosen] * fit.penalty @ fit.covariance[:, chosen] / fit.dispersion
+        return self.of_scores(left, fit.covariance[np.ix_(chosen, chosen)], shrinkage)
+
+    def of_scores(self, left: np.ndarray, model: np.ndarray, added: np.ndarray | float = 0.0) -> Uncertainty:
+        """Of estimates whose error is the score of `left`, with the variance `model` for independent rows."""
+        at, dependence, terms = self.fit.working, self.fit.sample.dependence, self.terms(left)
+        loadings = at.curvature[:, None] * left
+        sandwiches = dependence.sandwiches(terms, loadings * left)
+        if dependence.blocks is not None:
+            shocks = dependence.shock_variance(at.residual, at.curvature, self._absorbed, loadings)
+            sandwiches.append((terms.T @ terms if dependence.groups is None else sandwiches[0]) + shocks)
+        scale, share = np.sqrt(self.dispersion / at.curvature.mean()), at.curvature / at.curvature.sum()
+        return Uncertainty(
+            [model * self.dispersion / self.fit.dispersion, *(own + added for own in sandwiches)],
+            [scale * own.totals(loadings) for own in dependence.clusterings],
+            [own.totals(share) for own in dependence.clusterings],
+        )
