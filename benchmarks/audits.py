@@ -24,7 +24,7 @@ from holdsup.flows.study import Study
 from holdsup.kernels.findings import Finding
 from holdsup.kernels.learners import Learner
 from holdsup.kernels.recommend.confirm import MARGIN
-from holdsup.kernels.splits import holdout
+from holdsup.kernels.sample.splits import holdout
 from holdsup.kernels.targets import Ordinal, Survival
 from holdsup.tasks.store import stored_at
 

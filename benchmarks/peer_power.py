@@ -37,7 +37,7 @@ from holdsup.kernels.learners.xgboost import DEFAULTS
 from holdsup.kernels.pairs.screen import screen
 from holdsup.kernels.recommend import subcohorts
 from holdsup.kernels.sample import Sample
-from holdsup.kernels.splits import holdout
+from holdsup.kernels.sample.splits import holdout
 from holdsup.kernels.targets import Binary, Survival
 
 ALPHA = 0.05

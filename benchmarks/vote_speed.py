@@ -27,7 +27,7 @@ from holdsup.kernels.learners import Learner
 from holdsup.kernels.pairs.magnitude import magnitudes
 from holdsup.kernels.portfolio import credit_portfolio
 from holdsup.kernels.sample import Sample
-from holdsup.kernels.splits import Folds
+from holdsup.kernels.sample.splits import Folds
 from holdsup.tasks.store import put, stored_at
 
 TREES = {"n_estimators": 200, "max_depth": 5}

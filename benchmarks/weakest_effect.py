@@ -19,7 +19,7 @@ from planted import COMPARED, FIRST_SEED, SCENARIOS, Planted, plant
 from threadpoolctl import threadpool_limits
 
 from holdsup.kernels.pairs.screen import screen
-from holdsup.kernels.splits import holdout
+from holdsup.kernels.sample.splits import holdout
 
 STEP = 1.3
 # Rough guesses, which only shorten the way.

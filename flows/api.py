@@ -37,7 +37,7 @@ def audit(
     -------
     AuditResult
     """
-    from ..kernels.features import as_frame, is_table
+    from ..kernels.sample.features import as_frame, is_table
     from ..tasks.saved_model import from_python, placeholder
     from .prepare import prepare
     from .run import run_audit

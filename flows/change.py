@@ -4,8 +4,8 @@ from typing import Any
 
 import pandas as pd
 
-from ..kernels.change import Change, Snapshot, compare
 from ..kernels.findings import AuditResult, Finding, StageResult
+from ..kernels.inference.change import Change, Snapshot, compare
 
 _OUTCOME = ("target", "event", "order", "positive")
 # These say where the table is and where the work is done, and leave the findings alone.

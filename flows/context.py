@@ -7,10 +7,10 @@ from typing import NamedTuple
 from ..kernels.findings import DataSummary, StageResult
 from ..kernels.pairs.screen import MOST_ROWS, PairTests
 from ..kernels.sample import Sample
-from ..kernels.splits import Folds
+from ..kernels.sample.splits import Folds
 from ..tasks import fanout
-from ..tasks.interactions import fit_outcome
-from ..tasks.samples import thinned
+from ..tasks.stages.interactions import fit_outcome
+from ..tasks.stages.samples import thinned
 from ..tasks.store import Handle, load
 from ..tasks.tables.recipe import Recipe
 from .study import Study

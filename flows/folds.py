@@ -2,7 +2,7 @@
 
 from typing import Any, TypeVar
 
-from ..kernels.splits import Folds
+from ..kernels.sample.splits import Folds
 from ..tasks import fanout
 from ..tasks.caching import Cached
 

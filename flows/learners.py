@@ -8,8 +8,8 @@ from ..kernels.learners.saved import supplied
 from ..kernels.learners.supplied import Supplied
 from ..kernels.sample import Sample
 from ..tasks import fanout
-from ..tasks.samples import fit_learner
 from ..tasks.saved_model import named_model
+from ..tasks.stages.samples import fit_learner
 from ..tasks.store import Handle, load, put
 from .context import Context
 from .options.learners import LearnerOptions

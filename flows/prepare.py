@@ -7,13 +7,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ..kernels.duplicates import duplicate_groups
 from ..kernels.errors import InputError
-from ..kernels.features import Feature, encode
 from ..kernels.findings import ColumnRole, DataSummary, Finding
-from ..kernels.leakage import find_leaks
 from ..kernels.sample import Sample
-from ..kernels.splits import holdout
+from ..kernels.sample.copies import duplicate_groups
+from ..kernels.sample.features import Feature, encode
+from ..kernels.sample.leakage import find_leaks
+from ..kernels.sample.splits import holdout
 from ..tasks.sources import fetch
 from ..tasks.tables import Source, roles, rows
 from ..tasks.tables.circles import first_position, on_circle

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from ..kernels.errors import InputError
-from ..kernels.features import Feature, describe, encode
 from ..kernels.findings import StageResult
 from ..kernels.pairs.result import pair_finding
 from ..kernels.pairs.screen import MOST_ROWS
@@ -18,7 +17,8 @@ from ..kernels.recommend.result import Recommendations, summarise
 from ..kernels.recommend.rules import Rules
 from ..kernels.recommend.subcohorts import NAMES, Subcohort
 from ..kernels.sample import Sample
-from ..kernels.splits import thin
+from ..kernels.sample.features import Feature, describe, encode
+from ..kernels.sample.splits import thin
 from ..kernels.threads import one_thread
 from ..tasks import outputs
 from ..tasks.formats import csv_bytes, findings_table, json_bytes

@@ -13,9 +13,9 @@ from ..kernels.model.term import Pair
 from ..kernels.pairs.magnitude import bootstrap_spread
 from ..kernels.pairs.result import Ballot
 from ..kernels.pairs.vote import Vote, settled, vote
-from ..kernels.splits import Folds
-from ..tasks import interactions as tasks
+from ..kernels.sample.splits import Folds
 from ..tasks.fanout import batches, run, started
+from ..tasks.stages import interactions as tasks
 from ..tasks.store import Handle
 
 _BATCH = 10

@@ -17,12 +17,12 @@ _HOMES = {
     "find_regions": "regions.find",
     "screen_representations": "representations.standalone",
     "seed_stability": "seeds.stability",
-    "interaction_strength": "explain",
+    "interaction_strength": "attribution.explain",
     "iv_uplift": "uplift.screen",
     "screen_interactions": "pairs.screen",
-    "shap_explanation": "explain",
-    "shap_interactions": "explain",
-    "shap_values": "explain",
+    "shap_explanation": "attribution.explain",
+    "shap_interactions": "attribution.explain",
+    "shap_values": "attribution.explain",
 }
 __all__ = sorted(_HOMES)  # pyright: ignore[reportUnsupportedDunderAll]
 

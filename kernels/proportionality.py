@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from .algebra import whitener
 from .inference.influence import Influence
 from .inference.multiplicity import holm, simes
+from .model.algebra import whitener
 from .model.fit import Fit
 from .model.probes import probes_for
 from .model.smooth import TermFit

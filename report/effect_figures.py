@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from ..kernels.features import Feature
+from ..kernels.sample.features import Feature
 from . import figures
 from .figures import INK, PALETTE, label
 

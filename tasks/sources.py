@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Protocol
 import pandas as pd
 
 from ..kernels.errors import InputError
-from ..kernels.features import EXACT_INTEGERS
+from ..kernels.sample.features import EXACT_INTEGERS
 from .faults import Fault
 
 if TYPE_CHECKING:

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from holdsup.flows.study import STAGES
-from holdsup.kernels.features import Feature
 from holdsup.kernels.findings import AuditResult, ColumnRole, DataSummary, Finding, StageResult
 from holdsup.kernels.inference.gain import Gain
 from holdsup.kernels.inference.status import Evidence, Status
@@ -15,6 +14,7 @@ from holdsup.kernels.pairs.result import Ballot, Interactions, summarise
 from holdsup.kernels.pairs.screen import PairTests
 from holdsup.kernels.pairs.shape import Shape
 from holdsup.kernels.pairs.vote import vote
+from holdsup.kernels.sample.features import Feature
 from holdsup.report.blocks import Card, Section, leading
 from holdsup.report.summary import KINDS
 

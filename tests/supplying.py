@@ -4,7 +4,7 @@ from holdsup.flows.context import Context
 from holdsup.flows.learners import black_box, check_learners
 from holdsup.flows.prepare import prepare
 from holdsup.flows.study import Study
-from holdsup.kernels.features import encode
+from holdsup.kernels.sample.features import encode
 from holdsup.tasks.saved_model import from_python, placeholder
 from holdsup.tasks.store import load, put
 

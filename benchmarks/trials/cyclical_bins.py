@@ -15,10 +15,10 @@ from scipy.special import expit, ndtr
 
 from holdsup.kernels.cyclical.circle import Rules
 from holdsup.kernels.cyclical.result import examine
-from holdsup.kernels.features import Feature
 from holdsup.kernels.portfolio import credit_portfolio
 from holdsup.kernels.sample import Sample
-from holdsup.kernels.splits import holdout
+from holdsup.kernels.sample.features import Feature
+from holdsup.kernels.sample.splits import holdout
 from holdsup.kernels.targets import Survival
 
 _FEATURES = (Feature("hour", period=24), Feature("month", period=12))

@@ -12,7 +12,7 @@ from holdsup.kernels.learners import Learner
 from holdsup.kernels.recommend.confirm import MARGIN, confirm, entered_pairs
 from holdsup.kernels.recommend.subcohorts import FOLDS, cross_fitted
 from holdsup.kernels.sample import Sample
-from holdsup.kernels.splits import Folds
+from holdsup.kernels.sample.splits import Folds
 from holdsup.kernels.targets import Continuous
 
 _INDEPENDENT = Scenario(correlation=0.0, mains="linear")

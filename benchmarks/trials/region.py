@@ -18,7 +18,7 @@ from holdsup.kernels.regions.partition import Partition
 from holdsup.kernels.regions.refits import FOLDS, Searcher, fold_claims
 from holdsup.kernels.regions.space import rows_in
 from holdsup.kernels.sample import Sample
-from holdsup.kernels.splits import Folds
+from holdsup.kernels.sample.splits import Folds
 
 ALPHA = 0.05
 PLANTED = {

@@ -19,7 +19,7 @@ from holdsup.kernels.representations.criteria import Ols
 from holdsup.kernels.representations.formulas import usual_formulas
 from holdsup.kernels.representations.protocol import Protocol, Refutation
 from holdsup.kernels.sample import Sample
-from holdsup.kernels.splits import Folds
+from holdsup.kernels.sample.splits import Folds
 
 PAIR = ("a", "b")
 

@@ -11,7 +11,7 @@ from pydantic import (
 )
 from pydantic.json_schema import SkipJsonSchema
 
-from ...kernels.estimators import described
+from ...kernels.learners.estimators import described
 from . import Options
 
 

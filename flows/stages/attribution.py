@@ -4,8 +4,8 @@ from ...kernels.attribution.groups import completed
 from ...kernels.findings import StageResult
 from ...kernels.sample import Sample
 from ...tasks import fanout
-from ...tasks.attribution import layer_tables
-from ...tasks.samples import thinned
+from ...tasks.stages.attribution import layer_tables
+from ...tasks.stages.samples import thinned
 from ..context import Context
 from ..learners import FITTED_ROWS, black_box, black_box_notes, check_learners
 from ..notes import sampled

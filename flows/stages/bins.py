@@ -16,8 +16,8 @@ from ...kernels.pairs.result import ranking
 from ...kernels.sample import Sample
 from ...kernels.seeding import seed_for
 from ...kernels.uplift import screen
-from ...tasks import bins as tasks
 from ...tasks import fanout
+from ...tasks.stages import bins as tasks
 from ...tasks.store import load
 from ..context import Context
 from ..folds import over_folds

@@ -16,7 +16,7 @@ from ...kernels.mixture.search import subset_count
 from ...kernels.model.term import Subset
 from ...kernels.sample import Sample
 from ...tasks import fanout
-from ...tasks import mixture as tasks
+from ...tasks.stages import mixture as tasks
 from ...tasks.store import Handle, load
 from ..context import Context
 from ..folds import over_folds

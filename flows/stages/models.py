@@ -14,13 +14,13 @@ from ...kernels.readable.model import ReadableModel
 from ...kernels.readable.plan import VARIANTS, Advice, Spec, plan
 from ...kernels.readable.result import summarise
 from ...kernels.sample import Sample
-from ...kernels.splits import Folds
+from ...kernels.sample.splits import Folds
 from ...kernels.targets.link import Forecast
 from ...tasks import fanout
-from ...tasks import models as tasks
 from ...tasks.caching import Cached
 from ...tasks.model_folder import model_files
-from ...tasks.samples import thinned
+from ...tasks.stages import models as tasks
+from ...tasks.stages.samples import thinned
 from ...tasks.store import Handle, load
 from ..context import Context
 from ..folds import over_folds

@@ -11,9 +11,9 @@ from ...kernels.recommend.result import Recommendations, summarise
 from ...kernels.recommend.rules import Rules
 from ...kernels.recommend.screen import Candidates, combine
 from ...kernels.sample import Sample
-from ...kernels.splits import thin
+from ...kernels.sample.splits import thin
 from ...tasks import fanout
-from ...tasks import recommend as tasks
+from ...tasks.stages import recommend as tasks
 from ...tasks.store import Handle, load, put
 from ..context import Context
 from ..folds import over_folds

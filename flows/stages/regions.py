@@ -16,7 +16,7 @@ from ...kernels.regions.refits import FOLDS, SearchPlan
 from ...kernels.regions.result import FeatureRegions, summarise
 from ...kernels.sample import Sample
 from ...tasks import fanout
-from ...tasks import regions as tasks
+from ...tasks.stages import regions as tasks
 from ...tasks.store import Handle, load
 from ..context import Context
 from ..folds import over_folds

@@ -12,8 +12,8 @@ from ...kernels.representations.formulas import Formula, usual_formulas
 from ...kernels.representations.protocol import Protocol, Refutation
 from ...kernels.sample import Sample
 from ...tasks import fanout
-from ...tasks import representations as tasks
-from ...tasks.samples import thinned
+from ...tasks.stages import representations as tasks
+from ...tasks.stages.samples import thinned
 from ...tasks.store import load
 from ..context import Context
 from ..folds import over_folds

@@ -6,13 +6,13 @@ import pandas as pd
 from ...kernels.findings import StageResult
 from ...kernels.learners import Learner, labels
 from ...kernels.sample import Sample
+from ...kernels.sample.splits import holdout
 from ...kernels.seeds.result import summarise
 from ...kernels.seeds.scoring import independent_units
 from ...kernels.seeds.stability import seeds_from
-from ...kernels.splits import holdout
 from ...tasks import fanout
-from ...tasks import seeds as tasks
-from ...tasks.samples import fit_learner, thinned
+from ...tasks.stages import seeds as tasks
+from ...tasks.stages.samples import fit_learner, thinned
 from ...tasks.store import Handle, load, put
 from ..context import Context
 from ..learners import FITTED_ROWS, black_box_notes, check_learners, learner_of, learners_of

@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.cluster.hierarchy import fcluster, linkage
 
 from ..errors import InputError, unknown_name
-from ..features import Feature
+from ..sample.features import Feature
 
 Groups = dict[str, list[str]]
 _BINS = 8

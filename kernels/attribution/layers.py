@@ -14,10 +14,10 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError, unknown_name
-from ..explain import as_table, check_background, shap_interactions
-from ..features import as_frame, describe, encode
+from ..sample.features import as_frame, describe, encode
 from ..trees import Forest, reader_of
 from ..trees.forest import row_weights
+from .explain import as_table, check_background, shap_interactions
 from .groups import Groups, completed, correlated
 
 Aggregate = Literal["mean_abs", "mean", "sum_abs"]

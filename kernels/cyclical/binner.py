@@ -10,8 +10,8 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from ..errors import InputError, unknown_name
-from ..features import Feature, as_frame, is_table
 from ..sample import Sample
+from ..sample.features import Feature, as_frame, is_table
 from ..threads import one_thread
 from .binning import Support, describe, support, usual_draws
 from .circle import LONGEST_PERIOD, Circle, Rules

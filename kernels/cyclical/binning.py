@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..features import Feature
 from ..model.fit import Fit
+from ..sample.features import Feature
 from .circle import Circle, Partition, smoothed
 from .permutation import ArcPValues, ArcTest
 from .positions import arc_label

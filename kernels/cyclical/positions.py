@@ -9,7 +9,8 @@ import pandas as pd
 from pandas.api import types
 
 from ..errors import InputError
-from ..features import Feature, level_name
+from ..labels import level_name
+from ..sample.features import Feature
 
 NAMES = {12: list(calendar.month_name), 7: list(calendar.day_name)}
 """By period, each position's name. Months count from 1, and weekdays from Monday = 0."""

@@ -9,7 +9,7 @@ from scipy.special import ndtri
 from ..model.smooth import Entry, TermFit
 from ..model.term import Pair
 from ..sample import Sample
-from ..splits import Fold
+from ..sample.splits import Fold
 
 
 class Gain(NamedTuple):

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtrc
 
-from ..algebra import whitener
+from ..model.algebra import whitener
 from ..model.fit import Fit
 from ..model.outcome import OutcomeModel
 from ..model.term import Subset

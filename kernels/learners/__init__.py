@@ -10,9 +10,9 @@ from typing import Any, Protocol, Self
 import numpy as np
 
 from ..errors import InputError, unknown_name
-from ..estimators import described
 from ..sample import Sample
 from ..targets import Target
+from .estimators import described
 from .settings import UNNAMED, check_constraints, needs_binary
 
 FAMILIES = ("xgboost", "lightgbm", "forest", "catboost", "torch")

@@ -16,7 +16,7 @@ import catboost
 import numpy as np
 import pandas as pd
 
-from ..features import level_name
+from ..labels import level_name
 from ..sample import Sample
 from ..trees import Forest
 from ..trees.inputs import Inputs

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import InputError, unknown_name
-from ..features import Feature
 from ..sample import Sample
+from ..sample.features import Feature
 
 _ABSENT = np.inf
 

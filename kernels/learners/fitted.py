@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from ..features import as_frame, describe, encode
 from ..sample import Sample
+from ..sample.features import as_frame, describe, encode
 from ..targets import Continuous
 from ..trees.others import is_catboost, margin_function, with_background
 from . import Model

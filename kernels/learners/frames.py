@@ -10,8 +10,9 @@ import pandas as pd
 from pandas.api import types as dtypes
 
 from ..errors import InputError
-from ..features import Feature, level_name
+from ..labels import level_name
 from ..sample import Sample
+from ..sample.features import Feature
 from .columns import Source, absent_column, known_sources, sources_of
 from .recoding import check_levels, level_numbers, trained_levels
 

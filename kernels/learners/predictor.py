@@ -9,7 +9,7 @@ from scipy.special import expit, logit
 
 from ..errors import InputError
 from ..sample import Sample
-from ..splits import thin
+from ..sample.splits import thin
 from ..trees import from_sklearn, reader_of
 from . import Learner
 from .frames import Frames, Types, accepted_frames, cannot_predict

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from ..features import Feature, level_name
+from ..labels import level_name
 from ..sample import Sample
+from ..sample.features import Feature
 from ..trees import Forest
 from ..trees.inputs import Inputs
 from ..trees.nodes import CATEGORY, NUMBER, ZERO_IS_MISSING, pack_sets

@@ -12,7 +12,7 @@ import pandas as pd
 
 from ..errors import InputError
 from ..sample import Sample
-from ..splits import thin
+from ..sample.splits import thin
 from ..trees import Forest, from_lightgbm, from_xgboost, own_margin, read_model, reader_of, ubjson
 from ..trees.others import is_catboost
 from . import Learner, family_module

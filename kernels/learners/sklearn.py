@@ -18,9 +18,9 @@ from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder
 from sklearn.utils import all_estimators, get_tags
 
 from ..errors import InputError
-from ..estimator_input import weight_keyword
-from ..features import decode
 from ..sample import Sample
+from ..sample.estimator_input import weight_keyword
+from ..sample.features import decode
 from ..targets import Target
 from ..trees import Forest, from_lightgbm, from_sklearn, from_xgboost, read_model, reader_of
 from . import Model, Trainer

@@ -10,9 +10,9 @@ import pandas as pd
 from scipy.special import expit
 
 from ..errors import InputError
-from ..features import level_name
+from ..labels import level_name
 from ..sample import Sample
-from ..splits import thin
+from ..sample.splits import thin
 from ..trees import Forest
 from . import Learner, Model
 from .probed import Probed, background_of

@@ -13,7 +13,7 @@ import torch
 
 from ..errors import InputError
 from ..sample import Sample
-from ..splits import holdout
+from ..sample.splits import holdout
 from ..targets import Target
 from . import Trainer
 from .design import Design

@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy.special import digamma
 
-from ..splits import Split
+from ..sample.splits import Split
 from .students import Students
 
 _TINY = 1e-12

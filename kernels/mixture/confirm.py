@@ -18,7 +18,7 @@ from ..model.fit import Fit
 from ..model.outcome import OutcomeModel
 from ..model.refine import main_keys
 from ..model.term import Subset
-from ..splits import Folds
+from ..sample.splits import Folds
 from .cells import Crossing
 from .levels import Grid
 from .search import subset_count

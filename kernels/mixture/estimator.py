@@ -12,9 +12,9 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from ..errors import InputError, unknown_name
-from ..estimator_input import fitted_input, new_input
-from ..features import as_frame
 from ..sample import Sample
+from ..sample.estimator_input import fitted_input, new_input
+from ..sample.features import as_frame
 from ..targets import Continuous
 from ..threads import one_thread
 from . import tables

@@ -9,7 +9,7 @@ import pandas as pd
 from ..model.smooth import TermFit
 from ..model.term import Subset
 from ..sample import Sample
-from ..splits import Split
+from ..sample.splits import Split
 from .calibration import calibration
 from .confirm import MixturePlan
 from .levels import Grid

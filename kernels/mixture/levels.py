@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from ..features import Feature
 from ..model.term import Subset
+from ..sample.features import Feature
 
 MOST_VALUES = 32
 

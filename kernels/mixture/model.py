@@ -10,7 +10,7 @@ import numpy as np
 from ..errors import InputError
 from ..model.term import Subset
 from ..sample import Sample
-from ..splits import Folds
+from ..sample.splits import Folds
 from .cells import Crossing, Moments, Prior, evidence, terms_of, totals
 from .forecast import Forecast
 from .levels import MOST_VALUES, Grid, Levels

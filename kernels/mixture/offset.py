@@ -4,12 +4,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ..features import Feature
 from ..model.codings import by_name
 from ..model.smooth import TermFit
 from ..model.term import Term
 from ..sample import Sample
-from ..splits import Split
+from ..sample.features import Feature
+from ..sample.splits import Split
 
 
 class Offset(NamedTuple):

@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 from scipy.linalg import LinAlgError, cho_factor, cho_solve
 
-from ..algebra import whitener
+from ..model.algebra import whitener
 
 _WARM_STEPS = 20
 _MOST_STEPS = 200

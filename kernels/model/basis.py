@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.interpolate import BSpline
 
-from ..features import Feature
 from ..sample import Sample
+from ..sample.features import Feature
 
 # A value that this share of the rows has (a balance of zero, a cap) may break the curve around it.
 _ATOM_SHARE = 0.1

@@ -10,8 +10,8 @@ from typing import Literal
 
 import numpy as np
 
-from ..features import Feature, without_codes
 from ..regions.rules import Rule
+from ..sample.features import Feature, without_codes
 from .basis import Basis
 
 Values = Mapping[str, np.ndarray]

@@ -8,8 +8,8 @@ from typing import Self
 import numpy as np
 from scipy.special import chdtrc
 
-from ..algebra import products
 from ..sample import Sample
+from .algebra import products
 from .fit import Fit
 from .probes import Cells, Probes, cell_columns, model_cells, probes_for, tested_cells
 from .refine import MainEffects

@@ -11,8 +11,8 @@ import numpy as np
 from scipy import sparse
 from scipy.special import chdtri
 
-from ..algebra import whitener
 from ..sample import Sample
+from .algebra import whitener
 from .basis import basis_for, main_basis, main_size
 from .fit import Fit
 from .term import main_columns

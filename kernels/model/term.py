@@ -8,10 +8,10 @@ from typing import Self
 
 import numpy as np
 
-from ..algebra import products
-from ..features import Feature
 from ..regions.rules import Column
 from ..sample import Sample
+from ..sample.features import Feature
+from .algebra import products
 from .basis import main_basis, side_bases
 from .codings import Coding, Flexible, Leaves, Line, Values
 

@@ -12,8 +12,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, column_or_1d
 
 from ..errors import InputError, unknown_name
-from ..estimator_input import fitted_input, new_input, weight_keyword
 from ..model.basis import Basis, basis_for
+from ..sample.estimator_input import fitted_input, new_input, weight_keyword
 from .classifiers import base_classifier, for_question
 from .metrics import positions
 from .questions import DECOMPOSITIONS, distribution, median_grade, questions

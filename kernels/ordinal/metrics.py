@@ -8,7 +8,7 @@ import pandas as pd
 import scipy
 
 from ..errors import InputError, unknown_name
-from ..features import level_name
+from ..labels import level_name
 
 _SMALLEST = 1e-15
 

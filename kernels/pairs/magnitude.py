@@ -9,8 +9,8 @@ from ..inference.null import Null
 from ..learners import Learner, Model
 from ..model.term import Pair
 from ..sample import Sample
+from ..sample.splits import RESAMPLED_SHARE, Split, resample, thin
 from ..seeding import seed_for
-from ..splits import RESAMPLED_SHARE, Split, resample, thin
 
 _EXPLAINED_ROWS = 2000
 

@@ -26,7 +26,7 @@ from ..inference.status import Evidence, Status
 from ..model.outcome import OutcomeModel
 from ..model.term import Subset
 from ..sample import Sample
-from ..splits import thin
+from ..sample.splits import thin
 from ..threads import one_thread
 
 MOST_ROWS = 50_000

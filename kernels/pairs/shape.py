@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ..features import Feature
 from ..inference.influence import Influence
 from ..model.smooth import TermFit
 from ..model.term import Pair
 from ..sample import Sample
+from ..sample.features import Feature
 from ..sample.grids import stand_ins
 
 _POINTS = 25

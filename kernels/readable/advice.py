@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..features import Feature
 from ..findings import Finding
 from ..inference.status import Status
 from ..model.codings import Rules
 from ..regions.rules import Condition
 from ..sample import Sample
+from ..sample.features import Feature
 from .plan import Advice, Spec
 
 # Pairs that the outcome asks for, though the verdict could not be `holds`.

@@ -11,7 +11,7 @@ from ..learners import Learner
 from ..learners.lightgbm import DEFAULTS, binned, laid_over, objective_of
 from ..learners.scaling import standard_labels
 from ..sample import Sample
-from ..splits import Split
+from ..sample.splits import Split
 
 _SHARED = {"learning_rate": 0.05, "feature_fraction": 0.7, "max_bin": 255, "lambda_l2": 5.0}
 _GRIDS = {

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..features import Feature
 from ..model.basis import Basis, basis_for, main_basis, side_bases
 from ..model.codings import Bins, Coding, Flexible, Leaves, Line, flags_for
 from ..model.smooth import Entry
 from ..model.term import PAIR_COLUMNS, Term
 from ..sample import Sample
+from ..sample.features import Feature
 from .plan import Spec
 
 # A category with more levels than this is shrunk towards its average, unless the user keeps it.

@@ -7,11 +7,11 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from ..algebra import products
-from ..features import Feature
 from ..inference.influence import Influence, Uncertainty
+from ..model.algebra import products
 from ..model.codings import Leaves
 from ..model.term import Factor
+from ..sample.features import Feature
 from ..sample.grids import stand_ins
 from .fitting import ReadableFit
 from .model import FittedTerm, ReadableModel

@@ -13,7 +13,7 @@ from ..ordinal.decomposition import OrdinalDecomposition
 from ..ordinal.metrics import ranked_probability_scores
 from ..ordinal.questions import DECOMPOSITIONS, Decomposition, questions
 from ..sample import Sample
-from ..splits import Fold
+from ..sample.splits import Fold
 from ..targets import Binary
 from ..targets.grades import graded
 from ..targets.link import Forecast

@@ -9,9 +9,9 @@ import pandas as pd
 from pydantic import TypeAdapter, ValidationError
 
 from ..errors import InputError
-from ..features import Feature, as_frame, encode
 from ..model.codings import Values, by_name
 from ..model.term import Term
+from ..sample.features import Feature, as_frame, encode
 from ..targets.link import Forecast, SavedLink
 
 FORMAT = 2

@@ -8,7 +8,7 @@ import numpy as np
 from ..inference.gain import gains, losses_removed
 from ..inference.score_test import ScoreTest
 from ..sample import Sample
-from ..splits import Fold
+from ..sample.splits import Fold
 from .advice import Offer
 from .building import build
 from .fitting import ReadableFit

@@ -12,11 +12,11 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from ..errors import InputError, unknown_name
-from ..estimator_input import fitted_input, new_input
-from ..features import Feature
 from ..model.basis import basis_for
 from ..model.codings import Bins, Coding, Flexible, by_name, flags_for
 from ..model.term import Factor, Term
+from ..sample.estimator_input import fitted_input, new_input
+from ..sample.features import Feature
 from .building import form_of, main_coding
 from .plan import Advice, Spec, plan
 

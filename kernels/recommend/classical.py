@@ -8,9 +8,9 @@ import pandas as pd
 from scipy.special import chdtrc
 from scipy.stats import false_discovery_control
 
-from ..algebra import products
 from ..errors import InputError
 from ..inference.score_test import ScoreTest
+from ..model.algebra import products
 from ..model.fit import Fit
 from ..model.refine import MainEffects, line_columns
 from ..model.term import main_columns

@@ -12,12 +12,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..algebra import products, whitener
 from ..inference.challenge import Challenge, hardest
 from ..inference.influence import Influence
 from ..inference.multiplicity import holm, simes
 from ..inference.score_test import Scores, ScoreTest
 from ..inference.status import Evidence, Status
+from ..model.algebra import products, whitener
 from ..model.fit import Fit
 from ..model.outcome import OutcomeModel
 from ..model.refine import line_columns, main_keys

@@ -12,10 +12,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtrc, chdtri, chndtr, chndtrinc
 
-from ..algebra import products, whitener
 from ..inference.multiplicity import simes
 from ..inference.score_test import ScoreTest
 from ..inference.status import Evidence, Status
+from ..model.algebra import products, whitener
 from ..model.fit import Fit
 from ..model.outcome import OutcomeModel
 from ..model.refine import FLAT_PRIOR, line_columns, main_keys

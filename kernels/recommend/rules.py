@@ -12,7 +12,7 @@ import pandas as pd
 from scipy import stats
 from scipy.interpolate import CubicSpline
 
-from ..algebra import products
+from ..model.algebra import products
 from ..seeding import seed_for
 from .subcohorts import Subcohort
 

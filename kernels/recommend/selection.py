@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from ..features import Feature
+from ..sample.features import Feature
 
 Spec = dict[str, list[str]]
 

@@ -6,13 +6,13 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from ..attribution.explain import shap_values
 from ..errors import InputError
-from ..explain import shap_values
-from ..features import without_codes
 from ..learners import Learner, Model
 from ..sample import Sample
 from ..sample.dependence import Dependence
-from ..splits import Split
+from ..sample.features import without_codes
+from ..sample.splits import Split
 from ..trees import Forest
 from ..trees.nodes import goes_left, kernel
 

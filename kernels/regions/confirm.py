@@ -21,7 +21,7 @@ from ..model.outcome import OutcomeModel
 from ..model.refine import main_keys
 from ..model.term import Pair, Subset
 from ..pairs.screen import PairTests
-from ..splits import Split
+from ..sample.splits import Split
 from .partition import Partition
 from .refits import SHORTLIST, Claim, Claims
 from .space import rows_in

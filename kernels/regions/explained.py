@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import logit
 
-from .. import explain
+from ..attribution import explain
 from ..errors import InputError
 from ..learners import Model
 from ..learners.probed import Probed

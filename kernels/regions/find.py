@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError, unknown_name
-from ..features import as_frame, describe, encode
+from ..sample.features import as_frame, describe, encode
 from .ale import ALE, RHALE
 from .dependence import ShapDependence
 from .effect import Curve, Effect, Method

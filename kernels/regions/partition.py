@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from ..errors import InputError
-from ..features import Feature, as_frame, encode
+from ..sample.features import Feature, as_frame, encode
 from .rules import Column, Condition, Rule, narrowed, parse
 from .space import ScoreFn, Space, rows_in
 

@@ -12,7 +12,7 @@ from typing import Any, Literal, Protocol
 import numpy as np
 
 from ..errors import InputError, unknown_name
-from ..features import Feature
+from ..sample.features import Feature
 
 Cuts = tuple[float, ...]
 Groups = tuple[tuple[float, ...], ...]

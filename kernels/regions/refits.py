@@ -8,8 +8,8 @@ import numpy as np
 
 from ..learners import Learner, Model
 from ..sample import Sample
+from ..sample.splits import Split, resample, thin
 from ..seeding import seed_for
-from ..splits import Split, resample, thin
 from .effect import Curve, Method
 from .explained import Fitted
 from .find import FeatureEffect, spread_of

@@ -20,10 +20,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..features import Feature
 from ..findings import VERDICTS, Finding, StageResult
 from ..inference.status import Evidence, Status
 from ..pairs.screen import PairTests
+from ..sample.features import Feature
 from .confirm import SplitTest, holding_splits
 from .partition import Partition
 from .refits import Found

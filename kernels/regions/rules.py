@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError, unknown_name
-from ..features import Feature
+from ..sample.features import Feature
 
 _COMPARISON = re.compile(r"\s*(<=|>=|≤|≥|!=|≠|==|=|<|>|in\b|is\b)\s*(.+?)( or missing)?\s*", re.DOTALL)
 

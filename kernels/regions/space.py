@@ -8,7 +8,7 @@ from typing import Literal, Self, get_args
 import numpy as np
 
 from ..errors import InputError, unknown_name
-from ..features import Feature
+from ..sample.features import Feature
 from .rules import Column, Rule
 
 Kind = Literal["continuous", "ordinal", "nominal"]

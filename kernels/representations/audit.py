@@ -22,7 +22,7 @@ from ..model.smooth import TermFit
 from ..model.term import Pair
 from ..pairs import Names
 from ..sample import Sample
-from ..splits import Fold
+from ..sample.splits import Fold
 from .formulas import Formula, joint_parts
 from .protocol import PAIR, Protocol
 from .residuals import offset_by

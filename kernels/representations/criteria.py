@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import ndtr, stdtr
 
-from ..algebra import whitener
 from ..errors import InputError, unknown_name
+from ..model.algebra import whitener
 from .residuals import Residuals
 
 _LANDMARKS = 16

@@ -8,12 +8,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..algebra import whitener
 from ..errors import InputError, unknown_name
-from ..features import without_codes
+from ..model.algebra import whitener
 from ..model.basis import basis_for
 from ..model.term import Pair, main_columns
 from ..sample import Sample
+from ..sample.features import without_codes
 
 _OPERATORS: dict[type, Callable[..., Any]] = {
     **{ast.Add: np.add, ast.Sub: np.subtract, ast.Mult: np.multiply, ast.Div: np.divide, ast.Pow: np.power},

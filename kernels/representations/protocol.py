@@ -9,8 +9,8 @@ import pandas as pd
 
 from ..errors import InputError, unknown_name
 from ..model.fit import Fit
+from ..sample.splits import RESAMPLED_SHARE
 from ..seeding import seed_for
-from ..splits import RESAMPLED_SHARE
 from .criteria import Criterion, Outcome
 from .residuals import Residuals
 

@@ -9,13 +9,13 @@ import pandas as pd
 from scipy.special import logit
 
 from ..errors import InputError
-from ..features import as_frame
 from ..learners import Learner
 from ..model.refine import MainEffects
 from ..model.smooth import TermFit
 from ..pairs import Names
 from ..sample import Sample
-from ..splits import Folds
+from ..sample.features import as_frame
+from ..sample.splits import Folds
 from ..targets import Continuous
 from ..threads import one_thread
 from .criteria import criterion_of

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError, unknown_name
-from ..features import Feature, as_frame, decode, describe, encode
 from ..targets import Target, infer_target
 from .dependence import Dependence
+from .features import Feature, as_frame, decode, describe, encode
 
 
 @dataclass(frozen=True)

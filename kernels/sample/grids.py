@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..features import Feature
+from .features import Feature
 
 
 def stand_ins(

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from ..features import level_name
+from ..labels import level_name
 from .base import Target, Working
 from .binary import Binary
 from .continuous import Continuous

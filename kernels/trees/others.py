@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from ..features import as_frame
+from ..sample.features import as_frame
 
 _BACKGROUND_ROWS = 100
 _EXACT_FEATURES = 8  # up to here every subset is tried; beyond, orders of the features are sampled

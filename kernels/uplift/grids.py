@@ -11,8 +11,8 @@ from typing import Self
 import numpy as np
 from optbinning import OptimalBinning, OptimalBinning2D
 
-from ..features import Feature, without_codes
 from ..sample import Sample
+from ..sample.features import Feature, without_codes
 
 # optbinning's own least size of a prebin.
 _LEAST_SHARE = 0.05

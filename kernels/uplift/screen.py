@@ -10,7 +10,7 @@ import pandas as pd
 from ..cyclical.binning import with_woe
 from ..errors import InputError, unknown_name
 from ..sample import Sample
-from ..splits import Folds, Split
+from ..sample.splits import Folds, Split
 
 FOLDS = 5
 _SMOOTHING = 0.5

@@ -13,7 +13,8 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from ...kernels.features import EXACT_INTEGERS, level_name
+from ...kernels.labels import level_name
+from ...kernels.sample.features import EXACT_INTEGERS
 from .limits import LARGEST_NUMBER
 from .names import bad_cell, tidy
 from .numbers import plain_numbers

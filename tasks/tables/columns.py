@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from ...kernels.features import EXACT_INTEGERS, level_name
+from ...kernels.labels import level_name
+from ...kernels.sample.features import EXACT_INTEGERS
 from .cells import Cells
 from .dates import look_like_dates, parse_dates, settle_dates
 from .levels import case_has_meaning, level_keys

@@ -13,7 +13,7 @@ import pyarrow.parquet
 import python_calamine
 
 from ...kernels.errors import InputError, unknown_name
-from ...kernels.features import as_frame, is_table
+from ...kernels.sample.features import as_frame, is_table
 from .delimited import read_text
 from .labelled import FORMATS, read_labelled
 from .limits import MOST_BYTES, check_size

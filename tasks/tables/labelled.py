@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ...kernels.errors import InputError
-from ...kernels.features import level_name
+from ...kernels.labels import level_name
 from .limits import check_size
 from .names import tidy
 from .raw import RawTable, numbered

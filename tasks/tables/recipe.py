@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, Self
 
-from ...kernels.features import Feature
+from ...kernels.sample.features import Feature
 
 Century = Literal["past", "future"]
 

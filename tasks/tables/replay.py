@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from ...kernels.features import Feature, level_name
+from ...kernels.labels import level_name
+from ...kernels.sample.features import Feature
 from .cells import Cells
 from .circles import on_circle
 from .columns import ColumnReader

@@ -8,8 +8,8 @@ import pandas as pd
 from pandas.api import types
 
 from ...kernels.errors import InputError
-from ...kernels.features import Feature, describe
 from ...kernels.findings import ColumnRole
+from ...kernels.sample.features import Feature, describe
 from .limits import FEWEST_GROUPS, MOST_LEVELS
 from .names import words
 

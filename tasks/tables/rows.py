@@ -5,8 +5,8 @@ import pandas as pd
 from pandas.api import types
 
 from ...kernels.errors import InputError
-from ...kernels.features import EXACT_INTEGERS
 from ...kernels.sample import Sample
+from ...kernels.sample.features import EXACT_INTEGERS
 from .limits import FEWEST_GROUPS, FEWEST_ROWS, FEWEST_TIMES
 from .names import bad_cell
 from .roles import group_codes

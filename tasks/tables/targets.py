@@ -7,8 +7,8 @@ import pandas as pd
 from pandas.api import types
 
 from ...kernels.errors import InputError, unknown_name
-from ...kernels.features import describe
 from ...kernels.findings import ColumnRole
+from ...kernels.sample.features import describe
 from ...kernels.targets import Binary, Continuous, Ordinal, Survival, Target
 from .levels import level_key
 from .limits import FEWEST_EVENTS, MOST_GRADES

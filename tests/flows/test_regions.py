@@ -11,13 +11,13 @@ from running import run_stages, stage_of
 from holdsup.flows.prepare import prepare
 from holdsup.flows.study import Study
 from holdsup.kernels import InputError
-from holdsup.kernels.features import encode
 from holdsup.kernels.model.codings import Leaves
 from holdsup.kernels.readable.advice import rules_from
 from holdsup.kernels.regions.confirm import SplitTest
 from holdsup.kernels.regions.find import Partition, find_regions
 from holdsup.kernels.regions.refits import Found
 from holdsup.kernels.regions.result import FeatureRegions
+from holdsup.kernels.sample.features import encode
 from holdsup.report import render
 
 LIGHT = {

@@ -8,9 +8,9 @@ from learning import table
 from sklearn.tree import DecisionTreeRegressor
 
 from holdsup.kernels.attribution import attribution_layers, layers
+from holdsup.kernels.attribution.explain import shap_interactions, shap_values
 from holdsup.kernels.attribution.groups import correlated
 from holdsup.kernels.errors import InputError
-from holdsup.kernels.explain import shap_interactions, shap_values
 from holdsup.kernels.sample import Sample
 
 CORNERS = pd.DataFrame(list(product([-1.0, 1.0], repeat=3)), columns=list("abc"), index=list("stuvwxyz"))

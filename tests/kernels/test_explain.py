@@ -225,7 +225,7 @@ def test_a_tree_model_refuses_a_background_that_it_would_not_use(model):
 
 def test_importing_loads_no_learner():
     learners = "{'catboost', 'lightgbm', 'shap', 'sklearn', 'xgboost'}"
-    code = f"import sys, holdsup.kernels.explain; print(*{learners} & set(sys.modules))"
+    code = f"import sys, holdsup.kernels.attribution.explain; print(*{learners} & set(sys.modules))"
     assert (
         subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
         == "\n"

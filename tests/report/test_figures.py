@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from reports import AWKWARD, texts_of
 
-from holdsup.kernels.features import Feature
+from holdsup.kernels.sample.features import Feature
 from holdsup.report import effect_figures, figures
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 import pytest
 from reports import audit, awkward, pairs_stage, summary, texts_of
 
-from holdsup.kernels.features import Feature
+from holdsup.kernels.sample.features import Feature
 from holdsup.report import figures, render
 from holdsup.report.blocks import Card, Fold, Plot
 from holdsup.report.sections.interactions import section

@@ -2,9 +2,9 @@ import numpy as np
 import pandas as pd
 from reports import summary
 
-from holdsup.kernels.features import Feature
 from holdsup.kernels.findings import Finding, StageResult
 from holdsup.kernels.regions.result import Picture
+from holdsup.kernels.sample.features import Feature
 from holdsup.report.blocks import Card
 from holdsup.report.sections.regions import section
 

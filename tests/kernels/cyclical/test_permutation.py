@@ -6,8 +6,8 @@ import pytest
 from holdsup.kernels.cyclical.circle import Circle, Rules
 from holdsup.kernels.cyclical.permutation import ArcTest, _scan, _shuffled
 from holdsup.kernels.cyclical.result import examine
-from holdsup.kernels.features import Feature
 from holdsup.kernels.sample import Sample
+from holdsup.kernels.sample.features import Feature
 
 
 def cycles(columns, y, period=12, **design):

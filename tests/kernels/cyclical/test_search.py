@@ -6,8 +6,8 @@ import pytest
 
 from holdsup.kernels.cyclical.circle import Circle, Rules
 from holdsup.kernels.cyclical.search import best_cuts
-from holdsup.kernels.features import Feature
 from holdsup.kernels.sample import Sample
+from holdsup.kernels.sample.features import Feature
 
 
 def enumerated(x, y, weights, period, bins, rules):

@@ -8,7 +8,7 @@ from holdsup.kernels.mixture.forecast import Forecast
 from holdsup.kernels.mixture.levels import Grid
 from holdsup.kernels.mixture.students import Students
 from holdsup.kernels.sample import Sample
-from holdsup.kernels.splits import Folds
+from holdsup.kernels.sample.splits import Folds
 
 
 @pytest.mark.parametrize("timed", [False, True])

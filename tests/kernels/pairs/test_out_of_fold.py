@@ -3,7 +3,7 @@ import numpy as np
 from holdsup.kernels.learners import Learner
 from holdsup.kernels.pairs.magnitude import out_of_fold, term_auc
 from holdsup.kernels.sample import Sample
-from holdsup.kernels.splits import Folds
+from holdsup.kernels.sample.splits import Folds
 
 
 def test_on_noise_a_terms_auc_is_high_in_sample_and_a_half_out_of_fold():

@@ -10,7 +10,7 @@ from holdsup.kernels.readable.advice import Offer
 from holdsup.kernels.readable.fitting import ReadableFit
 from holdsup.kernels.readable.plan import Spec
 from holdsup.kernels.sample import Sample
-from holdsup.kernels.splits import Folds
+from holdsup.kernels.sample.splits import Folds
 from holdsup.kernels.targets import Ordinal
 
 

@@ -9,11 +9,11 @@ import xgboost
 from regional import slopes, table, truth
 from sklearn.ensemble import HistGradientBoostingRegressor, RandomForestRegressor
 
-from holdsup.kernels.features import describe, encode
 from holdsup.kernels.regions.explained import Called, explained
 from holdsup.kernels.regions.find import ALE, PDP, RHALE, ShapDependence, feature_effect
 from holdsup.kernels.regions.loops import places
 from holdsup.kernels.regions.moments import merged, moments_of
+from holdsup.kernels.sample.features import describe, encode
 
 X = table(400)
 MASK = (X.c + X.b > -0.4).to_numpy()

@@ -10,7 +10,7 @@ from holdsup.kernels.representations.formulas import Formula
 from holdsup.kernels.representations.protocol import Protocol
 from holdsup.kernels.representations.share import Share
 from holdsup.kernels.sample import Sample
-from holdsup.kernels.splits import Folds
+from holdsup.kernels.sample.splits import Folds
 
 PAIR = ("a", "b")
 

@@ -15,9 +15,9 @@ import pytest
 from holdsup.flows.prepare import prepare
 from holdsup.flows.study import Study
 from holdsup.kernels.errors import InputError
-from holdsup.kernels.estimator_input import fitted_input, new_input
-from holdsup.kernels.features import as_frame, decode, describe, encode
 from holdsup.kernels.portfolio import credit_portfolio
+from holdsup.kernels.sample.estimator_input import fitted_input, new_input
+from holdsup.kernels.sample.features import as_frame, decode, describe, encode
 from holdsup.tasks.sources import fetch
 from holdsup.tasks.tables import read_table
 

@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
-from holdsup.kernels.leakage import find_leaks
 from holdsup.kernels.sample import Sample
+from holdsup.kernels.sample.leakage import find_leaks
 from holdsup.kernels.targets import Ordinal, Survival
 
 

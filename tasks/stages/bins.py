@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from ..kernels.cyclical.binning import Binning
-from ..kernels.cyclical.circle import Rules
-from ..kernels.cyclical.result import examine
-from ..kernels.findings import Finding
-from ..kernels.splits import Fold
-from ..kernels.uplift import screen
-from .caching import cached
-from .store import Handle, load
+from ...kernels.cyclical.binning import Binning
+from ...kernels.cyclical.circle import Rules
+from ...kernels.cyclical.result import examine
+from ...kernels.findings import Finding
+from ...kernels.sample.splits import Fold
+from ...kernels.uplift import screen
+from ..caching import cached
+from ..store import Handle, load
 
 
 @cached

@@ -3,19 +3,19 @@
 import numpy as np
 import pandas as pd
 
-from ..kernels.learners import Learner
-from ..kernels.proportionality import proportionality
-from ..kernels.readable import boosting, grades, selection
-from ..kernels.readable.advice import Offer
-from ..kernels.readable.comparison import Comparison, compare
-from ..kernels.readable.description import Description, describe
-from ..kernels.readable.fitting import ReadableFit
-from ..kernels.readable.model import ReadableModel
-from ..kernels.readable.plan import Spec
-from ..kernels.splits import Fold
-from ..kernels.targets.link import Forecast
-from .caching import cached
-from .store import Handle, load
+from ...kernels.learners import Learner
+from ...kernels.proportionality import proportionality
+from ...kernels.readable import boosting, grades, selection
+from ...kernels.readable.advice import Offer
+from ...kernels.readable.comparison import Comparison, compare
+from ...kernels.readable.description import Description, describe
+from ...kernels.readable.fitting import ReadableFit
+from ...kernels.readable.model import ReadableModel
+from ...kernels.readable.plan import Spec
+from ...kernels.sample.splits import Fold
+from ...kernels.targets.link import Forecast
+from ..caching import cached
+from ..store import Handle, load
 
 
 @cached

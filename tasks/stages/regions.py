@@ -1,14 +1,14 @@
 """The units of work of the `regions` stage."""
 
-from ..kernels.learners import Learner
-from ..kernels.pairs.screen import PairTests
-from ..kernels.regions import refits
-from ..kernels.regions.confirm import SplitTest, confirm
-from ..kernels.regions.partition import Partition
-from ..kernels.regions.refits import Claims, Found, SearchPlan
-from ..kernels.splits import Fold, Folds
-from .caching import cached
-from .store import Handle, load
+from ...kernels.learners import Learner
+from ...kernels.pairs.screen import PairTests
+from ...kernels.regions import refits
+from ...kernels.regions.confirm import SplitTest, confirm
+from ...kernels.regions.partition import Partition
+from ...kernels.regions.refits import Claims, Found, SearchPlan
+from ...kernels.sample.splits import Fold, Folds
+from ..caching import cached
+from ..store import Handle, load
 
 
 @cached

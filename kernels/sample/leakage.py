@@ -8,10 +8,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .findings import Finding
-from .sample import Sample
+from ..findings import Finding
+from ..targets import Continuous
+from . import Sample
 from .splits import thin
-from .targets import Continuous
 
 _MOST_ROWS = 20_000
 _FEWEST_ROWS = 50

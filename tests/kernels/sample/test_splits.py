@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from holdsup.kernels.errors import InputError
 from holdsup.kernels.sample import Sample
-from holdsup.kernels.splits import Folds, holdout
+from holdsup.kernels.sample.splits import Folds, holdout
 
 
 def sample_of(rows, **structure):

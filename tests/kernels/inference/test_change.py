@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.stats import chi2
 
-from holdsup.kernels.change import Snapshot, compare
 from holdsup.kernels.findings import Finding
+from holdsup.kernels.inference.change import Snapshot, compare
 
 NAMES = list("abcdefghijklmnopqrstuvwxyz")
 

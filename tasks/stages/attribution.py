@@ -2,12 +2,12 @@
 
 import pandas as pd
 
-from ..kernels.attribution.groups import completed, correlated
-from ..kernels.attribution.layers import Layers, in_blocks
-from ..kernels.learners.probed import Probed
-from ..kernels.splits import thin
-from .caching import cached
-from .store import Handle, load
+from ...kernels.attribution.groups import completed, correlated
+from ...kernels.attribution.layers import Layers, in_blocks
+from ...kernels.learners.probed import Probed
+from ...kernels.sample.splits import thin
+from ..caching import cached
+from ..store import Handle, load
 
 
 @cached

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ..kernels.mixture import held_out
-from ..kernels.mixture.confirm import Examined, MixturePlan, examine
-from ..kernels.model.term import Subset
-from ..kernels.splits import Fold
-from .caching import cached
-from .store import Handle, load
+from ...kernels.mixture import held_out
+from ...kernels.mixture.confirm import Examined, MixturePlan, examine
+from ...kernels.model.term import Subset
+from ...kernels.sample.splits import Fold
+from ..caching import cached
+from ..store import Handle, load
 
 
 @cached

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from decimal import Decimal
 from typing import Any, Literal
 
 import numpy as np
@@ -10,7 +9,8 @@ import pandas as pd
 import pyarrow as pa
 from pandas.api import types
 
-from .errors import InputError, unknown_name
+from ..errors import InputError, unknown_name
+from ..labels import level_name
 
 _EPOCH = pd.Timestamp("1970-01-01", tz="UTC").as_unit("us")
 _MICROSECONDS_A_DAY = 86_400e6
@@ -81,15 +81,6 @@ class Feature:
 def without_codes(x: np.ndarray, special: Sequence[float]) -> np.ndarray:
     """With NaN in place of the special codes."""
     return np.where(np.isin(x, special), np.nan, x)
-
-
-def level_name(value: Any) -> str:
-    """A level's text. 2 and 2.0 are one level, since one missing cell turns integers into floats."""
-    if isinstance(value, float | np.floating) and float(value).is_integer():
-        return str(int(value))
-    if isinstance(value, Decimal) and value.is_finite():
-        return format(value.to_integral_value() if value == value.to_integral_value() else value, "f")
-    return str(value)
 
 
 def describe(name: str, column: pd.Series, *, categorical: bool = False) -> Feature:

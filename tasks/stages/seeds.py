@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ..kernels.learners import Learner
-from ..kernels.seeds import scoring
-from .caching import cached
-from .store import Handle, load
+from ...kernels.learners import Learner
+from ...kernels.seeds import scoring
+from ..caching import cached
+from ..store import Handle, load
 
 
 @cached

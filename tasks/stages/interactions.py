@@ -3,19 +3,19 @@
 import numpy as np
 import pandas as pd
 
-from ..kernels.errors import InputError
-from ..kernels.inference import gain
-from ..kernels.inference.null import Null
-from ..kernels.learners import Learner
-from ..kernels.model.refine import MainEffects
-from ..kernels.model.term import Pair
-from ..kernels.pairs import magnitude, shape
-from ..kernels.pairs.screen import PairTests, screen
-from ..kernels.splits import Fold, Folds
-from .caching import cached
-from .digest import code_digest, digest
+from ...kernels.errors import InputError
+from ...kernels.inference import gain
+from ...kernels.inference.null import Null
+from ...kernels.learners import Learner
+from ...kernels.model.refine import MainEffects
+from ...kernels.model.term import Pair
+from ...kernels.pairs import magnitude, shape
+from ...kernels.pairs.screen import PairTests, screen
+from ...kernels.sample.splits import Fold, Folds
+from ..caching import cached
+from ..digest import code_digest, digest
+from ..store import Handle, load, put, storage, write
 from .samples import fit_learner
-from .store import Handle, load, put, storage, write
 
 
 @cached

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from holdsup.kernels.features import Feature
 from holdsup.kernels.model.basis import basis_for
+from holdsup.kernels.sample.features import Feature
 
 
 def misfit(columns, y):

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .errors import InputError
-from .features import as_frame, is_table
-from .trees import Forest, own_margin, read_model, reader_of
-from .trees.forest import row_weights
-from .trees.others import explain_other, is_catboost
+from ..errors import InputError
+from ..sample.features import as_frame, is_table
+from ..trees import Forest, own_margin, read_model, reader_of
+from ..trees.forest import row_weights
+from ..trees.others import explain_other, is_catboost
 
 _CHECKED_ROWS = 16384  # at once
 _CELLS_AT_ONCE = 2**24

@@ -14,7 +14,7 @@ from typing import Literal
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from .findings import Finding
+from ..findings import Finding
 
 Claim = tuple[str, tuple[str, ...]]
 

@@ -1,9 +1,9 @@
 """Tasks that several stages share: smaller samples, and the black box."""
 
-from ..kernels.learners import Learner
-from ..kernels.splits import thin
-from .caching import cached
-from .store import Handle, load, put
+from ...kernels.learners import Learner
+from ...kernels.sample.splits import thin
+from ..caching import cached
+from ..store import Handle, load, put
 
 
 def thinned(data: Handle, rows: int, seed: int) -> Handle:

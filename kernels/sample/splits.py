@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .errors import InputError
-from .sample import Sample
+from ..errors import InputError
+from . import Sample
 
 RESAMPLED_SHARE = 0.8
 

@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter, validate_data
 
-from .errors import InputError
+from ..errors import InputError
 from .features import Feature, as_frame, describe, encode, is_table
 
 _ARRAY = {"dtype": np.float64, "ensure_all_finite": "allow-nan"}

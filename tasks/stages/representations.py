@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ..kernels.representations import audit
-from ..kernels.representations.protocol import Protocol
-from ..kernels.splits import Fold
-from .caching import cached
-from .store import Handle, load
+from ...kernels.representations import audit
+from ...kernels.representations.protocol import Protocol
+from ...kernels.sample.splits import Fold
+from ..caching import cached
+from ..store import Handle, load
 
 
 @cached

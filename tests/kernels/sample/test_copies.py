@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from holdsup.kernels.duplicates import duplicate_groups
+from holdsup.kernels.sample.copies import duplicate_groups
 
 
 def categories(rows, columns, levels, correlation, seed=0):

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..kernels.learners import Learner
-from ..kernels.recommend import classical, screen, subcohorts
-from ..kernels.recommend.confirm import Confirmation, confirm_in
-from ..kernels.recommend.rules import Rules
-from ..kernels.splits import Fold
-from .caching import cached
-from .store import Handle, load, put
+from ...kernels.learners import Learner
+from ...kernels.recommend import classical, screen, subcohorts
+from ...kernels.recommend.confirm import Confirmation, confirm_in
+from ...kernels.recommend.rules import Rules
+from ...kernels.sample.splits import Fold
+from ..caching import cached
+from ..store import Handle, load, put
 
 
 @cached

@@ -5,7 +5,7 @@ import pytest
 from holdsup.kernels.inference.gain import gains, pair_losses
 from holdsup.kernels.pairs.shape import shapes
 from holdsup.kernels.sample import Sample
-from holdsup.kernels.splits import Folds
+from holdsup.kernels.sample.splits import Folds
 
 
 @pytest.fixture(scope="module")

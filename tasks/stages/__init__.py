@@ -1,0 +1,1 @@
+"""The cached units of work of each stage."""
