@@ -44,11 +44,14 @@ class Status(StrEnum):
         "Others stand in for it in these few groups or times, if not in new.",
     )
     TOGETHER = "together", "inconclusive", "It adds little alone, but too much with those already excluded."
+    UNSEEN = "no information", "inconclusive", "{doubt}, so these rows cannot show that it is safe to drop."
     UNCERTAIN = "uncertain", "inconclusive", "{bound}."
     # Regions and formulas, which describe a pair
     PAIR_IN_DOUBT = "pair in doubt", "inconclusive", "{seen}, but the pair {pair} does not hold."
     NO_PAIR = "no pair", "unsupported", "{seen}, but the outcome does not bear that out."
     UNCONFIRMED = "unconfirmed", "inconclusive", "{seen}, but {doubt}."
+    GRADUAL = "gradual", "unsupported", "{seen}, but the change is gradual: no cut adds to the smooth pair."
+    OUTDONE = "outdone", "inconclusive", "{seen}, but {rival} describes the pair at least as well."
     REFUTED = "refuted", "unsupported", "{doubt}."
 
 
