@@ -35,10 +35,11 @@ def _announce(serving: "Serving") -> None:
 
     print(f"Prefect  {serving.prefect}   (start an audit under Deployments)")
     print(f"MLflow   {serving.mlflow}")
-    if file := serving.password_file:
+    if serving.guarded:
+        file = serving.password_file
         # Output that is not a terminal ends up in logs.
         password = file.read_text().strip() if sys.stdout.isatty() else "PASSWORD"
-        print(f"Sign in as {USER}, with the password in {file}. Prefect asks for {USER}:{password}")
+        print(f"Sign in to {' and '.join(serving.guarded)} as {USER}:{password}. The password is in {file}")
     for name, study in serving.studies.items():
         when = (
             f"runs at {' '.join(study.schedule.split())} ({study.timezone})"

@@ -29,12 +29,13 @@ _SHORTEST_PASSWORD = 12  # MLflow's rule.
 
 @dataclass(frozen=True)
 class Serving:
-    """`password_file` is None if no server asks for its password."""
+    """`guarded` names the UIs that ask for the password in `password_file`."""
 
     prefect: str
     mlflow: str
     studies: dict[str, Study]
-    password_file: Path | None
+    password_file: Path
+    guarded: list[str]
 
 
 def serve(
@@ -97,13 +98,14 @@ def serve(
         prefect = server.url.removesuffix("/api")
         stack.callback(addresses.unlink, missing_ok=True)
         addresses.touch(mode=0o600)
-        addresses.write_text(json.dumps({"prefect": prefect, "auth": server.auth, "mlflow": mlflow}))
+        known = {"prefect": prefect, "auth": server.auth, "mlflow": mlflow}
+        known |= {} if has_mlflow else {"mlflow_store": mlflow_store.tracking_uri()}
+        addresses.write_text(json.dumps(known))
         worker.wait_until(ready.exists)
         ready.unlink()
 
-        on_ready(
-            Serving(public(prefect), mlflow, studies, None if has_prefect and has_mlflow else password_file)
-        )
+        guarded = ["Prefect"] * (server.auth == f"{USER}:{password}") + ["MLflow"] * (not has_mlflow)
+        on_ready(Serving(public(prefect), mlflow, studies, password_file, guarded))
         while True:
             for child in children:
                 child.check()

@@ -18,7 +18,7 @@ from .digest import digest
 from .guest import borrowed_environment
 from .home import folder, migrating
 from .mlflow_upkeep import keep_up
-from .servers import public, served
+from .servers import public, same_address, served
 
 DEFAULT_PORT = 5000
 
@@ -30,6 +30,9 @@ def local_uri() -> str:
 def tracking_uri() -> str:
     """A SQLite file is named in full, since servers and workers run in other folders."""
     uri = os.environ.get("MLFLOW_TRACKING_URI") or local_uri()
+    serving = (uri.startswith("http") and served()) or {}
+    if serving.get("mlflow_store") and same_address(uri, serving["mlflow"]):
+        return serving["mlflow_store"]  # What `holdsup serve` shows needs no password this way.
     relative = re.fullmatch(r"sqlite:///(?!/|\w:|:memory:|file:)(.+)", uri)
     return f"sqlite:///{Path.cwd().as_posix()}/{relative[1]}" if relative else uri
 

@@ -78,9 +78,10 @@ class Server:
 
 def find_server() -> Server:
     """Returns at once, so that a temporary server starts while the caller imports. It lasts the process."""
-    if url := os.environ.get("PREFECT_API_URL"):
+    url, serving = os.environ.get("PREFECT_API_URL"), served()
+    if url and not (serving and same_address(url, f"{serving['prefect']}/api")):
         return Server(url.rstrip("/"), os.environ.get("PREFECT_API_AUTH_STRING"))
-    if serving := served():
+    if serving:
         return Server(f"{serving['prefect']}/api", serving["auth"])
     with _temporary_lock:
         server = _temporary.get(home())
@@ -132,6 +133,10 @@ def served() -> dict[str, str] | None:
             return json.loads((home() / "serve.json").read_text())
         except (FileNotFoundError, json.JSONDecodeError):  # It is still starting.
             return None
+
+
+def same_address(given: str, own: str) -> bool:
+    return given.rstrip("/").replace("//localhost:", "//127.0.0.1:") == own
 
 
 def answers(url: str) -> bool:

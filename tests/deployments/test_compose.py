@@ -43,6 +43,7 @@ def test_the_file_is_valid_has_no_default_password_and_opens_only_loopback():
         name: [port["host_ip"] for port in s["ports"]] for name, s in services.items() if "ports" in s
     }
     assert published == {"prefect": ["127.0.0.1"], "mlflow": ["127.0.0.1"]}
+    assert "--memory-limit=0" in services["dask-worker"]["command"]
     build = services["worker"]["build"]
     dockerfile = Path(build["context"], build["dockerfile"])
     copied = re.findall(r"^!(.+)", dockerfile.with_suffix(".dockerignore").read_text(), re.MULTILINE)

@@ -1,5 +1,6 @@
 """The home's MLflow history, through upgrades and moves."""
 
+import json
 import shutil
 import sqlite3
 from contextlib import closing
@@ -11,6 +12,7 @@ import pytest
 from holdsup.kernels.errors import InputError
 from holdsup.tasks import mlflow_store
 from holdsup.tasks.faults import Fault
+from holdsup.tasks.servers import Server, find_server, serve_lock
 
 
 @pytest.fixture(scope="module")
@@ -94,3 +96,20 @@ def test_a_name_that_databricks_would_refuse_is_refused_first(monkeypatch):
     mlflow_store.check_name("/Shared/loans")
     with pytest.raises(InputError, match="--name /Users/"):
         mlflow_store.check_name("loans")
+
+
+def test_the_served_password_is_found_for_the_served_addresses_and_for_no_other(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOLDSUP_HOME", str(tmp_path))
+    known = {"prefect": "http://127.0.0.1:1", "auth": "admin:secret", "mlflow": "http://127.0.0.1:2"}
+    (tmp_path / "serve.json").write_text(json.dumps(known | {"mlflow_store": mlflow_store.local_uri()}))
+
+    def found(prefect, mlflow):
+        monkeypatch.setenv("PREFECT_API_URL", prefect)
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", mlflow)
+        with serve_lock():
+            return find_server(), mlflow_store.tracking_uri()
+
+    own = Server("http://127.0.0.1:1/api", "admin:secret"), mlflow_store.local_uri()
+    assert found("http://localhost:1/api/", "http://127.0.0.1:2") == own
+    other = "http://127.0.0.1:3"
+    assert found(f"{other}/api", other) == (Server(f"{other}/api"), other)
