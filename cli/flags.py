@@ -11,12 +11,12 @@ from ..flows.study import STAGES, Study
 from ..flows.study_file import load_study
 from ..kernels.errors import InputError
 
-_LISTS = ("order", "drop", "categorical", "missing", "keep", "only")
+_LISTS = ("order", "drop", "categorical", "missing", "keep", "only", "censored", "modifiers")
 
 
 def _flag(name: str, metavar: str, panel: str, more: str = "") -> Any:
     field = Study.model_fields[name]
-    default = f" By default, {field.default}." if isinstance(field.default, str | int | float) else ""
+    default = f" By default, {field.default}." if type(field.default) in (str, int, float) else ""
     about = f"{field.description}{more}{default}"
     return typer.Option(f"--{name.replace('_', '-')}", metavar=metavar, help=about, rich_help_panel=panel)
 
@@ -30,6 +30,14 @@ Event = Annotated[str | None, _flag("event", "COL", "Target")]
 Order = Annotated[list[str] | None, _flag("order", "A,B,C", "Target")]
 Positive = Annotated[str | None, _flag("positive", "LABEL", "Target")]
 Horizon = Annotated[float | None, _flag("horizon", "T", "Target")]
+Link = Annotated[str | None, _flag("link", "SCALE", "Target")]
+Exposure = Annotated[str | None, _flag("exposure", "COL", "Target")]
+Censored = Annotated[list[str] | None, _flag("censored", "LABEL,...", "Target")]
+Start = Annotated[str | None, _flag("start", "COL", "Target")]
+Treatment = Annotated[str | None, _flag("treatment", "COL", "Questions asked in advance")]
+Modifiers = Annotated[list[str] | None, _flag("modifiers", "A,B", "Questions asked in advance")]
+Monotone = Annotated[list[str] | None, _flag("monotone", "A=up,B=down", "The saved model")]
+Scorecard = Annotated[bool | None, _flag("scorecard", "", "The saved model")]
 Drop = Annotated[list[str] | None, _flag("drop", "A,B", "Columns")]
 Categorical = Annotated[list[str] | None, _flag("categorical", "A,B", "Columns")]
 Cyclical = Annotated[list[str] | None, _flag("cyclical", "COL=24,...", "Columns")]
@@ -63,7 +71,17 @@ def study_from(flags: Mapping[str, Any], file: Path | None = None) -> Study:
         given["cyclical"] = {name: values[0] for name, values in periods.items()}
     if "special" in given:
         given["special"] = _assignments("special", given["special"], "income=-1,-2,age=999")
+    if "monotone" in given:
+        given["monotone"] = _directions(given["monotone"])
     return load_study(file, given)
+
+
+def _directions(texts: list[str]) -> dict[str, str]:
+    """`a=up,b=down` as {a: up, b: down}. A name may hold a comma or an equals sign."""
+    text, one = ",".join(texts).rstrip(", "), r"(?i)(.+?)=\s*(up|down|auto)\s*(?:,|$)"
+    if re.sub(one, "", text):
+        raise InputError(f"--monotone takes COLUMN=up, down or auto, as in age=up, but was given {text!r}.")
+    return {name.strip(): way.lower() for name, way in re.findall(one, text)}
 
 
 def _assignments(flag: str, texts: list[str], example: str) -> dict[str, list[str]]:

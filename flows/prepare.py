@@ -24,21 +24,31 @@ from ..tasks.tables.targets import build_target
 from .naming import study_name
 from .study import Study
 
-_SINGLE = ("target", "event", "group", "time", "weight")
+_SINGLE = ("target", "event", "group", "time", "weight", "treatment")
+_ASKED = ("treatment", "modifiers", "monotone")
 _BY_TIME = "the latest rows are kept back, and no fold trains on the future"
 Roles = dict[str, ColumnRole]
 
 
 @dataclass
 class Prepared:
-    """`holdout` only scores the final models. `study` has names and labels as the table spells them."""
+    """`sample` has all the rows. `study` has names and labels as the table spells them."""
 
-    train: Sample
-    holdout: Sample
+    sample: Sample
     summary: DataSummary
     leakage: list[Finding]
     study: Study
     recipe: Recipe
+
+    @property
+    def train(self) -> Sample:
+        """The rows outside the `holdout`."""
+        return self.sample.take(holdout(self.sample, self.study.seed).train)
+
+    @property
+    def holdout(self) -> Sample:
+        """A quarter of the rows: whole groups, and the latest where there is a time."""
+        return self.sample.take(holdout(self.sample, self.study.seed).test)
 
 
 def prepare(data: Source | None, study: Study) -> Prepared:
@@ -94,7 +104,7 @@ def prepare(data: Source | None, study: Study) -> Prepared:
         holdout_rows=len(test),
         notes=notes,
     )
-    return Prepared(train, test, summary, leakage, study, typed.recipe.restricted_to(sample.features))
+    return Prepared(sample, summary, leakage, study, typed.recipe.restricted_to(sample.features))
 
 
 def _read(data: Source | None, study: Study) -> Table:
@@ -126,10 +136,12 @@ def _with_value_labels(study: Study, codes: dict[str, str]) -> Study:
 def _resolve(study: Study, columns: list[str]) -> Study:
     """The study with each column named as in the table, and no column in two roles that clash."""
     single = {key: match_name(name, columns) for key in _SINGLE if (name := getattr(study, key)) is not None}
-    lists = {key: match_names(getattr(study, key), columns) for key in ("drop", "keep", "categorical")}
+    lists = {
+        key: match_names(getattr(study, key), columns) for key in ("drop", "keep", "categorical", "modifiers")
+    }
     maps = {
         key: {match_name(name, columns): value for name, value in getattr(study, key).items()}
-        for key in ("cyclical", "special")
+        for key in ("cyclical", "special", "monotone")
     }
     uses = {key: [name] for key, name in single.items()} | lists | maps
     compatible = [{"group", "time"}, {"keep", "categorical"}, {"keep", "cyclical", "special"}]
@@ -137,8 +149,12 @@ def _resolve(study: Study, columns: list[str]) -> Study:
     compatible += [{"group", "keep", "categorical"}, {"time", "keep"}, {"weight", "keep"}]
     for name in columns:
         keys = [key for key, names in uses.items() if name in names]
-        if len(keys) > 1 and not any(set(keys) <= allowed for allowed in compatible):
+        # A question or a constraint makes a column a feature, as --keep does.
+        roles = {"keep" if key in _ASKED else key for key in keys}
+        if len(roles) > 1 and not any(roles <= allowed for allowed in compatible):
             raise InputError(f"Column {name!r} is in {' and '.join(f'--{key}' for key in keys)}. Choose one.")
+    if treatment := single.get("treatment"):
+        lists["keep"] = list(dict.fromkeys([*lists["keep"], treatment]))
     study = study.model_copy(update=single | lists | maps)
     return study.model_copy(update={"name": study_name(study)})
 
@@ -147,7 +163,14 @@ def _assign(
     table: pd.DataFrame, study: Study, given: Roles, limits: dict[str, tuple[float, ...]]
 ) -> tuple[list[Feature], list[pd.Series]]:
     """The features, and the columns set aside that might tie rows together. Fills in `given`."""
-    asked = {*study.keep, *study.categorical, *study.cyclical, *study.special}
+    asked = {
+        *study.keep,
+        *study.categorical,
+        *study.cyclical,
+        *study.special,
+        *study.modifiers,
+        *study.monotone,
+    }
     design = {
         study.weight: ("weight", "sampling weights"),
         study.time: ("time", _BY_TIME),

@@ -55,6 +55,22 @@ class Study(Options):
     """The target's levels from lowest to highest. It makes the target ordinal."""
     positive: str | None = None
     """The label that counts as the event."""
+    link: Literal["auto", "identity", "log"] = "auto"
+    """The scale of a continuous target: auto, identity or log. Auto takes the one that fits better."""
+    exposure: str | None = None
+    """The time or volume at risk, for a count or an amount."""
+    censored: list[str] = Field(default_factory=list)
+    """The event column's codes for censoring. Codes that are neither these nor `positive` compete."""
+    start: str | None = None
+    """When a row enters the risk set: for delayed entry, and for start-stop rows."""
+    treatment: str | None = None
+    """A column whose effect, and what modifies it, are questions asked in advance. It is always kept."""
+    modifiers: list[str] = Field(default_factory=list)
+    """The columns that may modify the treatment's effect. By default, every other feature."""
+    monotone: dict[str, Literal["up", "down", "auto"]] = Field(default_factory=dict)
+    """Columns in which the saved model may only rise (up) or only fall (down). Auto lets the data choose."""
+    scorecard: bool = False
+    """Save the model as a scorecard, with coarse classes and whole points. For a binary target."""
     drop: list[str] = Field(default_factory=list)
     """Columns to leave out."""
     categorical: list[str] = Field(default_factory=list)
