@@ -15,6 +15,8 @@ from ..kernels.findings import AuditResult, Finding, StageResult
 
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@]")
 _NUMBER = re.compile(r"[+-]?\d*\.?\d+([eE][+-]?\d+)?")
+# Text that needs no look at each cell.
+_HARMLESS = r"[0-9A-Za-z]|$|-[0-9]*\.?[0-9]+$"
 _COLUMNS = ["kind", "features", "verdict", "reason", "effect", "low", "high", "p_value", "p_adjusted"]
 
 
@@ -47,7 +49,12 @@ def labelled(frame: pd.DataFrame) -> pd.DataFrame:
 
 def csv_bytes(frame: pd.DataFrame) -> bytes:
     """Text that would start a formula gets a leading apostrophe."""
-    table = labelled(frame).astype(object).map(_inert)
+    frame = labelled(frame)
+    table = frame.astype(object)
+    for at, (_, column) in enumerate(frame.items()):
+        harmless = isinstance(column.dtype, pd.StringDtype) and column.dropna().str.match(_HARMLESS).all()
+        if not harmless:
+            table.isetitem(at, table.iloc[:, at].map(_inert))
     table.columns = [_inert(str(name)) for name in table.columns]
     # Quoted, a cell stays whole in spreadsheets that also split at semicolons and tabs.
     return table.to_csv(index=False, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n").encode()

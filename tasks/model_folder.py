@@ -2,6 +2,7 @@
 
 import json
 import platform
+import warnings
 from hashlib import sha256
 from importlib import metadata
 from pathlib import Path
@@ -116,10 +117,12 @@ class SavedModel:
         DataFrame
             For each row, the outputs and `flags`, which says what did not fit and is otherwise empty.
         """
-        outputs = self.score(load(model_input))[0]
-        if isinstance(model_input, pd.DataFrame):
-            return outputs.set_axis(model_input.index)
-        return outputs.reset_index(drop=True)
+        raw = load(model_input)
+        outputs = self.score(raw)[0]
+        for note in raw.notes if raw.is_file else ():
+            warnings.warn(note, stacklevel=2)
+        index: Any = getattr(model_input, "index", None)
+        return outputs.set_axis(index if isinstance(index, pd.Index) else range(len(outputs)))
 
     def score(self, raw: RawTable) -> tuple[pd.DataFrame, list[str]]:
         """The outputs, and a sentence for each kind of flag. `raw` may be any chunk of a table."""

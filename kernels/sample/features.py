@@ -100,25 +100,29 @@ def is_table(X: Any) -> bool:
     )
 
 
-def _from_arrow(table: pa.Table) -> pd.DataFrame:
-    """Dates are datetime64 and decimals are floats. Whole numbers too long for a float keep every digit."""
-    frame = table.to_pandas(date_as_object=False)
+def from_arrow(table: pa.Table, *, date_as_object: bool = True) -> pd.DataFrame:
+    """As pandas converts it, except that whole numbers too long for a float keep every digit."""
+    frame = table.to_pandas(date_as_object=date_as_object)
     for name, cells in zip(table.column_names, table.columns, strict=True):
-        decimal = pa.types.is_decimal(cells.type)
-        exact = decimal or (pa.types.is_integer(cells.type) and cells.null_count)
-        if exact and name in frame.columns and not frame.columns.has_duplicates:
-            floats = frame[name].astype(float) if decimal else frame[name]
-            if floats.dtype.kind == "f" and floats.abs().max() >= EXACT_INTEGERS:
-                frame[name] = pd.Series(cells.to_pylist(), index=frame.index, dtype=object)
-            else:
-                frame[name] = floats
+        column = frame.get(name) if pa.types.is_integer(cells.type) else None
+        if (
+            isinstance(column, pd.Series)
+            and column.dtype.kind == "f"
+            and column.abs().max() >= EXACT_INTEGERS
+        ):
+            frame[name] = pd.Series(cells.to_pylist(), index=frame.index, dtype=object)
     return frame
 
 
 def as_frame(X: Any) -> pd.DataFrame:
     """A pandas, polars or Arrow table as a frame with distinct text names. An array's are x0, x1, ..."""
     if is_table(X) and not isinstance(X, pd.DataFrame):
-        X = _from_arrow(X.lazy().collect().to_arrow() if hasattr(X, "lazy") else pa.table(X))
+        table = X.lazy().collect().to_arrow() if hasattr(X, "lazy") else pa.table(X)
+        X = from_arrow(table, date_as_object=False)
+        for field in table.schema:
+            if pa.types.is_decimal(field.type) and isinstance(column := X.get(field.name), pd.Series):
+                amounts = column.astype(float)
+                X[field.name] = column if amounts.abs().max() >= EXACT_INTEGERS else amounts
     if not isinstance(X, pd.DataFrame):
         return pd.DataFrame(np.asarray(X)).infer_objects().add_prefix("x")
     frame = X.rename(columns=str)

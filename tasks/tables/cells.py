@@ -61,9 +61,15 @@ class Cells:
         return plain_numbers(self.raw) if self.kind == "string" else None
 
     @cached_property
+    def head(self) -> pd.Series:
+        """The first filled cells, as text."""
+        first = self.raw.head(400).dropna()
+        return (first if len(first) >= 200 else self.raw.dropna()).head(200).astype("str")
+
+    @cached_property
     def has_point(self) -> bool:
         """Of a `plain` column."""
-        return any(part.str.contains(".", regex=False).any() for part in (self.raw.head(200), self.raw))
+        return any(part.str.contains(".", regex=False).any() for part in (self.head, self.raw))
 
     @cached_property
     def _factors(self) -> tuple[np.ndarray, pd.Series, np.ndarray]:

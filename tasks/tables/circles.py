@@ -23,7 +23,8 @@ def on_circle(
     if not types.is_float_dtype(column):
         raise bad_cell(column, column.notna(), "is a date. Give --cyclical a column of its hour or month.")
     values = column.mask(column.isin(special))
-    outside = (values < 0) | (values > period) | (values == {0: period, 1: 0}.get(first, -1))
+    other_end = -1 if first is None else 0 if first else period
+    outside = (values < 0) | (values > period) | (values == other_end)
     if outside.any():
         raise bad_cell(
             column,

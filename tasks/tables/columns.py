@@ -15,7 +15,7 @@ from .dates import look_like_dates, parse_dates, settle_dates
 from .levels import case_has_meaning, level_keys
 from .limits import MOST_DETECTION_LIMITS
 from .names import bad_cell
-from .numbers import Mark, WrittenNumbers, plain_numbers, usual_mark
+from .numbers import Mark, WrittenNumbers, may_be_numbers, plain_numbers, prove_point, usual_mark
 from .recipe import Reading
 
 
@@ -54,7 +54,7 @@ class ColumnReader:
         if self.cells.native is not None or self._declared:
             return set()
         if self.cells.plain is not None:
-            return WrittenNumbers(self._head).marks() if self.cells.has_point else set()
+            return {"."} if prove_point(self.cells.head) else set()
         return self._written.marks() if self._mostly_numbers() else set()
 
     def numbers(self, *, ask: bool = True) -> Column:
@@ -93,7 +93,8 @@ class ColumnReader:
         """Spellings that differ only by careless typing are one level, named by the commonest."""
         cells, as_written = self.cells, self.verbatim or self._declared
         present = ~cells.absent(usual=not self._declared and not (self.verbatim and cells.delimiter is None))
-        text, folded = cells.spellings[present], level_keys(cells.spellings[present])
+        text = cells.spellings[present]
+        folded = level_keys(text)
         fold = not self.verbatim and not case_has_meaning(text, folded)
         if as_written:
             text = cells.written[present]
@@ -118,7 +119,7 @@ class ColumnReader:
         cells = self.cells
         if cells.plain is None or cells.plain.abs().max() >= EXACT_INTEGERS:
             return False
-        if self._head.str.match(r"0\d\d|\d{16}").any():
+        if self.cells.head.str.match(r"0\d\d|\d{16}").any():
             return False
         return cells.delimiter == "," or not cells.has_point or bool(self.marks())
 
@@ -127,25 +128,23 @@ class ColumnReader:
         return isinstance(self.cells.raw.dtype, pd.CategoricalDtype)
 
     @cached_property
-    def _head(self) -> pd.Series:
-        return self.cells.raw.dropna().head(200).astype("str")
-
-    @cached_property
     def _written(self) -> WrittenNumbers:
         return WrittenNumbers(self.cells.text)
 
     def _codes_not_amounts(self) -> bool:
         """Postcodes and account numbers: of one width with leading zeros, or too long for a float."""
         text = self.cells.filled
-        if not len(text) or not (digits := text.str.removeprefix("-")).str.isdigit().all():
+        if not len(text) or not text.str.fullmatch(r"-?\d+").all():
             return False
-        widths = digits.str.len()
+        widths = text.str.removeprefix("-").str.len()
         return bool(
             widths.max() > 15 or (widths.min() == widths.max() > 2 and text.str.startswith("0").any())
         )
 
     def _mostly_numbers(self) -> bool:
         """Limits count as numbers only among many others, since <1, 1, 2, >2 are bands."""
+        if not self._mostly(may_be_numbers(self.cells.filled)):
+            return False
         readable, limit = self._written.readable, self._written.limit
         if limit.any() and (readable & ~limit).sum() + len(self.cells.numerals) <= MOST_DETECTION_LIMITS:
             readable = readable & ~limit

@@ -13,7 +13,7 @@ import pyarrow.parquet
 import python_calamine
 
 from ...kernels.errors import InputError, unknown_name
-from ...kernels.sample.features import as_frame, is_table
+from ...kernels.sample.features import as_frame, from_arrow, is_table
 from .delimited import read_text
 from .labelled import FORMATS, read_labelled
 from .limits import MOST_BYTES, check_size
@@ -117,7 +117,7 @@ def _parquet(path: Path) -> RawTable:
     # In nanoseconds, Spark's dates after 2262 wrap round.
     with pyarrow.parquet.ParquetFile(path, coerce_int96_timestamp_unit="us") as file:
         check_size(file.metadata.num_rows, len(file.schema_arrow))
-        return RawTable(numbered(as_frame(file.read())))
+        return RawTable(numbered(from_arrow(file.read())))
 
 
 def _folder(root: Path) -> RawTable:

@@ -31,6 +31,16 @@ def plain_numbers(text: pd.Series) -> pd.Series | None:
     return pd.Series(values.to_numpy(zero_copy_only=False), index=text.index, name=text.name)
 
 
+def may_be_numbers(text: pd.Series) -> pd.Series:
+    """A quick test that every number passes, and few words do."""
+    return text.str.match(rf"[^A-Za-z]|(?i:inf)|{_CURRENCY}")
+
+
+def prove_point(plain: pd.Series) -> bool:
+    """Whether some plain number, such as 0.5, cannot be read with a decimal comma."""
+    return not plain[plain.str.contains(".", regex=False)].str.fullmatch(_WITH_COMMA).all()
+
+
 class WrittenNumbers:
     """Cells of text, and which of them are numbers under each decimal mark.
 

@@ -99,7 +99,7 @@ def read(source: Source | RawTable, rules: Rules) -> Table:
     drop_filler(raw)
     if raw.cells.empty:
         raise InputError("The table has no rows. Pass one with a header and rows below it.")
-    names = list(raw.cells.columns)
+    names = [str(name) for name in raw.cells.columns]
     lenient, categorical = match_names(rules.lenient, names), match_names(rules.categorical, names)
     numeric, outcomes = ({find_name(n, names) for n in given} for given in (rules.numeric, rules.outcomes))
     missing = None if rules.missing is None else tuple(rules.missing)
