@@ -160,7 +160,7 @@ def distinct_labels(labels: Mapping[str, str]) -> dict[str, str]:
     }
 
 
-def empty_rows(cells: pd.DataFrame) -> pd.Index:
+def _empty_rows(cells: pd.DataFrame) -> pd.Index:
     blank = cells.index
     for name in cells.columns:
         if len(blank):
@@ -183,7 +183,7 @@ def drop_filler(raw: RawTable) -> None:
     """Takes the empty rows and a last row of totals out of a text file or a sheet."""
     if not raw.is_file:
         return
-    if len(blank := empty_rows(raw.cells)):
+    if len(blank := _empty_rows(raw.cells)):
         raw.cells = raw.cells.drop(blank)
     if ends_in_totals(raw.cells):
         raw.notes.append(f"The totals on {raw.cells.index.name} {raw.cells.index[-1]} were skipped.")

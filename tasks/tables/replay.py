@@ -21,7 +21,7 @@ from .levels import KnownLevels
 from .names import bad_cell, match_name
 from .numbers import WrittenNumbers
 from .raw import RawTable
-from .reading import decimal_mark, distinct_labels, empty_rows, ends_in_totals
+from .reading import decimal_mark, distinct_labels, ends_in_totals
 from .recipe import Reading, Recipe
 
 _MISSING_TO_PANDAS = {"NA", "N/A", "n/a", "None", "NULL", "null", "NaN", "nan", "<NA>", "#N/A"}
@@ -64,10 +64,11 @@ def replay(raw: RawTable, features: Sequence[Feature], recipe: Recipe) -> NewRow
         column = _Replay(cells, feature, reading or Reading(), recipe, doubted, rows)
         columns[feature.name] = column.values(distinct_labels(raw.labels.get(names[feature.name], {})))
     rows.values = pd.DataFrame(columns, index=table.index, copy=False)
-    if raw.is_file:
-        rows.flag(table.index.isin(empty_rows(table)), "empty row", "are empty, and are scored as such.")
-        if ends_in_totals(table):
-            rows.flag(table.index == table.index[-1], "perhaps totals", "may hold totals: the last.")
+    if len(columns) > 1:
+        unknown = np.logical_and.reduce([column.isna().to_numpy() for column in columns.values()])
+        rows.flag(unknown, "every feature is missing", "have no value in any of the model's features.")
+    if raw.is_file and ends_in_totals(table):
+        rows.flag(table.index == table.index[-1], "perhaps totals", "may hold totals: the last.")
     return rows
 
 

@@ -76,7 +76,10 @@ def unsuitable(column: pd.Series) -> str | None:
 
 def _date_serials(column: pd.Series) -> bool:
     """Named as a date, and between 1927 and 2064 in days since 1900."""
-    named = re.fullmatch(r"date( .*)?|(?!.*\bto date$).* (date|dt)", words(column.name))
+    named = re.fullmatch(
+        r"date( .*)?|(?!.*\bto date$).* (date|dt)|dob|(born|opened|closed|created|issued)( on| at)?",
+        words(column.name),
+    )
     return bool(named and types.is_float_dtype(column) and column.dropna().between(10_000, 60_000).all())
 
 

@@ -43,7 +43,7 @@ def audited(folder, source, **settings):
 
 def with_outcome(columns):
     """The weights rise, and so tell which row is which after the split."""
-    return pd.DataFrame(columns).assign(y=np.random.default_rng(0).integers(0, 2, ROWS), w=1000 + AT)
+    return pd.DataFrame(columns).assign(y=np.random.default_rng(99).integers(0, 2, ROWS), w=1000 + AT)
 
 
 def written_table(rng, european):
@@ -159,7 +159,7 @@ def test_a_cell_that_does_not_fit_the_recipe_is_refused(european, line, message)
 
 def test_every_row_in_gives_a_row_out_and_what_did_not_fit_is_flagged(european):
     flags = scored(european, "Partial;1;;", "Waived;1;;", ";;;", "", "Total;2;;")["flags"]
-    assert flags.tolist() == ["", "paid: new level 'Waived'", "empty row", "perhaps totals"]
+    assert flags.tolist() == ["", "paid: new level 'Waived'", "every feature is missing", "perhaps totals"]
     with pytest.warns(UserWarning, match="one cell were skipped: 1, from line 3"):
         assert len(scored(european, "Partial;1;;", "Source: our books", "Partial;2;;")) == 2
     lost = pd.DataFrame({"paid": [np.nan, "None"], "amount": 1, "ratio": 0.5, "opened": None})
