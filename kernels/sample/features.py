@@ -104,12 +104,9 @@ def from_arrow(table: pa.Table, *, date_as_object: bool = True) -> pd.DataFrame:
     """As pandas converts it, except that whole numbers too long for a float keep every digit."""
     frame = table.to_pandas(date_as_object=date_as_object)
     for name, cells in zip(table.column_names, table.columns, strict=True):
-        column = frame.get(name) if pa.types.is_integer(cells.type) else None
-        if (
-            isinstance(column, pd.Series)
-            and column.dtype.kind == "f"
-            and column.abs().max() >= EXACT_INTEGERS
-        ):
+        if not pa.types.is_integer(cells.type) or list(frame.columns).count(name) != 1:
+            continue
+        if frame[name].dtype.kind == "f" and frame[name].abs().max() >= EXACT_INTEGERS:
             frame[name] = pd.Series(cells.to_pylist(), index=frame.index, dtype=object)
     return frame
 
