@@ -15,6 +15,7 @@ import yaml
 
 from ..kernels.errors import InputError
 from .digest import digest
+from .guest import quiet_libraries
 from .mlflow_store import open_client, tracking_uri
 
 _BOOSTERS = ("xgboost", "lightgbm", "catboost")
@@ -31,6 +32,7 @@ _loaded: dict[str, tuple[Any, tempfile.TemporaryDirectory[str]]] = {}
 _loading = Lock()
 
 
+@quiet_libraries()
 def download(uri: str, folder: str) -> Path:
     """From the MLflow that the user has set, and else from holdsup's own."""
     import mlflow
@@ -161,6 +163,7 @@ class _Logged(_Predicting):
             return _loaded[self._key][0]
 
 
+@quiet_libraries()
 def _load(files: dict[str, bytes]) -> tuple[Any, tempfile.TemporaryDirectory[str]]:
     import mlflow.pyfunc
 

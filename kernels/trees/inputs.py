@@ -119,7 +119,8 @@ class Inputs:
         if self.strict_levels and new.any():
             raise InputError(
                 f"The model has no category {given[codes[new][0]]!r} in column {str(column.name)!r}. "
-                "Give the column the categories that it had in training."
+                "Give the column the categories that it had in training.",
+                f"Column {str(column.name)!r} has a category that the model lacks.",
             )
         return recoded
 
