@@ -8,6 +8,8 @@ from zlib import crc32
 import numba
 import numpy as np
 
+from ..compiling import njit
+
 # The kinds of split. A number goes left if it is at most `threshold`, and a category if it is in the
 # node's set. NaN follows `missing_left`, and so does zero at a ZERO_IS_MISSING split.
 NUMBER, ZERO_IS_MISSING, CATEGORY = 0, 1, 2
@@ -47,7 +49,7 @@ def kernel(function: Any) -> Any:
         files(__name__.rpartition(".")[0]) / f"{name}.py" for name in ("nodes", "plan", "integral", "tables")
     )
     function.__qualname__ += f"_{crc32(b''.join(source.read_bytes() for source in sources)):08x}"
-    return numba.njit(cache=True, **_OPTIONS)(function)
+    return njit(**_OPTIONS)(function)
 
 
 @part
