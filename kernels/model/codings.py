@@ -6,6 +6,7 @@ A factor puts the column's mean there, so that such a row gets the average effec
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal
 
 import numpy as np
@@ -16,6 +17,8 @@ from .basis import Basis
 
 Values = Mapping[str, np.ndarray]
 """Encoded columns by name."""
+POOLED = -1.0
+"""The code of a level that a model does not name: one that was rare in its rows, or absent from them."""
 
 
 def by_name(X: np.ndarray, features: Sequence[Feature]) -> dict[str, np.ndarray]:
@@ -109,6 +112,47 @@ class Bins:
         return bins + _indicator_names(self.flags, feature)
 
 
+@dataclass(frozen=True)
+class Ramps:
+    """A line between each two knots, flat beyond them. Each column rises from 0 to 1 between its knots.
+
+    A coefficient is thus an increment, and bounds on their signs make a curve monotone. `span` is the range
+    of the training rows, rounded outwards. It may reach beyond the knots, and is empty if they had no value.
+    """
+
+    feature: str
+    flags: Basis
+    knots: tuple[float, ...]
+    span: tuple[float, ...]
+    form: Literal["ramps"] = "ramps"
+
+    def columns(self, values: Values) -> np.ndarray:
+        x, knots = values[self.feature], np.array(self.knots)
+        line = without_codes(x, self.flags.special)[:, None]
+        ramps = (np.clip(line, knots[:-1], knots[1:]) - knots[:-1]) / np.diff(knots)
+        return np.column_stack([ramps, self.flags.columns(x)])
+
+    def names(self, feature: Feature) -> list[str]:
+        ramps = [f"{feature.name}_{feature.label(a)}_to_{feature.label(b)}" for a, b in pairwise(self.knots)]
+        return ramps + _indicator_names(self.flags, feature)
+
+
+@dataclass(frozen=True)
+class Levels:
+    """An indicator for each level in `flags`, and perhaps for missing. Others get the average effect."""
+
+    feature: str
+    flags: Basis
+    form: Literal["levels"] = "levels"
+
+    def columns(self, values: Values) -> np.ndarray:
+        columns = self.flags.columns(values[self.feature])
+        return np.where(columns.any(axis=1, keepdims=True), columns, np.nan)
+
+    def names(self, feature: Feature) -> list[str]:
+        return _indicator_names(self.flags, feature)
+
+
 Rules = tuple[Rule, ...]
 
 
@@ -126,4 +170,4 @@ class Leaves:
         return np.where(inside.any(axis=1, keepdims=True), inside, np.nan)
 
 
-Coding = Line | Flexible | Bins | Leaves
+Coding = Line | Flexible | Bins | Leaves | Ramps | Levels

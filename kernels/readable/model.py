@@ -9,7 +9,7 @@ import pandas as pd
 from pydantic import TypeAdapter, ValidationError
 
 from ..errors import InputError
-from ..model.codings import Values, by_name
+from ..model.codings import POOLED, Levels, Ramps, Values, by_name
 from ..model.term import Term
 from ..sample.features import Feature, as_frame, encode
 from ..targets.link import Forecast, SavedLink
@@ -43,6 +43,20 @@ class ReadableModel:
     intercepts: tuple[float, ...]
     terms: tuple[FittedTerm, ...]
 
+    @property
+    def ranges(self) -> dict[str, tuple[float, ...]]:
+        """The rounded training range of each number or date. Models of format 1 have none."""
+        codings = (factor.coding for term in self.terms for factor in term.factors)
+        return {own.feature: own.span for own in codings if isinstance(own, Ramps) and own.span}
+
+    def encoded(self, table: pd.DataFrame) -> dict[str, np.ndarray]:
+        """The values that the terms read. A level without a name is `POOLED`, but in format 1 missing."""
+        values = by_name(encode(table, self.features), self.features)
+        codings = (factor.coding for term in self.terms for factor in term.factors)
+        for name in {own.feature for own in codings if isinstance(own, Levels)}:
+            values[name][np.isnan(values[name]) & table[name].notna().to_numpy()] = POOLED
+        return values
+
     def forecast(self, values: Values, rows: int) -> Forecast:
         sums = np.tile(self.intercepts, (rows, 1))
         for start in range(0, rows, _BLOCK):
@@ -54,8 +68,8 @@ class ReadableModel:
     def predict(self, table: Any) -> pd.DataFrame:
         """One row of outputs for each row. Columns are matched by name, and others are ignored."""
         table = as_frame(table)
-        values = by_name(encode(table, self.features), self.features)
-        return pd.DataFrame(self.link.outputs(self.forecast(values, len(table))), index=table.index)
+        forecast = self.forecast(self.encoded(table), len(table))
+        return pd.DataFrame(self.link.outputs(forecast), index=table.index)
 
     def example(self) -> pd.DataFrame:
         """The outputs for a row in which everything is missing."""

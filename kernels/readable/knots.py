@@ -1,0 +1,98 @@
+"""The readable model's codings. They come from the features alone, and give away no row's value."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..model.basis import Basis
+from ..model.codings import POOLED, Levels, Ramps
+from ..sample import Sample
+from ..sample.features import Feature
+
+FEWEST_ROWS = 5
+"""A level, a code, a gap or a value with fewer rows has no effect of its own, and is never named."""
+_MOST_LEVELS = 300
+
+
+def pooled(sample: Sample) -> Sample:
+    """With the rare levels taken out of the features, and `POOLED` in their rows."""
+    X, features = np.array(sample.X, order="F"), list(sample.features)
+    for j, feature in enumerate(features):
+        if feature.categorical:
+            named = X[:, j] >= 0
+            codes = X[named, j].astype(int)
+            counts = np.bincount(codes, minlength=len(feature.levels))
+            common = np.argsort(-counts, kind="stable")[:_MOST_LEVELS]
+            kept = np.sort(common[counts[common] >= FEWEST_ROWS])
+            recoded = np.full(len(counts), POOLED)
+            recoded[kept] = np.arange(len(kept))
+            X[named, j] = recoded[codes]
+            features[j] = replace(feature, levels=tuple(feature.levels[code] for code in kept))
+    return replace(sample, X=X, features=tuple(features))
+
+
+def coding_for(feature: Feature, x: np.ndarray, segments: int) -> Ramps | Levels:
+    """The levels of a `pooled` category, or up to about `segments` ramps between a number's quantiles."""
+    missing = bool(np.isnan(x).sum() >= FEWEST_ROWS)
+    if feature.categorical:
+        return Levels(
+            feature.name, Basis(levels=tuple(map(float, range(len(feature.levels)))), missing=missing)
+        )
+    codes = tuple(float(code) for code in feature.special if (x == code).sum() >= FEWEST_ROWS)
+    flags, line = (
+        Basis(levels=codes, special=feature.special, missing=missing),
+        np.sort(x[feature.on_line(x)]),
+    )
+    if len(line) < FEWEST_ROWS:
+        return Ramps(feature.name, flags, (), ())
+    knots = _knots(line, segments, whole=feature.kind == "date")
+    if feature.period:
+        ends = 0.0, float(feature.period)
+        return Ramps(feature.name, flags, tuple(sorted({*knots, *ends})), ends)
+    span = _outwards(line, -1), _outwards(line, 1)
+    return Ramps(feature.name, flags, knots, (min(span[0], knots[0]), max(span[1], knots[-1])))
+
+
+def _rows_at(line: np.ndarray, values: np.ndarray | float) -> np.ndarray:
+    return np.searchsorted(line, values, side="right") - np.searchsorted(line, values)
+
+
+def _knots(line: np.ndarray, segments: int, *, whole: bool) -> tuple[float, ...]:
+    """Quantiles of the sorted values, closer in the tails, and without the most extreme rows."""
+    inner = np.clip(line, *np.sort(line[[FEWEST_ROWS - 1, -FEWEST_ROWS]]))
+    values, counts = np.unique(inner, return_counts=True)
+    if len(values) == 1:
+        return (float(values[0]),) if _rows_at(line, values[0]) >= FEWEST_ROWS else (_outwards(line, 1),)
+    if len(values) > segments + 1:
+        even = np.linspace(0, 1, segments + 1)
+        shares = (even + (1 - np.cos(np.pi * even)) / 2) / 2
+        # A value that many rows share takes up one knot, and leaves the others to the rest.
+        weights = np.minimum(counts, np.ceil(len(line) / segments))
+        values = np.unique(np.quantile(values, shares, weights=weights, method="inverted_cdf"))
+    gaps = np.diff(values)
+    room = np.minimum(np.r_[gaps[0], gaps], np.r_[gaps, gaps[-1]])
+    return tuple(sorted({rounded(line, *own, whole=whole) for own in zip(values, room, strict=True)}))
+
+
+def rounded(line: np.ndarray, value: float, room: float, *, whole: bool = False) -> float:
+    """A short number within half of `room` of the value, which many of the sorted `line` share or none."""
+    if _rows_at(line, value) >= max(FEWEST_ROWS, len(line) / 100):
+        return float(value)
+    digits = -int(np.floor(np.log10(room / 2)))
+    digits = min(digits, 0) if whole else digits
+    near = round(float(value), digits)
+    for shift in (0, 0.5, -0.5, 0.25, -0.25):
+        own = round(near + shift * 10.0**-digits, digits + 2)
+        if not 0 < _rows_at(line, own) < FEWEST_ROWS:
+            break
+    return own + 0.0
+
+
+def _outwards(line: np.ndarray, side: int) -> float:
+    """The lowest (-1) or highest (1) value if many rows share it, and else a round number beyond it."""
+    end = line[0 if side < 0 else -1]
+    if _rows_at(line, end) >= FEWEST_ROWS:
+        return float(end)
+    digits = 1 - int(np.floor(np.log10(line[-1] - line[0])))
+    steps = np.floor(side * end * 10.0**digits + 1e-6) + 1
+    return round(float(side * steps / 10.0**digits), digits) + 0.0
