@@ -13,7 +13,7 @@ from holdsup.flows.prepare import prepare
 from holdsup.flows.study import Study
 from holdsup.kernels.errors import InputError
 from holdsup.kernels.model.codings import by_name
-from holdsup.kernels.readable.fitting import TermFit
+from holdsup.kernels.readable.fitting import ReadableFit
 from holdsup.kernels.readable.plan import Spec
 from holdsup.tasks.model_folder import load_model, model_files
 from holdsup.tasks.predicting import score_file
@@ -30,7 +30,7 @@ def audited(folder, source, **settings):
     """The saved model of a line in each feature, and its own probability for each row of the table."""
     prepared = prepare(source, Study(target="y", weight="w", **settings))
     train, parts = prepared.train, (prepared.train, prepared.holdout)
-    model = TermFit.of(train, [Spec("line", (name,)) for name in train.names]).model()
+    model = ReadableFit.planned(train, [Spec("line", (name,)) for name in train.names]).model()
     for name, content in model_files(model, prepared.recipe).items():
         (folder / name).parent.mkdir(exist_ok=True)
         (folder / name).write_bytes(content)
