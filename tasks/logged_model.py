@@ -32,9 +32,13 @@ _loaded: dict[str, tuple[Any, tempfile.TemporaryDirectory[str]]] = {}
 _loading = Lock()
 
 
-@quiet_libraries()
 def download(uri: str, folder: str) -> Path:
     """From the MLflow that the user has set, and else from holdsup's own."""
+    with quiet_libraries():
+        return _download(uri, folder)
+
+
+def _download(uri: str, folder: str) -> Path:
     import mlflow
     from mlflow.artifacts import download_artifacts
     from mlflow.exceptions import MlflowException
@@ -159,11 +163,11 @@ class _Logged(_Predicting):
     def pyfunc(self) -> Any:
         with _loading:
             if self._key not in _loaded:
-                _loaded[self._key] = _load(self.files)
+                with quiet_libraries():
+                    _loaded[self._key] = _load(self.files)
             return _loaded[self._key][0]
 
 
-@quiet_libraries()
 def _load(files: dict[str, bytes]) -> tuple[Any, tempfile.TemporaryDirectory[str]]:
     import mlflow.pyfunc
 
