@@ -26,7 +26,7 @@ from holdsup.kernels.learners import Learner
 from holdsup.kernels.recommend.confirm import MARGIN
 from holdsup.kernels.sample.splits import holdout
 from holdsup.kernels.targets import Ordinal, Survival
-from holdsup.tasks.store import stored_at
+from holdsup.tasks.cache.store import stored_at
 
 CASES = [*COMPARED, ("groups", "binary"), ("wide", "continuous")]
 VERDICTS = ["bins", "interactions", "representations", "regions", "mixture", "recommend"]

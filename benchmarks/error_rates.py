@@ -16,11 +16,11 @@ from scipy.stats import binomtest
 
 from holdsup.flows.session import as_flow
 from holdsup.flows.study import Study
-from holdsup.tasks.caching import cached
-from holdsup.tasks.digest import digest
+from holdsup.tasks.cache.caching import cached
+from holdsup.tasks.cache.digest import digest
 from holdsup.tasks.fanout import fan_out
-from holdsup.tasks.runners import task_runner
-from holdsup.tasks.servers import find_server
+from holdsup.tasks.servers.connection import find_server
+from holdsup.tasks.servers.runners import task_runner
 
 HERE = Path(__file__).parent
 FINDINGS = sorted(path.stem for path in (HERE / "trials").glob("[a-z]*.py"))

@@ -28,7 +28,7 @@ from holdsup.kernels.pairs.magnitude import magnitudes
 from holdsup.kernels.portfolio import credit_portfolio
 from holdsup.kernels.sample import Sample
 from holdsup.kernels.sample.splits import Folds
-from holdsup.tasks.store import put, stored_at
+from holdsup.tasks.cache.store import put, stored_at
 
 TREES = {"n_estimators": 200, "max_depth": 5}
 REPLICATES = 201

@@ -13,7 +13,8 @@ def command(
     ] = None,
 ) -> None:
     """Show the size of the cache, or clear it."""
-    from ..tasks import cache_size, store
+    from ..tasks.cache import size as cache_size
+    from ..tasks.cache import store
 
     store.check_storage(storage)
     where, cap = storage or store.storage(), cache_size.cap()

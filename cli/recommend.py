@@ -93,7 +93,7 @@ def command(
         key: value for key, value in locals().items() if key in SavedShap.model_fields and value is not None
     }
     from ..flows.saved_shap import recommend_from_files
-    from ..tasks.saved_shap import read_cutpoints
+    from ..tasks.tables.saved_shap import read_cutpoints
 
     for key in given.keys() & set(_LISTS):
         given[key] = [piece.strip() for piece in ",".join(given[key]).split(",") if piece.strip()]

@@ -13,7 +13,7 @@ from rich.table import Table
 from rich.text import Text
 
 from ..kernels.findings import AuditResult, DataSummary, Finding
-from ..tasks.progress import Progress
+from ..tasks.tracking.progress import Progress
 
 _MOST_SHOWN = 10
 _MOST_PLAIN_COLUMNS = 30

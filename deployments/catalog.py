@@ -9,7 +9,7 @@ from ..flows.study import STAGES, Study
 from ..flows.study_file import load_study
 from ..kernels.errors import InputError
 from ..tasks.home import folder, secret
-from ..tasks.outputs import folder_name
+from ..tasks.outputs.folder import folder_name
 
 FORM = "holdsup"
 STUDY_TAG = "holdsup-study"

@@ -14,11 +14,11 @@ from filelock import Timeout
 
 from ..flows.study import Study
 from ..kernels.errors import InputError
-from ..tasks import mlflow_store
-from ..tasks.child import Child, free_port, unwinding_on_sigterm
 from ..tasks.guest import own_process
 from ..tasks.home import folder, home, secret
-from ..tasks.servers import answers, find_server, public, serve_lock, start_server
+from ..tasks.servers.child import Child, free_port, unwinding_on_sigterm
+from ..tasks.servers.connection import answers, find_server, public, serve_lock, start_server
+from ..tasks.tracking import mlflow_store
 from .catalog import load_studies
 from .worker import READY
 

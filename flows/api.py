@@ -11,7 +11,7 @@ from .study import Study
 
 if TYPE_CHECKING:
     from ..kernels.findings import AuditResult
-    from ..tasks.progress import Progress
+    from ..tasks.tracking.progress import Progress
 
 
 def audit(

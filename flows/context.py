@@ -9,9 +9,9 @@ from ..kernels.pairs.screen import MOST_ROWS, PairTests
 from ..kernels.sample import Sample
 from ..kernels.sample.splits import Folds
 from ..tasks import fanout
+from ..tasks.cache.store import Handle, load
 from ..tasks.stages.interactions import fit_outcome
 from ..tasks.stages.samples import thinned
-from ..tasks.store import Handle, load
 from ..tasks.tables.recipe import Recipe
 from .study import Study
 

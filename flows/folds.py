@@ -4,7 +4,7 @@ from typing import Any, TypeVar
 
 from ..kernels.sample.splits import Folds
 from ..tasks import fanout
-from ..tasks.caching import Cached
+from ..tasks.cache.caching import Cached
 
 R = TypeVar("R")
 

@@ -8,9 +8,9 @@ from ..kernels.learners.saved import supplied
 from ..kernels.learners.supplied import Supplied
 from ..kernels.sample import Sample
 from ..tasks import fanout
+from ..tasks.cache.store import Handle, load, put
 from ..tasks.saved_model import named_model
 from ..tasks.stages.samples import fit_learner
-from ..tasks.store import Handle, load, put
 from .context import Context
 from .options.learners import LearnerOptions
 from .study import Study

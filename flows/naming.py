@@ -7,7 +7,7 @@ from pathlib import Path
 
 import yaml
 
-from ..tasks.outputs import folder_name
+from ..tasks.outputs.folder import folder_name
 from .study import Study
 
 # Not study.yaml, which may be the user's own file in the same folder.

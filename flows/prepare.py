@@ -14,12 +14,12 @@ from ..kernels.sample.copies import duplicate_groups
 from ..kernels.sample.features import Feature, encode
 from ..kernels.sample.leakage import find_leaks
 from ..kernels.sample.splits import holdout
-from ..tasks.sources import fetch
 from ..tasks.tables import Source, roles, rows
 from ..tasks.tables.circles import first_position, on_circle
 from ..tasks.tables.names import match_name, match_names
 from ..tasks.tables.reading import Rules, Table, read
 from ..tasks.tables.recipe import Recipe
+from ..tasks.tables.sources import fetch
 from ..tasks.tables.targets import build_target
 from .naming import study_name
 from .study import Study

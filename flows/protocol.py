@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 from ..kernels.findings import StageResult
 from ..kernels.threads import one_thread
+from ..tasks.cache.store import put
 from ..tasks.faults import disk_is_full
 from ..tasks.sealing import with_traceback
-from ..tasks.store import put
 from .context import Context
 from .stages import plan
 

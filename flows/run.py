@@ -11,18 +11,22 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from ..kernels.findings import AuditResult
-from ..tasks import cache_size, mlflow_store, outputs, runners, store
-from ..tasks.child import unwinding_on_sigterm
+from ..tasks.cache import size as cache_size
+from ..tasks.cache import store
 from ..tasks.fanout import in_flow
 from ..tasks.faults import Fault, IncompleteAudit, naming_a_full_disk
-from ..tasks.formats import audit_files
 from ..tasks.guest import borrowed_environment, quiet_libraries
 from ..tasks.home import home
-from ..tasks.progress import Meter, Progress, metered
+from ..tasks.outputs import folder as outputs
+from ..tasks.outputs.formats import audit_files
 from ..tasks.saved_model import one_model
 from ..tasks.sealing import with_traceback
-from ..tasks.servers import find_server
-from ..tasks.tracking import AUDIT, Tracker, all_versions
+from ..tasks.servers import runners
+from ..tasks.servers.child import unwinding_on_sigterm
+from ..tasks.servers.connection import find_server
+from ..tasks.tracking import mlflow_store
+from ..tasks.tracking.mlflow_runs import AUDIT, Tracker, all_versions
+from ..tasks.tracking.progress import Meter, Progress, metered
 from . import naming
 from .change import with_change
 from .protocol import checked_plan, run_protocol
@@ -98,7 +102,7 @@ def _checked(prepared: "Prepared") -> Iterator[tuple[Study, dict[str, ModuleType
 def _audit(
     prepared: "Prepared", stages: dict[str, ModuleType], session: Session, meter: Meter
 ) -> AuditResult:
-    from ..tasks import prefect_ui
+    from ..tasks.tracking import prefect_ui
 
     study, tracker, this = session.study, session.tracker, flow_run()
     settings = study.model_dump(mode="json")

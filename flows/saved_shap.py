@@ -20,11 +20,11 @@ from ..kernels.sample import Sample
 from ..kernels.sample.features import Feature, describe, encode
 from ..kernels.sample.splits import thin
 from ..kernels.threads import one_thread
-from ..tasks import outputs
-from ..tasks.formats import csv_bytes, findings_table, json_bytes
-from ..tasks.saved_shap import read_indexed, read_subcohort, rows_of, tsv_bytes
+from ..tasks.outputs import folder as outputs
+from ..tasks.outputs.formats import csv_bytes, findings_table, json_bytes
 from ..tasks.tables import rows
 from ..tasks.tables.names import match_name, match_names
+from ..tasks.tables.saved_shap import read_indexed, read_subcohort, rows_of, tsv_bytes
 from ..tasks.tables.targets import build_target
 from .notes import sampled
 from .options.saved_shap import SavedShap

@@ -9,7 +9,7 @@ from uuid import UUID
 
 from ..kernels.findings import StageResult
 from ..tasks.sealing import sealing, unsealing
-from ..tasks.tracking import Tracker
+from ..tasks.tracking.mlflow_runs import Tracker
 from .study import Study
 
 R = TypeVar("R")

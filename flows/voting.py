@@ -14,9 +14,9 @@ from ..kernels.pairs.magnitude import bootstrap_spread
 from ..kernels.pairs.result import Ballot
 from ..kernels.pairs.vote import Vote, settled, vote
 from ..kernels.sample.splits import Folds
+from ..tasks.cache.store import Handle
 from ..tasks.fanout import batches, run, started
 from ..tasks.stages import interactions as tasks
-from ..tasks.store import Handle
 
 _BATCH = 10
 

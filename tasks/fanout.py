@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from .caching import Cached, Call, Outcome
-from .progress import meter
+from .cache.caching import Cached, Call, Outcome
 from .sealing import unsealing
+from .tracking.progress import meter
 
 R = TypeVar("R")
 

@@ -14,9 +14,9 @@ import cloudpickle
 import yaml
 
 from ..kernels.errors import InputError
-from .digest import digest
+from .cache.digest import digest
 from .guest import quiet_libraries
-from .mlflow_store import open_client, tracking_uri
+from .tracking.mlflow_store import open_client, tracking_uri
 
 _BOOSTERS = ("xgboost", "lightgbm", "catboost")
 # All that a scikit-learn wrapper of LightGBM holds beyond what skops itself trusts.

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import pandas as pd
 
 from ..kernels.errors import InputError
-from .formats import csv_bytes
 from .model_folder import load_model, model_file
+from .outputs.formats import csv_bytes
 from .tables.files import load
 
 _CELLS = 1_000_000

@@ -14,7 +14,7 @@ import pandas as pd
 import psutil
 import yaml
 
-from holdsup.tasks.child import alive, end
+from holdsup.tasks.servers.child import alive, end
 
 BIN = Path(sys.executable).parent
 SMALL = {

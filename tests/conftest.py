@@ -31,8 +31,8 @@ def shared_server():
     """The session's one Prefect server. The first test process to need it starts it."""
     from filelock import FileLock
 
-    from holdsup.tasks.child import free_port
-    from holdsup.tasks.servers import Server, start_server
+    from holdsup.tasks.servers.child import free_port
+    from holdsup.tasks.servers.connection import Server, start_server
 
     with FileLock(SCRATCH / "server.lock"):
         if not SERVER_FILE.exists():
@@ -54,7 +54,7 @@ def prefect_server(shared_server, monkeypatch):
 @pytest.fixture
 def own_cache(tmp_path):
     """The test's tasks begin with an empty cache, in this folder."""
-    from holdsup.tasks.store import stored_at
+    from holdsup.tasks.cache.store import stored_at
 
     with stored_at(str(tmp_path / "cache")):
         yield tmp_path / "cache"
@@ -66,7 +66,7 @@ def pytest_unconfigure():
     if SERVER_FILE.exists():
         import psutil
 
-        from holdsup.tasks.child import end
+        from holdsup.tasks.servers.child import end
 
         pid = json.loads(SERVER_FILE.read_text())["pid"]
         end([psutil.Process(pid)] if psutil.pid_exists(pid) else [])

@@ -4,7 +4,7 @@ from holdsup.flows.prepare import prepare
 from holdsup.flows.protocol import checked_plan, run_protocol
 from holdsup.flows.study import Study
 from holdsup.kernels.findings import AuditResult
-from holdsup.tasks.progress import Meter, metered
+from holdsup.tasks.tracking.progress import Meter, metered
 
 
 def run_stages(frame, **settings):

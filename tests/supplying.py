@@ -5,8 +5,8 @@ from holdsup.flows.learners import black_box, check_learners
 from holdsup.flows.prepare import prepare
 from holdsup.flows.study import Study
 from holdsup.kernels.sample.features import encode
+from holdsup.tasks.cache.store import load, put
 from holdsup.tasks.saved_model import from_python, placeholder
-from holdsup.tasks.store import load, put
 
 
 def explained(frame, model, *, as_file=False, **settings):

@@ -10,9 +10,9 @@ from matplotlib.figure import Figure
 from holdsup.flows.stages import stage
 from holdsup.kernels.findings import Finding, StageResult
 from holdsup.report.blocks import Plot, Section
-from holdsup.tasks.caching import cached
+from holdsup.tasks.cache.caching import cached
+from holdsup.tasks.cache.store import load
 from holdsup.tasks.fanout import fan_out
-from holdsup.tasks.store import load
 
 TINY_P = 3.3e-111
 

@@ -11,7 +11,7 @@ from types import ModuleType
 
 from ...kernels.findings import StageResult
 from ...kernels.threads import one_thread
-from ...tasks.progress import meter
+from ...tasks.tracking.progress import meter
 from ..context import Context
 from ..session import current_session
 from ..study import STAGES, Study

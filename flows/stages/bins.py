@@ -17,8 +17,8 @@ from ...kernels.sample import Sample
 from ...kernels.seeding import seed_for
 from ...kernels.uplift import screen
 from ...tasks import fanout
+from ...tasks.cache.store import load
 from ...tasks.stages import bins as tasks
-from ...tasks.store import load
 from ..context import Context
 from ..folds import over_folds
 from ..learners import check_learners

@@ -13,9 +13,9 @@ from ...kernels.pairs.result import Interactions, ranking, summarise
 from ...kernels.pairs.vote import usual_draws
 from ...kernels.sample import Sample
 from ...tasks import fanout
+from ...tasks.cache.store import Handle, load, put
 from ...tasks.stages import interactions as tasks
 from ...tasks.stages.samples import thinned
-from ...tasks.store import Handle, load, put
 from ..context import Context
 from ..learners import FITTED_ROWS, black_box, black_box_notes, check_learners, learner_of, learners_of
 from ..notes import sampled

@@ -16,8 +16,8 @@ from ...kernels.mixture.search import subset_count
 from ...kernels.model.term import Subset
 from ...kernels.sample import Sample
 from ...tasks import fanout
+from ...tasks.cache.store import Handle, load
 from ...tasks.stages import mixture as tasks
-from ...tasks.store import Handle, load
 from ..context import Context
 from ..folds import over_folds
 from ..notes import sampled

@@ -17,11 +17,11 @@ from ...kernels.sample import Sample
 from ...kernels.sample.splits import Folds
 from ...kernels.targets.link import Forecast
 from ...tasks import fanout
-from ...tasks.caching import Cached
+from ...tasks.cache.caching import Cached
+from ...tasks.cache.store import Handle, load
 from ...tasks.model_folder import model_files
 from ...tasks.stages import models as tasks
 from ...tasks.stages.samples import thinned
-from ...tasks.store import Handle, load
 from ..context import Context
 from ..folds import over_folds
 from ..learners import check_learners, learners_of

@@ -13,8 +13,8 @@ from ...kernels.recommend.screen import Candidates, combine
 from ...kernels.sample import Sample
 from ...kernels.sample.splits import thin
 from ...tasks import fanout
+from ...tasks.cache.store import Handle, load, put
 from ...tasks.stages import recommend as tasks
-from ...tasks.store import Handle, load, put
 from ..context import Context
 from ..folds import over_folds
 from ..learners import black_box, black_box_notes, learners_of

@@ -16,8 +16,8 @@ from ...kernels.regions.refits import FOLDS, SearchPlan
 from ...kernels.regions.result import FeatureRegions, summarise
 from ...kernels.sample import Sample
 from ...tasks import fanout
+from ...tasks.cache.store import Handle, load
 from ...tasks.stages import regions as tasks
-from ...tasks.store import Handle, load
 from ..context import Context
 from ..folds import over_folds
 from ..learners import black_box, black_box_notes, check_learners, learners_of

@@ -12,9 +12,9 @@ from ...kernels.representations.formulas import Formula, usual_formulas
 from ...kernels.representations.protocol import Protocol, Refutation
 from ...kernels.sample import Sample
 from ...tasks import fanout
+from ...tasks.cache.store import load
 from ...tasks.stages import representations as tasks
 from ...tasks.stages.samples import thinned
-from ...tasks.store import load
 from ..context import Context
 from ..folds import over_folds
 from ..notes import sampled

@@ -11,9 +11,9 @@ from ...kernels.seeds.result import summarise
 from ...kernels.seeds.scoring import independent_units
 from ...kernels.seeds.stability import seeds_from
 from ...tasks import fanout
+from ...tasks.cache.store import Handle, load, put
 from ...tasks.stages import seeds as tasks
 from ...tasks.stages.samples import fit_learner, thinned
-from ...tasks.store import Handle, load, put
 from ..context import Context
 from ..learners import FITTED_ROWS, black_box_notes, check_learners, learner_of, learners_of
 from ..notes import sampled

@@ -6,8 +6,8 @@ from ...kernels.attribution.groups import completed, correlated
 from ...kernels.attribution.layers import Layers, in_blocks
 from ...kernels.learners.probed import Probed
 from ...kernels.sample.splits import thin
-from ..caching import cached
-from ..store import Handle, load
+from ..cache.caching import cached
+from ..cache.store import Handle, load
 
 
 @cached

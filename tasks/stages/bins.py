@@ -8,8 +8,8 @@ from ...kernels.cyclical.result import examine
 from ...kernels.findings import Finding
 from ...kernels.sample.splits import Fold
 from ...kernels.uplift import screen
-from ..caching import cached
-from ..store import Handle, load
+from ..cache.caching import cached
+from ..cache.store import Handle, load
 
 
 @cached

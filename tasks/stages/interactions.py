@@ -12,9 +12,9 @@ from ...kernels.model.term import Pair
 from ...kernels.pairs import magnitude, shape
 from ...kernels.pairs.screen import PairTests, screen
 from ...kernels.sample.splits import Fold, Folds
-from ..caching import cached
-from ..digest import code_digest, digest
-from ..store import Handle, load, put, storage, write
+from ..cache.caching import cached
+from ..cache.digest import code_digest, digest
+from ..cache.store import Handle, load, put, storage, write
 from .samples import fit_learner
 
 

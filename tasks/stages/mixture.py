@@ -6,8 +6,8 @@ from ...kernels.mixture import held_out
 from ...kernels.mixture.confirm import Examined, MixturePlan, examine
 from ...kernels.model.term import Subset
 from ...kernels.sample.splits import Fold
-from ..caching import cached
-from ..store import Handle, load
+from ..cache.caching import cached
+from ..cache.store import Handle, load
 
 
 @cached

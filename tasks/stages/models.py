@@ -14,8 +14,8 @@ from ...kernels.readable.model import ReadableModel
 from ...kernels.readable.plan import Spec
 from ...kernels.sample.splits import Fold
 from ...kernels.targets.link import Forecast
-from ..caching import cached
-from ..store import Handle, load
+from ..cache.caching import cached
+from ..cache.store import Handle, load
 
 
 @cached

@@ -10,8 +10,8 @@ from ...kernels.recommend import classical, screen, subcohorts
 from ...kernels.recommend.confirm import Confirmation, confirm_in
 from ...kernels.recommend.rules import Rules
 from ...kernels.sample.splits import Fold
-from ..caching import cached
-from ..store import Handle, load, put
+from ..cache.caching import cached
+from ..cache.store import Handle, load, put
 
 
 @cached

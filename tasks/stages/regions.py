@@ -7,8 +7,8 @@ from ...kernels.regions.confirm import SplitTest, confirm
 from ...kernels.regions.partition import Partition
 from ...kernels.regions.refits import Claims, Found, SearchPlan
 from ...kernels.sample.splits import Fold, Folds
-from ..caching import cached
-from ..store import Handle, load
+from ..cache.caching import cached
+from ..cache.store import Handle, load
 
 
 @cached

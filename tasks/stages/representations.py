@@ -5,8 +5,8 @@ import numpy as np
 from ...kernels.representations import audit
 from ...kernels.representations.protocol import Protocol
 from ...kernels.sample.splits import Fold
-from ..caching import cached
-from ..store import Handle, load
+from ..cache.caching import cached
+from ..cache.store import Handle, load
 
 
 @cached

@@ -2,8 +2,8 @@
 
 from ...kernels.learners import Learner
 from ...kernels.sample.splits import thin
-from ..caching import cached
-from ..store import Handle, load, put
+from ..cache.caching import cached
+from ..cache.store import Handle, load, put
 
 
 def thinned(data: Handle, rows: int, seed: int) -> Handle:

@@ -4,8 +4,8 @@ import numpy as np
 
 from ...kernels.learners import Learner
 from ...kernels.seeds import scoring
-from ..caching import cached
-from ..store import Handle, load
+from ..cache.caching import cached
+from ..cache.store import Handle, load
 
 
 @cached

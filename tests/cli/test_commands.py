@@ -11,7 +11,7 @@ from holdsup.flows.study import Study
 from holdsup.flows.study_file import load_study
 from holdsup.kernels.findings import AuditResult, Finding, StageResult
 from holdsup.kernels.portfolio import credit_portfolio
-from holdsup.tasks.progress import Progress
+from holdsup.tasks.tracking.progress import Progress
 
 
 @pytest.fixture(autouse=True)

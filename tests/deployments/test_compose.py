@@ -16,9 +16,9 @@ import yaml
 from commands import BIN, SMALL, ask, eventually, findings_in, small_table, started
 
 from holdsup.flows.study import Study
-from holdsup.tasks.child import free_port
 from holdsup.tasks.faults import Fault
-from holdsup.tasks.sources import fetch
+from holdsup.tasks.servers.child import free_port
+from holdsup.tasks.tables.sources import fetch
 
 pytestmark = pytest.mark.service
 ROOT = Path(__file__).parents[2]

@@ -6,9 +6,10 @@ from commands import BIN, SMALL, ask, small_table, started
 
 from holdsup import flows
 from holdsup.kernels.errors import InputError
-from holdsup.tasks import runners, store
-from holdsup.tasks.child import alive, free_port
+from holdsup.tasks.cache import store
 from holdsup.tasks.faults import Fault
+from holdsup.tasks.servers import runners
+from holdsup.tasks.servers.child import alive, free_port
 
 dask = pytest.importorskip("dask")
 distributed = pytest.importorskip("distributed")

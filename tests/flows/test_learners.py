@@ -191,7 +191,7 @@ def test_a_missing_file_a_folder_and_a_pickle_are_refused(tmp_path):
 def test_an_mlflow_model_is_found_by_its_folder_or_its_name_in_the_registry(binary, tmp_path, monkeypatch):
     import mlflow
 
-    from holdsup.tasks.mlflow_store import open_client, tracking_uri
+    from holdsup.tasks.tracking.mlflow_store import open_client, tracking_uri
 
     X, y = binary
     model = lightgbm.LGBMClassifier(n_estimators=10, n_jobs=1, verbose=-1).fit(X, y)

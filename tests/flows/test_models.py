@@ -16,7 +16,7 @@ from holdsup.kernels.readable.model import ReadableModel
 from holdsup.report import render
 from holdsup.report.figures import house_style
 from holdsup.report.sections.models import section
-from holdsup.tasks.store import put
+from holdsup.tasks.cache.store import put
 
 LIGHT = {"effort": "quick", "learners": [{"family": "lightgbm", "params": {"num_iterations": 20}}]}
 SETTINGS = {"ordinal": {"order": ["low", "middle", "high"]}, "survival": {"event": "event", "horizon": 0.5}}

@@ -21,9 +21,11 @@ from holdsup.cli.main import main
 from holdsup.flows.study_file import load_study
 from holdsup.kernels.errors import InputError
 from holdsup.kernels.findings import StageResult
-from holdsup.tasks import caching, fanout, mlflow_store, store
+from holdsup.tasks import fanout
+from holdsup.tasks.cache import caching, store
 from holdsup.tasks.faults import Fault, IncompleteAudit
 from holdsup.tasks.saved_model import named_model
+from holdsup.tasks.tracking import mlflow_store
 
 ATTEMPTS = []
 OPERATING = Path(__file__).parents[2] / "docs/operating.md"
@@ -308,7 +310,7 @@ def test_with_the_disk_full_the_message_says_so_and_the_work_is_kept(audit, monk
         with pytest.raises(Fault, match="The disk is full"):
             audit(workers=1)
     with monkeypatch.context() as patch:
-        patch.setattr("holdsup.tasks.outputs._write", full)
+        patch.setattr("holdsup.tasks.outputs.folder._write", full)
         with pytest.raises(Fault, match="The disk is full"):
             audit()
     assert not list(Path("out").glob("*"))

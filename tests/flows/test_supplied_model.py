@@ -268,7 +268,7 @@ def test_a_custom_binary_loss_is_explained_on_its_log_odds(family, tmp_path):
 def test_a_pipeline_and_a_python_model_are_loaded_from_mlflow(tmp_path):
     import mlflow
 
-    from holdsup.tasks.mlflow_store import open_client, tracking_uri
+    from holdsup.tasks.tracking.mlflow_store import open_client, tracking_uri
 
     model = pipeline().fit(X, Y)
 

@@ -7,10 +7,10 @@ from readable import KINDS
 
 from holdsup.kernels import InputError
 from holdsup.kernels.findings import AuditResult, DataSummary, StageResult
-from holdsup.tasks.formats import audit_files
 from holdsup.tasks.model_folder import load_model, model_files
+from holdsup.tasks.outputs.formats import audit_files
 from holdsup.tasks.tables.recipe import Recipe
-from holdsup.tasks.tracking import AUDIT, Tracker
+from holdsup.tasks.tracking.mlflow_runs import AUDIT, Tracker
 
 SAVED = Path(__file__).parents[1] / "fixtures" / "format1"
 

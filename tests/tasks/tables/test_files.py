@@ -18,8 +18,8 @@ from holdsup.kernels.errors import InputError
 from holdsup.kernels.portfolio import credit_portfolio
 from holdsup.kernels.sample.estimator_input import fitted_input, new_input
 from holdsup.kernels.sample.features import as_frame, decode, describe, encode
-from holdsup.tasks.sources import fetch
 from holdsup.tasks.tables import read_table
+from holdsup.tasks.tables.sources import fetch
 
 LONG = [*range(10**17, 10**17 + 200), None]
 

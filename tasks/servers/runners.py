@@ -12,12 +12,12 @@ from uuid import uuid4
 
 from joblib import cpu_count
 
-from ..kernels.errors import InputError
-from . import store
+from ...kernels.errors import InputError
+from ..cache import store
+from ..cache.digest import code_digest
+from ..faults import Fault
+from ..home import folder
 from .child import Child
-from .digest import code_digest
-from .faults import Fault
-from .home import folder
 
 _WORKER_SECONDS = 120
 

@@ -9,9 +9,9 @@ from typing import Any
 
 import pandas as pd
 
-from ..kernels.findings import VERDICTS, AuditResult, Finding, StageResult
-from .digest import digest
-from .formats import json_bytes, labelled, plain
+from ...kernels.findings import VERDICTS, AuditResult, Finding, StageResult
+from ..cache.digest import digest
+from ..outputs.formats import json_bytes, labelled, plain
 
 _LONGEST_VALUE = 5000
 _MOST_VERDICT_TAGS = 50

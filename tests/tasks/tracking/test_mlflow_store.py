@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 from holdsup.kernels.errors import InputError
-from holdsup.tasks import mlflow_store
 from holdsup.tasks.faults import Fault
-from holdsup.tasks.servers import Server, find_server, serve_lock
+from holdsup.tasks.servers.connection import Server, find_server, serve_lock
+from holdsup.tasks.tracking import mlflow_store
 
 
 @pytest.fixture(scope="module")

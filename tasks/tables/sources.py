@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Protocol
 
 import pandas as pd
 
-from ..kernels.errors import InputError
-from ..kernels.sample.features import EXACT_INTEGERS
-from .faults import Fault
+from ...kernels.errors import InputError
+from ...kernels.sample.features import EXACT_INTEGERS
+from ..faults import Fault
 
 if TYPE_CHECKING:
-    from .tables.raw import RawTable
-    from .tables.reading import Rules
+    from .raw import RawTable
+    from .reading import Rules
 
 
 class Source(Protocol):
@@ -37,10 +37,10 @@ def fetch(study: Source, rules: "Rules | None" = None) -> "pd.DataFrame | RawTab
 
 
 def _from_files(pattern: str, rules: "Rules | None") -> "RawTable":
-    from .tables.files import joined, load, load_each
-    from .tables.names import within
-    from .tables.raw import RawTable
-    from .tables.reading import Rules, drop_filler, read
+    from .files import joined, load, load_each
+    from .names import within
+    from .raw import RawTable
+    from .reading import Rules, drop_filler, read
 
     if Path(pattern).exists() or not glob.has_magic(pattern):
         return load(pattern)
@@ -110,7 +110,7 @@ def _password(study: Source) -> str | None:
             raise InputError("The variable that `password_env` names is not set. Export it first.")
         return os.environ[study.password_env]
     if study.password_secret:
-        from .servers import read_secret
+        from ..servers.connection import read_secret
 
         return read_secret(study.password_secret)
     return None

@@ -9,13 +9,13 @@ from collections.abc import Callable
 from functools import cached_property, update_wrapper
 from typing import Any, Generic, ParamSpec, TypeVar
 
-from ..kernels.errors import InputError
-from ..kernels.threads import one_thread
+from ...kernels.errors import InputError
+from ...kernels.threads import one_thread
+from ..faults import disk_is_full
+from ..guest import borrowed_environment
+from ..sealing import Sealed, sealing
 from . import store
 from .digest import code_digest, digest
-from .faults import disk_is_full
-from .guest import borrowed_environment
-from .sealing import Sealed, sealing
 
 P = ParamSpec("P")
 R = TypeVar("R")

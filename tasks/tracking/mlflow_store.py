@@ -12,13 +12,13 @@ from typing import Any
 
 import psutil
 
-from ..kernels.errors import InputError
-from .child import alive
-from .digest import digest
-from .guest import borrowed_environment
-from .home import folder, migrating
+from ...kernels.errors import InputError
+from ..cache.digest import digest
+from ..guest import borrowed_environment
+from ..home import folder, migrating
+from ..servers.child import alive
+from ..servers.connection import public, same_address, served
 from .mlflow_upkeep import keep_up
-from .servers import public, same_address, served
 
 DEFAULT_PORT = 5000
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..kernels.findings import AuditResult, Finding, StageResult
+from ...kernels.findings import AuditResult, Finding, StageResult
 
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@]")
 _NUMBER = re.compile(r"[+-]?\d*\.?\d+([eE][+-]?\d+)?")

@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from ..kernels.errors import InputError, unknown_name
-from .formats import csv_bytes
-from .tables.files import load
-from .tables.names import within
-from .tables.reading import Rules, read
+from ...kernels.errors import InputError, unknown_name
+from ..outputs.formats import csv_bytes
+from .files import load
+from .names import within
+from .reading import Rules, read
 
 _FEWEST_ROWS = 20
 

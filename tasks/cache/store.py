@@ -22,10 +22,10 @@ import cloudpickle
 import fsspec
 from fsspec.implementations.local import LocalFileSystem
 
-from ..kernels.errors import InputError
+from ...kernels.errors import InputError
+from ..faults import Fault
+from ..home import folder
 from .digest import code_digest, digest
-from .faults import Fault
-from .home import folder
 
 SUFFIX = ".holdsup"
 _MEMO_BYTES = 2**30

@@ -7,8 +7,8 @@ from pydantic import ValidationError
 
 from holdsup.flows.study import Study
 from holdsup.kernels.errors import InputError
-from holdsup.tasks.sources import fetch
 from holdsup.tasks.tables import read_table
+from holdsup.tasks.tables.sources import fetch
 
 
 @pytest.fixture

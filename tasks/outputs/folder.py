@@ -13,8 +13,8 @@ from typing import Any
 
 from filelock import FileLock
 
-from ..kernels.errors import InputError
-from .home import folder
+from ...kernels.errors import InputError
+from ..home import folder
 
 _MANIFEST = ".holdsup-files.json"
 _STAGING = ".holdsup-staging"

@@ -11,7 +11,7 @@ from uuid import uuid4
 import fsspec
 from filelock import FileLock, Timeout
 
-from ..kernels.errors import InputError
+from ...kernels.errors import InputError
 from .store import SUFFIX, local_path
 
 DEFAULT_GB = 10.0

@@ -15,11 +15,11 @@ from urllib.parse import urlsplit
 import httpx
 from filelock import FileLock, Timeout
 
-from ..kernels.errors import InputError
+from ...kernels.errors import InputError
+from ..faults import Fault
+from ..guest import quiet_libraries
+from ..home import folder, home
 from .child import Child, free_port
-from .faults import Fault
-from .guest import quiet_libraries
-from .home import folder, home
 
 _DRAIN_SECONDS = 30
 

@@ -8,8 +8,8 @@ import pandas as pd
 import pytest
 
 from holdsup.kernels.errors import InputError
-from holdsup.tasks.formats import csv_bytes, json_bytes
-from holdsup.tasks.outputs import check_folder, publish
+from holdsup.tasks.outputs.folder import check_folder, publish
+from holdsup.tasks.outputs.formats import csv_bytes, json_bytes
 
 FIRST = {"report.html": b"1", "bins/a.csv": b"1", "bins/b.csv": b"1", "model/m.json": b"1"}
 

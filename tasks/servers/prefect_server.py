@@ -1,4 +1,7 @@
-"""Prefect's server on a loopback port: `python -m holdsup.tasks.prefect_server PORT temporary|full`."""
+"""Prefect's server on a loopback port.
+
+`python -m holdsup.tasks.servers.prefect_server PORT temporary|full` runs it.
+"""
 
 import asyncio
 import gc
@@ -8,7 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from .home import migrating
+from ..home import migrating
 
 
 def migrate(home: Path) -> None:

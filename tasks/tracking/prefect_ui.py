@@ -22,7 +22,7 @@ from prefect.events import emit_event
 from prefect.exceptions import ObjectNotFound
 from prefect.states import Crashed
 
-from ..kernels.findings import AuditResult
+from ...kernels.findings import AuditResult
 from .progress import Progress
 
 CHANGE_EVENT = "holdsup.findings.changed"

@@ -1,6 +1,7 @@
 """Helper processes that end with their owner, even if it is killed outright.
 
-`python -m holdsup.tasks.child OWNER MODULE ARGUMENTS` runs a module beside a thread that watches the owner.
+`python -m holdsup.tasks.servers.child OWNER MODULE ARGUMENTS` runs a module beside a thread that watches the
+owner.
 """
 
 import atexit
@@ -18,9 +19,9 @@ from pathlib import Path
 
 import psutil
 
-from .faults import Fault
-from .guest import NO_TELEMETRY, past_the_proxy
-from .home import folder
+from ..faults import Fault
+from ..guest import NO_TELEMETRY, past_the_proxy
+from ..home import folder
 
 _GRACE_SECONDS = 8
 _START_SECONDS = 600

@@ -9,7 +9,7 @@ from contextlib import closing
 from importlib import metadata, resources
 from pathlib import Path
 
-from .faults import Fault
+from ..faults import Fault
 
 # Where MLflow keeps the address of artifacts.
 _ADDRESSES = [

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from holdsup.flows.study import Study
-from holdsup.tasks.digest import digest
-from holdsup.tasks.store import Handle
+from holdsup.tasks.cache.digest import digest
+from holdsup.tasks.cache.store import Handle
 
 
 @dataclass
@@ -78,5 +78,5 @@ def test_a_fitted_attribute_counts_and_a_remembered_property_does_not():
 
 def test_another_process_finds_the_same_digest():
     value = "[{'a', 'b', 'c', 'd'}, pd.DataFrame({'x': ['u', None]})]"
-    code = f"import pandas as pd; from holdsup.tasks.digest import digest; print(digest({value}))"
+    code = f"import pandas as pd; from holdsup.tasks.cache.digest import digest; print(digest({value}))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == digest(eval(value))

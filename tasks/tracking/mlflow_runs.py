@@ -16,13 +16,13 @@ from urllib.parse import urlsplit
 
 import pandas as pd
 
-from ..kernels.findings import AuditResult, DataSummary, StageResult
+from ...kernels.findings import AuditResult, DataSummary, StageResult
+from ..cache.digest import code_digest, versions
+from ..faults import Fault, disk_is_full
+from ..outputs.formats import findings_table, stage_tables
+from ..servers.connection import public
 from . import mlflow_records as records
 from . import mlflow_store
-from .digest import code_digest, versions
-from .faults import Fault, disk_is_full
-from .formats import findings_table, stage_tables
-from .servers import public
 
 P = ParamSpec("P")
 R = TypeVar("R")

@@ -104,6 +104,6 @@ def versions() -> dict[str, str]:
 @cache
 def code_digest() -> str:
     """The kernels' and the tasks' source, and the libraries below them."""
-    root = Path(__file__).parent.parent
+    root = Path(__file__).parents[2]
     files = sorted(path for layer in ("kernels", "tasks") for path in (root / layer).rglob("*.py"))
     return digest([versions(), [(path.relative_to(root).as_posix(), path.read_bytes()) for path in files]])

@@ -9,11 +9,12 @@ from fsspec.implementations.memory import MemoryFileSystem
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from holdsup.kernels.errors import InputError
-from holdsup.tasks import cache_size, caching, store
-from holdsup.tasks.caching import cached
+from holdsup.tasks.cache import caching, store
+from holdsup.tasks.cache import size as cache_size
+from holdsup.tasks.cache.caching import cached
+from holdsup.tasks.cache.store import load, put
 from holdsup.tasks.fanout import fan_out, run
-from holdsup.tasks.progress import Meter, metered
-from holdsup.tasks.store import load, put
+from holdsup.tasks.tracking.progress import Meter, metered
 
 pytestmark = pytest.mark.usefixtures("own_cache")
 

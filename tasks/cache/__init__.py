@@ -1,0 +1,1 @@
+"""Results and samples kept by content, so that no task is computed twice."""
