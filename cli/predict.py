@@ -18,11 +18,19 @@ def command(
     out: Annotated[
         Path, typer.Option("--out", metavar="FILE", help="The CSV file to write.", show_default=False)
     ],
+    horizon: Annotated[
+        float | None,
+        typer.Option(
+            metavar="TIME",
+            help="The time by which a survival model gives risk. By default, the audit's.",
+            show_default=False,
+        ),
+    ] = None,
 ) -> None:
     """Score new rows with a saved readable model."""
     from ..tasks.predicting import score_file
 
-    scored = score_file(model.expanduser(), data.expanduser(), out.expanduser())
+    scored = score_file(model.expanduser(), data.expanduser(), out.expanduser(), horizon)
     for note in scored.notes:
         terminal.say(note)
     terminal.say(f"Wrote {out}: {scored.rows:,} rows, with {', '.join(scored.columns)}.")

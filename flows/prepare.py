@@ -9,24 +9,27 @@ import pandas as pd
 
 from ..kernels.errors import InputError
 from ..kernels.findings import ColumnRole, DataSummary, Finding
+from ..kernels.model.scale import better_scale, with_variance
 from ..kernels.sample import Sample
 from ..kernels.sample.copies import duplicate_groups
 from ..kernels.sample.features import Feature, encode
 from ..kernels.sample.leakage import find_leaks
 from ..kernels.sample.splits import holdout
-from ..tasks.tables import Source, roles, rows
+from ..kernels.targets import Amount, Continuous
+from ..tasks.tables import Source, identifiers, intervals, roles, rows
 from ..tasks.tables.circles import first_position, on_circle
+from ..tasks.tables.events import named_as_censoring, plainly_censored
 from ..tasks.tables.names import match_name, match_names
 from ..tasks.tables.reading import Rules, Table, read
 from ..tasks.tables.recipe import Recipe
 from ..tasks.tables.sources import fetch
-from ..tasks.tables.targets import build_target
+from ..tasks.tables.targets import build_target, scale_role
 from .naming import study_name
 from .study import Study
 
-_SINGLE = ("target", "event", "group", "time", "weight", "treatment")
+_SINGLE = ("target", "event", "group", "time", "weight", "treatment", "exposure", "start")
 _ASKED = ("treatment", "modifiers", "monotone")
-_BY_TIME = "the latest rows are kept back, and no fold trains on the future"
+_BY_TIME = "models are scored on the latest rows, and no fold trains on the future"
 Roles = dict[str, ColumnRole]
 
 
@@ -58,13 +61,27 @@ def prepare(data: Source | None, study: Study) -> Prepared:
     typed = _read(data, study)
     table, notes, readings = typed.frame, typed.notes, typed.recipe.columns
     study = _resolve(study, list(table.columns))
-    typed.refuse_limits([study.target, study.time, study.weight, *study.cyclical])
+    typed.refuse_limits(
+        [study.target, study.time, study.weight, study.exposure, study.start, *study.cyclical]
+    )
     if study.model:
         typed.refuse_limits(typed.limits)
     study = _with_value_labels(study, readings[study.event or study.target].codes)
     table, without_target = rows.usable(table, study.target, study.event, study.weight, notes)
-    built = build_target(table[study.target], table.get(study.event), study.positive, study.order)
-    study = study.model_copy(update={"positive": built.positive, "order": built.order})
+    table = rows.at_risk(table, study.target, study.start, study.exposure, notes)
+    built = build_target(
+        table[study.target],
+        table.get(study.event),
+        study.positive,
+        study.order,
+        censored=study.censored,
+        start=table.get(study.start),
+        exposure=table.get(study.exposure),
+        link=study.link,
+    )
+    if study.event and not study.start:
+        intervals.refuse_unnamed_start(table, study.target, {study.event, *study.keep, *study.drop})
+    study = study.model_copy(update={key: getattr(built, key) for key in ("positive", "order", "censored")})
     for name, period in study.cyclical.items():
         special = tuple(study.special.get(name, ()))
         positions = on_circle(table[name], period, special)
@@ -73,12 +90,14 @@ def prepare(data: Source | None, study: Study) -> Prepared:
 
     given = {role.name: role for role in built.roles}
     features, spare = _assign(table, study, given, typed.limits)
+    groups = _groups(table, study, features, spare, given)
+    features = [feature for feature in features if given[feature.name].role != "group"]
     sample = Sample(
         encode(table, features),
         tuple(features),
         built.target,
         rows.weights(table[study.weight]) if study.weight else np.ones(len(table)),
-        _groups(table, study, spare, given),
+        groups,
         rows.times(table[study.time]) if study.time else None,
     )
     sample.target.horizon(study.horizon, study.target)
@@ -86,8 +105,9 @@ def prepare(data: Source | None, study: Study) -> Prepared:
     sample = _with_copies_grouped(sample, {name for leak in leakage for name in leak.features}, notes)
     train, test = (sample.take(part) for part in holdout(sample, study.seed))
     rows.check_split(train, test)
+    sample = _on_its_scale(sample, study, given)
     notes += _overlap_notes(sample, train, test)
-    if few := train.dependence.few_clusters:
+    if few := sample.dependence.few_clusters:
         notes.append(
             f"The tests rest on only {few} independent groups or times, so even a large effect may not hold. "
             "A finer --group or --time gives them more power."
@@ -104,7 +124,21 @@ def prepare(data: Source | None, study: Study) -> Prepared:
         holdout_rows=len(test),
         notes=notes,
     )
-    return Prepared(sample, summary, leakage, study, typed.recipe.restricted_to(sample.features))
+    recipe = typed.recipe.restricted_to(sample.features, sample.target.inputs)
+    return Prepared(sample, summary, leakage, study, recipe)
+
+
+def _on_its_scale(sample: Sample, study: Study, given: Roles) -> Sample:
+    """A number gets its link, if that is open, and the variance that goes with it."""
+    target = sample.target
+    open_to_choice = isinstance(target, Continuous) and study.link == "auto" and target.y.min() >= 0
+    if open_to_choice:
+        target = better_scale(sample, study.seed)
+    elif isinstance(target, Amount):
+        target = with_variance(sample, study.seed)
+    if isinstance(target, Amount | Continuous):
+        given[study.target] = scale_role(study.target, target, bool(open_to_choice))
+    return sample.with_target(target)
 
 
 def _read(data: Source | None, study: Study) -> Table:
@@ -112,6 +146,7 @@ def _read(data: Source | None, study: Study) -> Table:
     group = [study.group] if study.group and study.group != study.time else []
     lenient = [*study.drop, *study.categorical, *group, *labels, *([study.event] if study.event else [])]
     numeric = [study.time, study.weight, study.event and study.target, *study.cyclical, *study.special]
+    numeric += [study.exposure, study.start]
     rules = Rules(
         lenient,
         study.categorical,
@@ -126,11 +161,13 @@ def _read(data: Source | None, study: Study) -> Table:
 
 def _with_value_labels(study: Study, codes: dict[str, str]) -> Study:
     """The outcome's levels may be named by their codes, and of 0 and 1 the event is still 1."""
-    usual = "1" if codes.keys() == {"0", "1"} and not study.order else None
+    said = study.order or study.censored or study.exposure or study.link != "auto"
+    flag = study.event and (named_as_censoring(study.event) or plainly_censored(list(codes.values())))
+    usual = "1" if codes.keys() == {"0", "1"} and not said and not flag else None
     positive = usual if study.positive is None else study.positive
     codes = {code: label for code, label in codes.items() if code not in codes.values()}
-    order = [codes.get(level, level) for level in study.order]
-    return study.model_copy(update={"positive": codes.get(positive or "", positive), "order": order})
+    named = {key: [codes.get(level, level) for level in getattr(study, key)] for key in ("order", "censored")}
+    return study.model_copy(update={"positive": codes.get(positive or "", positive)} | named)
 
 
 def _resolve(study: Study, columns: list[str]) -> Study:
@@ -159,11 +196,9 @@ def _resolve(study: Study, columns: list[str]) -> Study:
     return study.model_copy(update={"name": study_name(study)})
 
 
-def _assign(
-    table: pd.DataFrame, study: Study, given: Roles, limits: dict[str, tuple[float, ...]]
-) -> tuple[list[Feature], list[pd.Series]]:
-    """The features, and the columns set aside that might tie rows together. Fills in `given`."""
-    asked = {
+def _asked(study: Study) -> set[str]:
+    """The columns that the study names as features."""
+    return {
         *study.keep,
         *study.categorical,
         *study.cyclical,
@@ -171,6 +206,13 @@ def _assign(
         *study.modifiers,
         *study.monotone,
     }
+
+
+def _assign(
+    table: pd.DataFrame, study: Study, given: Roles, limits: dict[str, tuple[float, ...]]
+) -> tuple[list[Feature], list[pd.Series]]:
+    """The features, and the columns set aside that might tie rows together. Fills in `given`."""
+    asked = _asked(study)
     design = {
         study.weight: ("weight", "sampling weights"),
         study.time: ("time", _BY_TIME),
@@ -213,20 +255,44 @@ def _assign(
     return features, spare
 
 
-def _groups(table: pd.DataFrame, study: Study, spare: list[pd.Series], given: Roles) -> np.ndarray | None:
+def _groups(
+    table: pd.DataFrame, study: Study, features: list[Feature], spare: list[pd.Series], given: Roles
+) -> np.ndarray | None:
+    """Codes of the rows that belong together. The column that shows it gets its role in `given`."""
     if study.group:
         return rows.groups(table[study.group])
     # Where there is a time, it already stands for any date.
     column = roles.repeated_identifier([c for c in spare if not study.time or roles.named_as_identifier(c)])
-    if column is None:
-        return None
-    if study.time and table[study.time].groupby(column, observed=True).nunique().max() > 1:
+    named = column is not None and roles.named_as_identifier(column)
+    if study.start and not named:
+        if name := intervals.subject(table.drop(columns=study.drop), study.start, study.target):
+            return _grouped_by(table, name, study, given)
+        if (chains := intervals.chained(table[study.start], table[study.target])) is not None:
+            why = "; a row that starts where the row above it stops is the same subject"
+            given[study.start] = replace(given[study.start], reason=given[study.start].reason + why)
+            return chains
+    if column is None or not (named or given[str(column.name)].reason == roles.IDENTIFIER):
+        names = [feature.name for feature in features]
+        free = [name for name in names if name not in _asked(study)]
+        if (hidden := identifiers.by_structure(table[names], free)) is not None:
+            column = hidden
+    return None if column is None else _grouped_by(table, str(column.name), study, given)
+
+
+def _grouped_by(table: pd.DataFrame, name: str, study: Study, given: Roles) -> np.ndarray:
+    column = table[name]
+    if (
+        study.time
+        and not study.start
+        and table[study.time].groupby(column, observed=True).nunique().max() > 1
+    ):
         raise InputError(
             f"{column.name!r} looks like an identifier whose rows a split by time would part. Name it in "
             "--group to keep them together, or in --drop to split by time alone."
         )
     reason = f"its {column.nunique():,} values repeat, so their rows stay together (--drop ignores it)"
-    given[str(column.name)] = ColumnRole(str(column.name), "group", reason)
+    stays = given[name].role != roles.ASIDE and (name in _asked(study) or not identifiers.coded(column))
+    given[name] = ColumnRole(name, f"{given[name].role} and group" if stays else "group", reason)
     return roles.group_codes(column)
 
 
@@ -267,7 +333,10 @@ def _with_copies_grouped(sample: Sample, leaks: set[str], notes: list[str]) -> S
 
 def _overlap_notes(sample: Sample, train: Sample, test: Sample) -> list[str]:
     if late := len(sample) - len(train) - len(test):
-        return [f"{late:,} rows are unused: their groups train, and they are later than the holdout's start."]
+        return [
+            f"In the models' scores, {late:,} rows are on neither side: their groups train, and they are "
+            "later than the holdout's start."
+        ]
     if train.time is not None and test.time is not None and train.time.max() > test.time.min():
         return [
             "The groups live through the same period, so splits are by group alone. Tests allow for both."

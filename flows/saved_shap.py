@@ -149,7 +149,13 @@ def _with_outcome(
     return Sample(
         encode(X[~again].loc[table.index], features),
         tuple(features),
-        build_target(column["target"], column.get("event"), settings.positive, settings.order).target,
+        build_target(
+            column["target"],
+            column.get("event"),
+            settings.positive,
+            settings.order,
+            censored=settings.censored,
+        ).target,
         rows.weights(column["weight"]) if "weight" in column else np.ones(len(table)),
         rows.groups(column["group"]) if "group" in column else None,
         rows.times(column["time"]) if "time" in column else None,

@@ -7,7 +7,13 @@ from ..kernels.findings import VERDICTS, DataSummary, Finding
 from ..kernels.targets import Target
 
 ABSENT = "–"
-METRICS = {"auc": "AUC", "r2": "R²", "c_index": "C-index", "rps": "ranked probability score"}
+METRICS = {
+    "auc": "AUC",
+    "r2": "R²",
+    "d2": "deviance explained",
+    "c_index": "C-index",
+    "rps": "ranked probability score",
+}
 
 
 def number(value: float | None, digits: int = 3, *, signed: bool = False) -> str:
@@ -69,7 +75,7 @@ def target_of(data: DataSummary) -> type[Target]:
 
 
 def ratio(link: float) -> float:
-    """The odds or hazard ratio of a difference on the link scale."""
+    """The ratio of odds, hazards or means for a difference on the link scale."""
     return math.inf if link > 700 else math.exp(link)
 
 
@@ -86,7 +92,7 @@ def effect(link: float, data: DataSummary, interval: Sequence[float] | None = No
 
 
 def multiplied(data: DataSummary) -> str:
-    """What a ratio multiplies: the odds or the hazard. Empty for a continuous target."""
+    """What a ratio multiplies: the odds, hazard, mean or rate. Empty where effects add."""
     return (target_of(data).ratio or "").removesuffix(" ratio")
 
 

@@ -26,7 +26,7 @@ FLAGS = "flags"
 
 def model_files(model: ReadableModel, recipe: Recipe) -> dict[str, bytes]:
     """By their path below the output folder. There is no input example, which would be a user's row."""
-    saved = model.to_json(recipe=TypeAdapter(Recipe).dump_python(recipe.restricted_to(model.features)))
+    saved = model.to_json(recipe=TypeAdapter(Recipe).dump_python(recipe.restricted_to(model.inputs)))
     python = platform.python_version()
     environments = {"virtualenv": "python_env.yaml", "conda": "conda.yaml"}
     flavour = {"loader_module": __name__, "data": FILE, "env": environments, "python_version": python}
@@ -53,15 +53,18 @@ def model_files(model: ReadableModel, recipe: Recipe) -> dict[str, bytes]:
 
 def _signature(model: ReadableModel) -> dict[str, Any]:
     from mlflow.models import ModelSignature
-    from mlflow.types.schema import AnyType, ColSpec, Schema
+    from mlflow.types.schema import AnyType, ColSpec, ParamSchema, ParamSpec, Schema
 
     # MLflow refuses whole numbers for a double, and codes for a string. The model checks each column itself.
-    inputs = [ColSpec(AnyType(), feature.name) for feature in model.features]
+    inputs = [ColSpec(AnyType(), feature.name) for feature in model.inputs]
     outputs = [
         ColSpec("double" if dtype.kind == "f" else "string", str(name))
         for name, dtype in model.example().assign(**{FLAGS: ""}).dtypes.items()
     ]
-    return ModelSignature(Schema([*inputs]) if inputs else None, Schema([*outputs])).to_dict()
+    params = [ParamSpec(name, "double", value) for name, value in model.link.settings.items()]
+    return ModelSignature(
+        Schema([*inputs]) if inputs else None, Schema([*outputs]), ParamSchema(params) if params else None
+    ).to_dict()
 
 
 def model_file(path: str | Path) -> Path:
@@ -102,7 +105,13 @@ class SavedModel:
     def __init__(self, model: ReadableModel, recipe: Recipe) -> None:
         self.model, self.recipe = model, recipe
 
-    def predict(self, model_input: Source, params: Any = None) -> pd.DataFrame:
+    def at(self, horizon: float | None) -> "SavedModel":
+        """With risk at another time within follow-up. None keeps the audit's."""
+        return SavedModel(self.model.at(horizon), self.recipe)
+
+    def predict(
+        self, model_input: Source, params: Any = None, *, horizon: float | None = None
+    ) -> pd.DataFrame:
         """Score rows.
 
         Parameters
@@ -110,7 +119,9 @@ class SavedModel:
         model_input
             A pandas, polars or Arrow table, or a file. Columns are matched by name.
         params
-            Unused. MLflow passes it.
+            MLflow's way to pass `horizon`, as `{"horizon": 60}`.
+        horizon
+            The time by which a survival model gives risk. By default, the audit's.
 
         Returns
         -------
@@ -118,7 +129,8 @@ class SavedModel:
             For each row, the outputs and `flags`, which says what did not fit and is otherwise empty.
         """
         raw = load(model_input)
-        outputs = self.score(raw)[0]
+        horizon = (params or {}).get("horizon") if horizon is None else horizon
+        outputs = self.at(horizon).score(raw)[0]
         for note in raw.notes if raw.is_file else ():
             warnings.warn(note, stacklevel=2)
         index: Any = getattr(model_input, "index", None)
@@ -126,7 +138,9 @@ class SavedModel:
 
     def score(self, raw: RawTable) -> tuple[pd.DataFrame, list[str]]:
         """The outputs, and a sentence for each kind of flag. `raw` may be any chunk of a table."""
-        rows = replay(raw, self.model.features, self.recipe)
+        rows = replay(raw, self.model.inputs, self.recipe)
+        for name in self.model.link.inputs:
+            rows.flag(rows.values[name].isna(), f"{name}: missing", f"have no {name!r}, so no prediction.")
         outputs = self.model.predict(rows.values) if len(rows.values) else self.model.example().iloc[:0]
         outputs[FLAGS] = pd.array(rows.flags, dtype="str")
         return outputs, rows.notes

@@ -20,10 +20,10 @@ class Scored(NamedTuple):
     notes: list[str]
 
 
-def score_file(model: Path, data: Path, out: Path) -> Scored:
+def score_file(model: Path, data: Path, out: Path, horizon: float | None = None) -> Scored:
     """Writes the rows of `data` as they came, with the model's outputs beside them."""
     _check_out(out, {"the rows to score": data, "the model": model_file(model)})
-    saved = load_model(model)
+    saved = load_model(model).at(horizon)
     raw = load(data)
     cells = raw.cells
     if cells.empty:

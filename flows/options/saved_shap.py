@@ -36,6 +36,8 @@ class SavedShap(ScreenOptions):
     """The target's levels from lowest to highest. It makes the target ordinal."""
     positive: str | None = None
     """The label that counts as the event."""
+    censored: list[str] = Field(default_factory=list)
+    """The event column's codes for censoring, if it has more than two."""
     group: str | None = None
     """The outcome table's column of groups, whose rows are not independent."""
     time: str | None = None

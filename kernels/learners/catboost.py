@@ -10,7 +10,7 @@ from ..sample import Sample
 from ..targets import Target
 from . import Model, Trainer
 from .catboost_trees import Columns, Margin, as_model
-from .scaling import standard_labels
+from .scaling import margin_slopes, standard_labels
 from .settings import by_position, check_loss, refuse_early_stopping
 
 # A split on a combination of categories could not be read as a tree, and would have to be probed.
@@ -27,7 +27,12 @@ _WITHOUT_EFFECT = (
     *("cat_features", "verbose", "silent", "eval_metric", "custom_metric", "custom_loss", "use_best_model"),
     *("train_dir", "save_snapshot", "snapshot_file", "input_borders", "output_borders"),
 )
-_LOSSES = {"logistic": ("Logloss", "CrossEntropy"), "squared": ("RMSE",), "log-hazard": ("Cox",)}
+_LOSSES = {
+    "logistic": ("Logloss", "CrossEntropy"),
+    "squared": ("RMSE",),
+    "log": ("Poisson",),
+    "log-hazard": ("Cox",),
+}
 _OBJECTIVES = {"logistic": "Logloss", "squared": "RMSE"}
 _STAGES = 4
 
@@ -57,11 +62,11 @@ def bind(sample: Sample, params: dict[str, Any]) -> Trainer:
         # CatBoost shows a custom loss only blocks of rows, so each stage of trees fits one Newton step.
         models, eta = [], np.zeros(len(sample))
         for rounds in filter(len, np.array_split(np.arange(settings["iterations"]), _STAGES)):
-            at = target.working(eta, weights)
-            curvature = np.maximum(at.curvature, weights * at.curvature.mean() / 4)
+            slope, curvature = margin_slopes(target, weights)(eta)
+            curvature = np.maximum(curvature, weights * curvature.mean() / 4)
             own = {"loss_function": "RMSE", "iterations": len(rounds), "random_seed": seed + len(models)}
-            models.append(grow(at.residual / curvature, curvature / curvature.mean(), **own))
+            models.append(grow(-slope / curvature, curvature / curvature.mean(), **own))
             eta = eta + Margin(models[-1:], columns)(sample.X)
-        return as_model(Margin(models, columns), sample)
+        return as_model(Margin(models, columns), sample, shift, scale)
 
     return train

@@ -11,7 +11,7 @@ from ..sample import Sample
 from ..targets import Target
 from ..trees import Forest, read_model
 from . import Trainer
-from .scaling import rescaled, standard_labels
+from .scaling import margin_slopes, rescaled, standard_labels
 from .settings import by_position, check_loss, in_standard_units, refuse_early_stopping
 
 DEFAULTS = {
@@ -45,7 +45,11 @@ _FIXED = {
 }
 # The sample says which columns are categories, and nothing is evaluated or ranked.
 _WITHOUT_EFFECT = ("categorical_feature", "eval_metric", "importance_type", "silent")
-_LOSSES = {"logistic": ("binary", "cross_entropy"), "squared": ("regression", "regression_l2", "l2", "mse")}
+_LOSSES = {
+    "logistic": ("binary", "cross_entropy"),
+    "squared": ("regression", "regression_l2", "l2", "mse"),
+    "log": ("poisson", "gamma", "tweedie"),
+}
 _UNITS = {"lambda_l1": 1, "max_delta_step": 1, "min_gain_to_split": 2}
 _OBJECTIVES = {"logistic": "binary", "squared": "regression"}
 
@@ -92,8 +96,7 @@ def objective_of(target: Target, weights: np.ndarray) -> tuple[str, Any]:
     """LightGBM's name for the target's loss, and its derivatives where LightGBM has none."""
     if target.objective:
         return _OBJECTIVES[target.objective], None
-    slopes = target.boosting(weights)
-    return "none", lambda eta, _: slopes(eta)
+    return "none", margin_slopes(target, weights)
 
 
 def grow(settings: dict[str, Any], rows: lightgbm.Dataset, slopes: Any = None) -> lightgbm.Booster:

@@ -1,5 +1,6 @@
 """Boosters keep labels in single precision and penalise in the target's units, so they fit a standard one."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +14,7 @@ from ..trees import Forest
 def standard_labels(target: Target, weights: np.ndarray) -> tuple[np.ndarray, float, float]:
     """The labels to fit, and the shift and scale that take a margin back to the link scale."""
     if target.objective != "squared":
-        return target.y, 0.0, 1.0
+        return target.y, 0.0 if target.objective else target.start(weights), 1.0
     shift, scale = target.start(weights), target.unit(weights)
     return (target.y - shift) / scale, shift, scale
 
@@ -24,15 +25,20 @@ def rescaled(forest: Forest, shift: float, scale: float) -> Forest:
     return replace(forest, nodes=nodes, offset=shift + scale * forest.offset)
 
 
+def margin_slopes(target: Target, weights: np.ndarray) -> Callable[..., tuple[np.ndarray, np.ndarray]]:
+    """A custom objective: from a booster's margin, which starts at 0, to the loss's two derivatives."""
+    slopes, start = target.boosting(weights), target.start(weights)
+    return lambda margin, *_: slopes(start + margin.astype(float))
+
+
 def newton_step(target: Target, weights: np.ndarray) -> tuple[np.ndarray, float, float]:
-    """Labels, shift and scale for a plain regression: one Newton step from the constant model.
+    """Labels, shift and scale for a plain regression, which put its predictions near the link scale.
 
     The labels are the outcome itself, rescaled, for a binary or continuous target, and give log-rank-like
-    splits for survival. The step puts predictions near the link scale.
+    splits for survival.
     """
-    start, unit = target.start(weights), target.unit(weights)
-    at = target.working(start + 0 * weights, weights)
-    return at.residual / weights / max(at.curvature.mean(), 1e-9) / unit, start, unit
+    unit = target.unit(weights)
+    return target.step(weights) / unit, target.start(weights), unit
 
 
 def calibration(sample: Sample, scores: np.ndarray) -> tuple[float, float]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from ..errors import InputError, unknown_name
 from ..sample import Sample
-from ..targets import Target
+from ..targets import Amount, Target
 from .columns import feature_of
 
 MONOTONE, INTERACTIONS = "monotone_constraints", "interaction_constraints"
@@ -23,7 +23,11 @@ def needs_binary(name: str, target: Target) -> None:
 
 def check_loss(given: Any, target: Target, names: Mapping[str, Collection[str]]) -> None:
     """`names` are the library's for each objective, or else scale. Another loss would change the scale."""
-    if given is not None and given not in names.get(target.objective or target.scale, ()):
+    allowed = names.get(target.objective or target.scale, ())
+    if isinstance(target, Amount):
+        # Least squares is every regressor's default, and so says nothing of the link.
+        allowed = (*names["log"], *names["squared"])
+    if given is not None and given not in allowed:
         raise InputError(
             f"The loss {given!r} does not model a {target.kind} target in {target.scale}. Leave the setting "
             "out, since the target decides the loss."

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,8 @@ HAZARD_SCALE = "log-hazard"
 # How many standard errors better another reading of missing values must fit, for the model to be refused.
 _BETTER_FIT = 4.0
 # Even a loss that weighs the classes equally leaves a Brier score of 0.25 or less.
+# Least squares can predict a mean of zero or less, which has no log. This share of the mean stands for it.
+_LOWEST_MEAN = 0.01
 _WORST_BRIER = 0.3
 
 Margin = Forest | Probed
@@ -124,7 +127,8 @@ class Supplied(ABC):
         elif target.objective:
             inverse = _MEANS.get(link)
         elif target.scale.startswith("log") and target.scale != HAZARD_SCALE:
-            inverse = {"identity": _log, "square": _log_square}.get(link)
+            floor = _LOWEST_MEAN * np.exp(target.start(rows.weights))
+            inverse = {"identity": partial(_log, floor, 1), "square": partial(_log, floor, 2)}.get(link)
         else:
             inverse, link = None, link if link == "hazard" else "score"
 
@@ -142,16 +146,8 @@ def _square(x: np.ndarray) -> np.ndarray:
     return x * np.abs(x)
 
 
-def _log(x: np.ndarray) -> np.ndarray:
-    if (x <= 0).any():
-        raise InputError(
-            "The model predicts means of zero or less, which have no log. Train it with a log link."
-        )
-    return np.log(x)
-
-
-def _log_square(x: np.ndarray) -> np.ndarray:
-    return 2 * _log(x)
+def _log(floor: float, power: int, x: np.ndarray) -> np.ndarray:
+    return np.log(np.maximum(np.maximum(x, 0) ** power, floor))
 
 
 _MEANS = {"log": np.exp, "square": _square, "logistic": expit}

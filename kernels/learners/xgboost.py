@@ -10,7 +10,7 @@ from ..sample import Sample
 from ..targets import Target
 from ..trees import Forest, read_model
 from . import Trainer
-from .scaling import rescaled, standard_labels
+from .scaling import margin_slopes, rescaled, standard_labels
 from .settings import (
     INTERACTIONS,
     MONOTONE,
@@ -45,6 +45,7 @@ _WITHOUT_EFFECT = (
 _LOSSES = {
     "logistic": ("binary:logistic", "binary:logitraw", "reg:logistic"),
     "squared": ("reg:squarederror",),
+    "log": ("count:poisson", "reg:gamma", "reg:tweedie"),
     "log-hazard": ("survival:cox",),
 }
 _UNITS = {"reg_alpha": 1, "max_delta_step": 1, "gamma": 2}
@@ -81,11 +82,11 @@ def bind(sample: Sample, params: dict[str, Any]) -> Trainer:
         labels, shift, scale = standard_labels(target, sample.weights)
         rows.set_label(labels)
         chosen = in_standard_units(settings, _UNITS, scale) | {"seed": seed, "nthread": 1, "verbosity": 0}
-        slopes, own = target.boosting(sample.weights), None
+        own = None
         if target.objective:
             chosen["objective"] = _OBJECTIVES[target.objective]
         else:
-            chosen["base_score"], own = 0.0, lambda eta, _: slopes(eta.astype(float))
+            chosen["base_score"], own = 0.0, margin_slopes(target, sample.weights)
         forest = read_model(grow(chosen, rows, rounds, own))
         return rescaled(replace(forest, inputs=replace(forest.inputs, missing=missing)), shift, scale)
 

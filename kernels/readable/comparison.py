@@ -92,7 +92,7 @@ def _calibration(test: Sample, link: Link, forecast: Forecast) -> dict[str, floa
         )
     return {
         "calibration_slope": float(slope),
-        "mean_predicted": float(np.average(forecast.expected, weights=test.weights)),
+        "mean_predicted": link.predicted(test.target, forecast.expected, test.weights),
         "mean_observed": link.observed(test.target, test.weights),
     }
 
@@ -109,7 +109,7 @@ def _groups(test: Sample, link: Link, forecast: Forecast) -> pd.DataFrame:
             ends.append(end)
     found = []
     for group, rows in enumerate(np.split(order, ends[1:]), start=1):
-        weights = test.weights[rows]
-        predicted = np.average(forecast.expected[rows], weights=weights)
-        found.append((group, len(rows), predicted, link.observed(test.target.take(rows), weights)))
+        target, weights = test.target.take(rows), test.weights[rows]
+        predicted = link.predicted(target, forecast.expected[rows], weights)
+        found.append((group, len(rows), predicted, link.observed(target, weights)))
     return pd.DataFrame(found, columns=["group", "rows", "predicted", "observed"])

@@ -24,8 +24,10 @@ class ReadableFit(TermFit):
 
     def model(self, target: str = "", horizon: float | None = None) -> ReadableModel:
         sample = self.fit.sample
-        link = sample.target.link(self.fit.eta, sample.weights, horizon)
-        return self.saved(target, link, np.r_[self.fit.intercept, self.fit.coef[1:]][None])
+        others = (self.of(sample.with_target(other), self.entries) for other in sample.target.competing)
+        fits = [self.fit, *(other.fit for other in others)]
+        link = sample.target.joint_link(np.column_stack([fit.eta for fit in fits]), sample.weights, horizon)
+        return self.saved(target, link, np.array([np.r_[fit.intercept, fit.coef[1:]] for fit in fits]))
 
     def saved(self, target: str, link: Link, coef: np.ndarray) -> ReadableModel:
         """`coef` is (sums, columns of the design), the intercept first."""

@@ -33,6 +33,8 @@ def decomposed(shared: ReadableFit, decomposition: Decomposition, target: str = 
     Each term departs from them as far as that question's rows ask, so a rare grade borrows from the rest.
     """
     fit, sample = shared.fit, shared.fit.sample
+    if not sample.target.informative():
+        return shared.model(target)  # One grade, as the earliest rows may have, leaves no question to ask.
     trend = fit.eta - fit.intercept
     blocks = {key: fit.columns(key) for key in shared.entries}
     sums = []

@@ -1,7 +1,7 @@
 """A fitted readable model, and its saved form: plain JSON with a version."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -32,9 +32,9 @@ class FittedTerm(Term):
 
 @dataclass(frozen=True)
 class ReadableModel:
-    """Intercepts plus terms, through a link. There is one sum, except in an ordinal decomposition.
+    """Intercepts plus terms, through a link. There is one sum, and one for each competing outcome.
 
-    `features` are only those that a term uses.
+    An ordinal decomposition has one for each question. `features` are only those that a term uses.
     """
 
     target: str
@@ -65,15 +65,31 @@ class ReadableModel:
                 sums[start : start + _BLOCK] += term.effect(block)
         return self.link.forecast(sums)
 
+    @property
+    def inputs(self) -> tuple[Feature, ...]:
+        """The columns that `predict` reads: the features, and those of the link, such as an exposure."""
+        return (*self.features, *(Feature(name, "number") for name in self.link.inputs))
+
+    def at(self, horizon: float | None) -> Self:
+        """With risk at another time. None keeps the saved one."""
+        return replace(self, link=self.link.at(horizon))
+
+    def without_competing(self) -> Self:
+        """Only the sums of the target itself, to describe. It cannot forecast."""
+        own = len(self.link.questions) or 1
+        terms = tuple(replace(term, coefficients=term.coefficients[:own]) for term in self.terms)
+        return replace(self, intercepts=self.intercepts[:own], terms=terms)
+
     def predict(self, table: Any) -> pd.DataFrame:
         """One row of outputs for each row. Columns are matched by name, and others are ignored."""
         table = as_frame(table)
-        forecast = self.forecast(self.encoded(table), len(table))
-        return pd.DataFrame(self.link.outputs(forecast), index=table.index)
+        values = by_name(encode(table, self.inputs), self.inputs)
+        outputs = self.link.outputs_given(self.forecast(values, len(table)), values)
+        return pd.DataFrame(outputs, index=table.index)
 
     def example(self) -> pd.DataFrame:
         """The outputs for a row in which everything is missing."""
-        return self.predict(pd.DataFrame(np.nan, index=[0], columns=[f.name for f in self.features]))
+        return self.predict(pd.DataFrame(np.nan, index=[0], columns=[f.name for f in self.inputs]))
 
     def to_json(self, **beside: Any) -> str:
         """`beside` are further keys of the file, which `from_json` passes over."""

@@ -7,13 +7,24 @@ import pandas as pd
 
 from ..errors import InputError
 from ..labels import level_name
+from .amount import Amount, Rate
 from .base import Target, Working
 from .binary import Binary
 from .continuous import Continuous
 from .ordinal import Ordinal
 from .survival import Survival
 
-__all__ = ["Binary", "Continuous", "Ordinal", "Survival", "Target", "Working", "infer_target"]
+__all__ = [
+    "Amount",
+    "Binary",
+    "Continuous",
+    "Ordinal",
+    "Rate",
+    "Survival",
+    "Target",
+    "Working",
+    "infer_target",
+]
 
 
 def infer_target(y: Any) -> Target:

@@ -70,6 +70,20 @@ class Target(ABC):
     def link(self, eta: np.ndarray, weights: np.ndarray, horizon: float | None) -> Link:
         """With the cut points or the baseline hazard that suit `eta` best."""
 
+    def joint_link(self, sums: np.ndarray, weights: np.ndarray, horizon: float | None) -> Link:
+        """The link of a whole model. `sums` is (rows, any): eta, and then an eta for each of `competing`."""
+        return self.link(sums[:, 0], weights, horizon)
+
+    @property
+    def competing(self) -> list["Target"]:
+        """Other outcomes of the same rows, which a forecast needs a model of too."""
+        return []
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """The numeric columns that a forecast needs beside the features."""
+        return ()
+
     @abstractmethod
     def views(self) -> dict[str, View]:
         """What a leak could give away, by its name in a sentence."""
@@ -143,6 +157,11 @@ class Target(ABC):
 
         return slopes
 
+    def step(self, weights: np.ndarray) -> np.ndarray:
+        """(rows,) labels whose plain regression lies near eta less `start`: one Newton step from there."""
+        at = self.working(np.full(len(self), self.start(weights)), weights)
+        return at.residual / weights / max(at.curvature.mean(), 1e-9)
+
     def dispersion(self, eta: np.ndarray, weights: np.ndarray, spent: float = 0.0) -> float:
         """What the loss is divided by to be a negative log-likelihood. `spent` is parameters per row."""
         return 1.0
@@ -165,12 +184,16 @@ class Target(ABC):
         """The chance that of two rows with different outcomes the higher has the higher eta: the AUC."""
         from .concordance import concordance  # numba is slow to import, and checking a table needs none
 
-        return concordance(*self._ordering(), eta, weights)
+        slot, observed, first = self._ordering()
+        return concordance(slot, observed, eta, weights, first)
 
-    def _ordering(self) -> tuple[np.ndarray, np.ndarray]:
-        """Ranks from the highest outcome down, and whether each outcome was observed."""
-        return np.unique(-self.y, return_inverse=True)[1], np.ones(len(self))
+    def _ordering(self) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+        """Ranks from the highest outcome down, whether each was observed, and the first that it could be."""
+        return np.unique(-self.y, return_inverse=True)[1], np.ones(len(self)), None
 
-    def pieces(self, most: int = 3) -> list[tuple[np.ndarray, "Target"]]:
-        """(rows, target) for each part of the outcome in which one eta is assumed to act alike."""
+    def pieces(self, most: int = 3, fewest: int = 3) -> list[tuple[np.ndarray, "Target"]]:
+        """(rows, target) for each part of the outcome in which one eta is assumed to act alike.
+
+        There are `fewest` where the outcome has so many distinct parts, and up to `most` in a large sample.
+        """
         return []

@@ -4,13 +4,19 @@ import numba
 import numpy as np
 
 
-def concordance(slot: np.ndarray, event: np.ndarray, eta: np.ndarray, weights: np.ndarray) -> float:
-    """`slot` ranks the times. NaN when no pair can be compared."""
+def concordance(
+    slot: np.ndarray, event: np.ndarray, eta: np.ndarray, weights: np.ndarray, first: np.ndarray | None = None
+) -> float:
+    """`slot` ranks the times, and a row is at risk from its `first`. NaN when no pair can be compared."""
+    if first is not None:
+        # A copy of negative weight, censored just before a row enters, cancels it at the earlier times.
+        slot, event = np.r_[slot + 1, first], np.r_[event, np.zeros(len(event))]
+        eta, weights = np.r_[eta, eta], np.r_[weights, -weights]
     stage = 2 * slot + (event == 0)
     order = np.argsort(-stage, kind="stable")
     rank = np.unique(eta, return_inverse=True)[1] + 1
     right, pairs = _count(stage[order], rank[order], weights[order].astype(float))
-    return right / pairs if pairs else np.nan
+    return right / pairs if pairs > 1e-9 else np.nan
 
 
 @numba.njit(cache=True, nogil=True)

@@ -4,24 +4,25 @@ Breslow's rule models the log of an interval's chance of the event. That chance 
 hazard grows on, so that any two strong features seem to weaken each other.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import sparse
 from scipy.special import exprel
 
 from .base import Working
+from .spans import Spans
 
 
 @dataclass
 class _GroupedWorking(Working):
     """As in Cox's model, but each row answers for the intervals that it outlived, and for its event apart.
 
-    last: the number of intervals that a row outlived. pull, bend: its event's score and curvature.
+    outlived: the intervals that each row outlived. pull, bend: its event's score and curvature.
     """
 
     slot: np.ndarray
-    last: np.ndarray
+    outlived: Spans
     risk: np.ndarray
     jumps: np.ndarray
     pull: np.ndarray
@@ -29,16 +30,14 @@ class _GroupedWorking(Working):
 
     def _totals(self, columns: np.ndarray) -> np.ndarray:
         """(times, k): the information between the columns and each interval's own log-hazard."""
-        starts, shape = np.arange(len(self.slot) + 1), (len(self.jumps) + 1, len(self.slot))
-        leaving = sparse.csc_array((self.risk, self.last, starts), shape) @ columns
+        starts, shape = np.arange(len(self.slot) + 1), (len(self.jumps), len(self.slot))
         ending = sparse.csc_array((self.bend, self.slot, starts), shape) @ columns
-        return self.jumps[:, None] * np.cumsum(leaving[:0:-1], axis=0)[::-1] + ending[:-1]
+        return self.jumps[:, None] * Spans.totals(self.outlived.changes(self.risk), columns) + ending
 
     def _shifts(self, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each (rows, k): the intervals' means at a row's own time, and over the hazard that it outlived."""
         means = self._totals(columns) / (self._totals(np.ones((len(columns), 1))) + 1e-300)
-        outlived = np.pad(np.cumsum(means * self.jumps[:, None], axis=0), ((1, 0), (0, 0)))
-        return means[self.slot], self.risk[:, None] * outlived[self.last]
+        return means[self.slot], self.risk[:, None] * self.outlived.integral(means * self.jumps[:, None])
 
     def weigh(self, columns: np.ndarray) -> np.ndarray:
         own, outlived = self._shifts(columns)
@@ -50,12 +49,12 @@ class _GroupedWorking(Working):
 
 
 def _hazards(
-    slot: np.ndarray, event: np.ndarray, eta: np.ndarray, weights: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    spans: Spans, event: np.ndarray, eta: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, Spans, np.ndarray]:
     """Each row's relative hazard and intervals outlived, and each interval's likeliest hazard."""
-    ended, count = event > 0, slot.max() + 1
-    relative, last = np.exp(np.maximum(eta - eta.max(), -100)), slot + ~ended
-    outliving = np.cumsum(np.bincount(last, weights * relative, count + 1)[:0:-1])[::-1]
+    ended, slot, count = event > 0, spans.stop - 1, spans.count
+    relative, outlived = np.exp(np.maximum(eta - eta.max(), -100)), replace(spans, stop=spans.stop - ended)
+    outliving = outlived.at_risk(weights * relative)
     at, own, mass = slot[ended], relative[ended], weights[ended]
     # An interval that nobody outlives has an infinite hazard, and says nothing about eta.
     outliving = np.maximum(outliving, 1e-12 * np.bincount(at, mass * own, count)) + 1e-300
@@ -68,21 +67,21 @@ def _hazards(
         jumps = jumps * (1 + step)
         if np.abs(step).max() < 1e-8:
             break
-    return relative, last, jumps
+    return relative, outlived, jumps
 
 
-def working(slot: np.ndarray, event: np.ndarray, eta: np.ndarray, weights: np.ndarray) -> Working:
-    relative, last, jumps = _hazards(slot, event, eta, weights)
+def working(spans: Spans, event: np.ndarray, eta: np.ndarray, weights: np.ndarray) -> Working:
+    relative, outlived, jumps = _hazards(spans, event, eta, weights)
+    slot, risk = spans.stop - 1, weights * relative
     pull, bend = weights * event * _event_slopes(jumps[slot] * relative)
-    risk = weights * relative
-    outlived = risk * np.r_[0, np.cumsum(jumps)][last]
-    return _GroupedWorking(pull - outlived, bend + outlived, slot, last, risk, jumps, pull, bend)
+    hazard = risk * outlived.integral(jumps)
+    return _GroupedWorking(pull - hazard, bend + hazard, slot, outlived, risk, jumps, pull, bend)
 
 
-def loss(slot: np.ndarray, event: np.ndarray, eta: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    relative, last, jumps = _hazards(slot, event, eta, weights)
-    chance = np.where(event, -np.expm1(-jumps[slot] * relative), 1)
-    return relative * np.r_[0, np.cumsum(jumps)][last] - np.log(chance)
+def loss(spans: Spans, event: np.ndarray, eta: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    relative, outlived, jumps = _hazards(spans, event, eta, weights)
+    chance = np.where(event, -np.expm1(-jumps[spans.stop - 1] * relative), 1)
+    return relative * outlived.integral(jumps) - np.log(chance)
 
 
 def _event_slopes(hazard: np.ndarray) -> np.ndarray:

@@ -4,12 +4,14 @@ Each kind of target has its own link, in its own file. A link's fields are saved
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import asdict
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
 from pydantic import PlainSerializer, PlainValidator, TypeAdapter
+
+from ..errors import InputError
 
 Scorer = Callable[[np.ndarray], float]
 """From weights to the headline metric."""
@@ -47,11 +49,35 @@ class Link(ABC):
         """A name for each sum, where there are several."""
         return []
 
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """The numeric columns that `outputs_given` reads."""
+        return ()
+
+    def outputs_given(self, forecast: Forecast, values: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+        """The `outputs`, and those that need the rows' `inputs`."""
+        return self.outputs(forecast)
+
+    @property
+    def settings(self) -> dict[str, float]:
+        """The arguments of `at` that mean something here, with their saved values."""
+        return {}
+
+    def at(self, horizon: float | None) -> Self:
+        """With risk at another time. None keeps the saved one."""
+        if horizon is not None:
+            raise InputError("A horizon is for a survival model, and this is none. Leave it out.")
+        return self
+
     def scorer(self, target: Any, forecast: Forecast) -> Scorer:
         return lambda weights: target.score(forecast.eta, weights)
 
+    def predicted(self, target: Any, expected: np.ndarray, weights: np.ndarray) -> float:
+        """The mean of a forecast's `expected`."""
+        return float(np.average(expected, weights=weights))
+
     def observed(self, target: Any, weights: np.ndarray) -> float:
-        """What the mean of `expected` should be."""
+        """What `predicted` should be."""
         return float(np.average(target.y, weights=weights))
 
     def calibrated(self, target: Any) -> Any:

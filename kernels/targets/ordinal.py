@@ -112,10 +112,14 @@ class Ordinal(Target):
         observed = self.y[:, None] <= np.arange(len(self.labels) - 1)
         return float(np.average(((at_most - observed) ** 2).sum(axis=1), weights=weights))
 
-    def pieces(self, most: int = 3) -> list[tuple[np.ndarray, Target]]:
-        """Above or below a cut, for the cuts nearest to the quartiles."""
-        at_most = np.cumsum(np.bincount(self.y))[:-1] / len(self)
-        cuts = np.unique([np.abs(at_most - share).argmin() for share in (0.25, 0.5, 0.75)])
+    def pieces(self, most: int = 3, fewest: int = 3) -> list[tuple[np.ndarray, Target]]:
+        """Above or below a cut, for the cuts nearest to even quantiles. One grade alone has none."""
+        present, grade = self._grades
+        if len(present) < 2:
+            return []
+        at_most = np.cumsum(np.bincount(grade))[:-1] / len(self)
+        shares = np.arange(1, fewest + 1) / (fewest + 1)
+        cuts = present[np.unique([np.abs(at_most - share).argmin() for share in shares])]
         return [(np.arange(len(self)), Binary((self.y > cut).astype(float))) for cut in cuts]
 
 

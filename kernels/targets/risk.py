@@ -1,51 +1,126 @@
-"""The link of a survival target: from a log-hazard ratio to the risk by a horizon."""
+"""The link of a survival target: from log-hazard ratios to the cumulative incidence by a horizon."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
-from .link import Forecast, Link
+from ..errors import InputError
+from .link import Forecast, Link, Scorer
+
+_GRID_POINTS = 100
+# A saved time has this many events since the last, and is rounded unless this many rows share it.
+_FEWEST_ROWS = 5
 
 
 @dataclass(frozen=True)
 class Risk(Link):
-    """The chance of the event by `horizon`. `log_hazard` is the log cumulative hazard at a sum of 0."""
+    """The chance of the event by `horizon`, and before any competing event.
+
+    Attributes
+    ----------
+    log_hazard
+        The log cumulative hazard by the horizon, at a sum of 0.
+    times, log_hazards
+        The same on a grid, for the event and then for what competes with it. Each has its own sum. Hazards
+        are constant between the times. A model in format 1 has no grid.
+    """
 
     horizon: float
     log_hazard: float
+    times: tuple[float, ...] = ()
+    log_hazards: tuple[tuple[float, ...], ...] = ()
     kind: str = "survival"
 
+    @property
+    def settings(self) -> dict[str, float]:
+        return {"horizon": self.horizon}
+
+    def at(self, horizon: float | None) -> Self:
+        if horizon is None or horizon == self.horizon:
+            return self
+        if not self.times:
+            raise InputError(
+                f"This model was saved with the risk by {self.horizon:g} alone. Run its audit again to get "
+                "any horizon."
+            )
+        if not self.times[0] < horizon <= self.times[-1]:
+            raise InputError(
+                f"The horizon {horizon:g} is outside the model's follow-up. Give one above {self.times[0]:g} "
+                f"and up to {self.times[-1]:g}."
+            )
+        reached = np.interp(horizon, self.times, np.exp(self.log_hazards[0]))
+        return replace(self, horizon=float(horizon), log_hazard=float(np.log(reached)))
+
+    @property
+    def _competes(self) -> bool:
+        return len(self.log_hazards) > 1
+
     def forecast(self, sums: np.ndarray) -> Forecast:
-        return Forecast(sums[:, 0], -np.expm1(-np.exp(np.minimum(sums[:, 0] + self.log_hazard, 50))))
+        if not self._competes:
+            return Forecast(sums[:, 0], -np.expm1(-np.exp(np.minimum(sums[:, 0] + self.log_hazard, 50))))
+        ends = np.unique(np.minimum(self.times, self.horizon))
+        steps = np.diff([np.interp(ends, self.times, np.exp(own)) for own in self.log_hazards])
+        ratios = np.exp(np.minimum(sums, 300))
+        risk, left = np.zeros(len(sums)), np.ones(len(sums))
+        for step in steps.T:
+            hazard = ratios @ step + 1e-300
+            ending = -left * np.expm1(-hazard)
+            risk, left = risk + ending * (ratios[:, 0] * step[0] / hazard), left - ending
+        return Forecast(sums[:, 0], risk)
 
     def outputs(self, forecast: Forecast) -> dict[str, np.ndarray]:
         return {"risk": forecast.expected, "log_hazard_ratio": forecast.eta}
 
+    def scorer(self, target: Any, forecast: Forecast) -> Scorer:
+        """Beside competing events it is Wolbers' C: a row that had one is known never to have the event."""
+        if not self._competes:
+            return super().scorer(target, forecast)
+        never = replace(target, y=np.where(target.competed, np.inf, target.y), competed=None)
+        return lambda weights: never.score(forecast.expected, weights)
+
     def observed(self, target: Any, weights: np.ndarray) -> float:
-        """Kaplan and Meier's risk. NaN if the last row at risk left before the horizon."""
-        times, left = _kaplan_meier(target.y, target.event, weights)
-        if times[-1] < self.horizon and left[-1] > 1e-12:
-            return np.nan
-        return float(1 - left[np.searchsorted(times, self.horizon, side="right")])
+        """Aalen and Johansen's risk, which is Kaplan and Meier's if nothing competes."""
+        return float(self._masses(target, weights) @ self._happened(target))
 
     def metrics(self, target: Any, forecast: Forecast, weights: np.ndarray) -> dict[str, float]:
-        """Brier's score, with the rows whose state at the horizon is known standing in for the censored."""
-        times, followed = _kaplan_meier(target.y, 1 - target.event, weights, first=target.event)
-        ended = (target.y <= self.horizon) & (target.event > 0)
-        known = ended | (target.y >= self.horizon)
-        stands_for = known / followed[np.searchsorted(times, np.minimum(target.y, self.horizon))]
-        brier = np.average(stands_for * (ended - forecast.expected) ** 2, weights=weights)
-        return {"brier": float(brier) if times[-1] >= self.horizon else np.nan}
+        """Brier's score, with the rows whose state at the horizon is known standing in for the others."""
+        misses = (self._happened(target) - forecast.expected) ** 2
+        return {"brier": float(self._masses(target, weights) @ misses)}
 
     def meaning(self, target: str) -> tuple[str, str]:
-        return "risk", f"The risk is that of the event by {target} = {self.horizon:g}."
+        before = ", before any competing event (the cumulative incidence)" if self._competes else ""
+        return "risk", f"The risk is that of the event by {target} = {self.horizon:g}{before}."
+
+    def _happened(self, target: Any) -> np.ndarray:
+        return target.event * (target.y <= self.horizon)
+
+    def _masses(self, target: Any, weights: np.ndarray) -> np.ndarray:
+        """(rows,) the share of all that each stands for. NaN if the last at risk left before the horizon."""
+        slot, spans = target.spans.stop - 1, target.spans
+        ended = weights * target.ended * (target.y <= self.horizon)
+        at_risk = np.maximum(spans.at_risk(weights), 1e-300)
+        left = np.r_[1, np.cumprod(1 - np.bincount(slot, ended) / at_risk)]
+        masses = ended * (left[:-1] / at_risk)[slot]
+        entered = True if target.entry is None else target.entry < self.horizon
+        outlived = (weights - ended) * (entered & (target.y >= self.horizon))
+        if outlived.any():
+            return masses + left[-1] * outlived / outlived.sum()
+        return masses if left[-1] < 1e-12 else masses * np.nan
 
 
-def _kaplan_meier(
-    time: np.ndarray, ends: np.ndarray, weights: np.ndarray, first: np.ndarray | float = 0.0
-) -> tuple[np.ndarray, np.ndarray]:
-    """The distinct times, and the share left before each and after the last. Rows in `first` win a tie."""
-    times, slot = np.unique(time, return_inverse=True)
-    at_risk = np.cumsum(np.bincount(slot, weights)[::-1])[::-1] - np.bincount(slot, weights * first)
-    return times, np.r_[1, np.cumprod(1 - np.bincount(slot, weights * ends) / np.maximum(at_risk, 1e-300))]
+def time_grid(times: np.ndarray, ended: np.ndarray, origin: float) -> np.ndarray:
+    """Rising times from `origin` to the end of follow-up, of which none gives away one row's own."""
+    distinct, counts = np.unique(times, return_counts=True)
+    if origin:
+        digit = 10 ** np.floor(np.log10((distinct[-1] - origin) / 10))
+        origin = np.floor(origin / digit) * digit
+    events = np.sort(times[ended > 0])
+    stride = max(_FEWEST_ROWS, len(events) // _GRID_POINTS)
+    points = np.r_[events[stride - 1 :: stride], distinct[-1]]
+    digits = 10 ** np.floor(np.log10(np.maximum(points - origin, 1e-300) / 10))
+    rounded = [
+        float(f"{time:.12g}") for time in (origin, *origin + np.ceil((points - origin) / digits) * digits)
+    ]
+    shared = counts[np.searchsorted(distinct, points)] >= _FEWEST_ROWS
+    return np.unique([rounded[0], *np.where(shared, points, rounded[1:])])

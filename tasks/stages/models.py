@@ -12,6 +12,7 @@ from ...kernels.readable.description import Description, describe
 from ...kernels.readable.fitting import ReadableFit
 from ...kernels.readable.model import ReadableModel
 from ...kernels.readable.plan import Spec
+from ...kernels.sample import Sample
 from ...kernels.sample.splits import Fold
 from ...kernels.targets.link import Forecast
 from ..cache.caching import cached
@@ -69,7 +70,7 @@ def fit_recommended(
     fitted = ReadableFit.planned(load(data), specs)
     forms = grades.forms(fitted, target) if form else {}
     model = forms[form] if form else fitted.model(target, horizon)
-    return {"recommended": model} | forms, describe(model, fitted, specs)
+    return {"recommended": model} | forms, describe(model.without_competing(), fitted, specs)
 
 
 @cached
@@ -84,9 +85,20 @@ def forecast_learner(
     seed: int,
 ) -> Forecast:
     """Fit a black box. Cut points and a baseline hazard come from its eta in the inner folds."""
-    inner = load(tested).take(rows)
-    link = inner.target.link(held_out, inner.weights, horizon)
-    return link.forecast(learner.fit(load(data), seed).predict(load(holdout).X)[:, None])
+    train, inner, test = load(data), load(tested).take(rows), load(holdout)
+    others = [_in_halves(learner, inner.with_target(other), seed) for other in inner.target.competing]
+    link = inner.target.joint_link(np.column_stack([held_out, *others]), inner.weights, horizon)
+    fitted = (learner.fit(train.with_target(own), seed) for own in (train.target, *train.target.competing))
+    return link.forecast(np.column_stack([model.predict(test.X) for model in fitted]))
+
+
+def _in_halves(learner: Learner, sample: Sample, seed: int) -> np.ndarray:
+    """(rows,) eta, each half of the clusters by a fit to the other."""
+    half, eta = np.zeros(len(sample), dtype=bool), np.zeros(len(sample))
+    half[sample.dependence.units[0].subsample(len(sample) / 2, np.random.default_rng(seed))] = True
+    for own in (half, ~half):
+        eta[own] = learner.fit(sample.take(np.flatnonzero(~own)), seed).predict(sample.X[own])
+    return eta
 
 
 @cached

@@ -68,10 +68,10 @@ class Recipe:
     missing: tuple[str, ...] | None = None
     delimiter: str | None = None
 
-    def restricted_to(self, features: Sequence[Feature]) -> Self:
-        """With only these features' columns, and the codes of only the levels that they name."""
+    def restricted_to(self, features: Sequence[Feature], numbers: Sequence[str] = ()) -> Self:
+        """With only these features and further numbers, and the codes of only the levels that they name."""
         columns = {}
-        for feature in features:
+        for feature in (*features, *map(Feature, numbers)):
             if reading := self.columns.get(feature.name):
                 codes = {code: level for code, level in reading.codes.items() if level in feature.levels}
                 columns[feature.name] = replace(reading, codes=codes)

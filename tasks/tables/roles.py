@@ -14,6 +14,7 @@ from .limits import FEWEST_GROUPS, MOST_LEVELS
 from .names import words
 
 ASIDE = "set aside"
+IDENTIFIER = "an identifier"
 _ENTITY = re.compile(
     r"(patient|subject|person|participant|customer|cust|client|borrower|obligor|member|account|user|household"
     r"|family|firm|company|hospital|clinic|site|cent(er|re)|school|cluster)"
@@ -59,18 +60,14 @@ def unsuitable(column: pd.Series) -> str | None:
         if np.ptp(column) == distinct - 1 or ((steps > 0).all() and np.mean(steps == 1) > 0.9):
             return "a row number"
     if distinct >= _FEWEST_IDENTIFIERS and not _is_text(column) and _counts_runs(column, distinct):
-        return "an identifier"
+        return IDENTIFIER
     fewest = FEWEST_GROUPS if _ENTITY.fullmatch(words(column.name)) else _FEWEST_IDENTIFIERS
     if distinct >= fewest and named_as_identifier(column):
-        return "an identifier"
+        return IDENTIFIER
     if _is_text(column) and (distinct > MOST_LEVELS or distinct > max(_FEWEST_IDENTIFIERS, rows / 10)):
         if column.cat.categories[:1000].str.count(" ").to_numpy().mean() >= 2:
             return "free text"
-        return (
-            "an identifier"
-            if distinct > rows / 10
-            else f"{distinct:,} levels, over the limit of {MOST_LEVELS}"
-        )
+        return IDENTIFIER if distinct > rows / 10 else f"{distinct:,} levels, over the limit of {MOST_LEVELS}"
     return None
 
 

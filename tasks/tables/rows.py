@@ -34,6 +34,32 @@ def usable(
     return (table if keep.all() else table[keep]), without_target
 
 
+def at_risk(
+    table: pd.DataFrame, target: str, start: str | None, exposure: str | None, notes: list[str]
+) -> pd.DataFrame:
+    """The rows that have some time at risk, or some exposure. Adds to `notes`."""
+    name, use = (start, "start") if start else (exposure, "exposure")
+    if name is None:
+        return table
+    column, outcome = _filled(table[name], use), table[target]
+    for own in (column, outcome):
+        if not types.is_float_dtype(own):
+            raise InputError(f"With --{use}, {own.name!r} must hold numbers, and not labels or dates.")
+    length = outcome - column if start else column
+    if (length < 0).any():
+        fault = f"starts after its row's {target!r}" if start else "is a negative exposure"
+        raise bad_cell(column, length < 0, f"{fault}. Mend or remove that row.")
+    empty = length == 0
+    if not start and (impossible := empty & (outcome != 0)).any():
+        raise bad_cell(
+            column, impossible, f"is no exposure, yet {target!r} is not 0. Mend or remove that row."
+        )
+    if empty.any():
+        what = "time at risk" if start else "exposure"
+        notes.append(f"Rows with no {what} were left out: {empty.sum():,} of {len(table):,}.")
+    return table[~empty] if empty.any() else table
+
+
 def _filled(column: pd.Series, use: str) -> pd.Series:
     if column.isna().any():
         raise bad_cell(column, column.isna(), f"gives no {use}. Fill it in, or remove the row.")
