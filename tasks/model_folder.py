@@ -62,9 +62,8 @@ def _signature(model: ReadableModel) -> dict[str, Any]:
         for name, dtype in model.example().assign(**{FLAGS: ""}).dtypes.items()
     ]
     params = [ParamSpec(name, "double", value) for name, value in model.link.settings.items()]
-    return ModelSignature(
-        Schema([*inputs]) if inputs else None, Schema([*outputs]), ParamSchema(params) if params else None
-    ).to_dict()
+    schema: Any = ParamSchema(params) if params else None
+    return ModelSignature(Schema([*inputs]) if inputs else None, Schema([*outputs]), schema).to_dict()
 
 
 def model_file(path: str | Path) -> Path:

@@ -85,7 +85,7 @@ def _number(column: pd.Series, link: str, exposure: pd.Series | None) -> BuiltTa
         return BuiltTarget(Continuous(y), roles)
     if (y < 0).any():
         raise bad_cell(column, column < 0, "is negative, which a log link cannot model. Mend that row.")
-    _need_rows(np.count_nonzero(y), column, "above zero")
+    _need_rows(int(np.count_nonzero(y)), column, "above zero")
     if exposure is None:
         return BuiltTarget(Amount(y), roles)
     roles.append(ColumnRole(str(exposure.name), "exposure", f"the mean of {name} is in proportion to it"))
