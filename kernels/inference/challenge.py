@@ -1,28 +1,198 @@
-"""Could a term that entered the model be standing in for something else?"""
+"""Could a finding be standing in for something else?
 
-from collections.abc import Sequence
-from typing import NamedTuple
+A finding is challenged in the direction in which it entered, one-sided if that is a single one, so that a
+guard costs little on a table that does not need it. A rival joins by Neyman's C(alpha), with no refit.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 
+from ..model.bend import link_bend
 from ..model.fit import Fit
 from ..model.outcome import OutcomeModel
+from ..model.refine import FLAT_PRIOR, main_keys
 from ..model.term import Subset
+from ..proportionality import proportionality
 from .multiplicity import holm
-from .score_test import ScoreTest
+from .rivals import Rival, missing_rivals, time_rivals
+from .score_test import Combined, Scores, ScoreTest
 from .status import Evidence, Status
 
-_RIVALS_SCANNED = 12
-_RIVALS_FITTED = 3
-_DIRECTED_SHARE = 0.8
+CHALLENGE_SHARE = 0.2
+"""Of alpha. The rest is for entering by chance."""
+_MOST_LOOK_ALIKES = 12
+_BENT_LOOK_ALIKES = 3
+_DIRECTED_SHARE = 0.9
+# A bend is offered on slight evidence where it leaves half of a finding's information, else on strong.
+BEND_LEVEL, _LENIENT_BEND_LEVEL = 0.01, 0.3
+# A feature whose effect varies at this level, or one this like it, gives findings that periods only weaken.
+_VARYING_LEVEL, _RELATED = 0.01, 0.5
 
 
 class Challenge(NamedTuple):
-    """A term's p-value beside a rival, and its status if that is too large."""
+    """A finding's p-value beside a rival, and its status if that is too large."""
 
     p_value: float
     status: Status = Status.AMBIGUOUS
     rival: Subset | None = None
+    stand_ins: tuple[tuple[int, int], ...] = ()
+
+
+@dataclass(frozen=True)
+class Claim:
+    """That the outcome needs some (rows, k) `columns` of the `features`, as the test `entry` showed."""
+
+    features: Subset
+    columns: np.ndarray
+    tests: dict[str, list[int]]
+    entry: Combined
+
+    @classmethod
+    def of(cls, model: OutcomeModel, term: Subset, entry: Combined) -> Self:
+        return cls(term, *model.directions(term), entry)
+
+    @property
+    def direction(self) -> list[int]:
+        return self.tests.get(self.entry.through, [])
+
+    def p_value(self, scores: Scores) -> float:
+        """In the direction of entry, with a tenth kept for the others."""
+        directed = scores.test(self.direction).p_value
+        if len(self.direction) == 1:
+            directed = (
+                directed / 2 if directed < 1 and scores.score[self.direction[0]] * self.entry.sign > 0 else 1
+            )
+        return min(directed / _DIRECTED_SHARE, scores.combined(self.tests).p_value / (1 - _DIRECTED_SHARE), 1)
+
+    def against(self, test: ScoreTest) -> float:
+        return self.p_value(test.scores([self.columns])[0])
+
+    def with_rival(self, test: ScoreTest, columns: np.ndarray) -> tuple[Scores, Scores]:
+        """The claim's scores beside the rival's columns, and the rival's beside the claim's direction."""
+        (scores,), width = test.scores([np.column_stack([self.columns, columns])]), self.columns.shape[1]
+        theirs = range(width, len(scores.score))
+        return scores.beside(range(width), theirs), scores.beside(theirs, self.direction)
+
+
+def retested(model: OutcomeModel, fit: Fit, claim: Claim, level: float) -> Combined:
+    """A slow feature's entry, tested again beside time if only the variance over time kept it out."""
+    if claim.entry.p_value > level and claim.entry.evidence > -2 * np.log(level):
+        for rival in time_rivals(model, claim.features):
+            (scores,) = ScoreTest(fit.extend({"rival": rival.columns}, FLAT_PRIOR)).scores([claim.columns])
+            if (again := scores.combined(claim.tests)).p_value < claim.entry.p_value / 2:
+                return again._replace(p_value=2 * again.p_value, evidence=claim.entry.evidence)
+    return claim.entry
+
+
+def bend_p_value(scores: Scores) -> float:
+    return scores.combined(smoothest_first(len(scores.score))).p_value
+
+
+def smoothest_first(width: int) -> dict[str, list[int]]:
+    """The tests of a curve, whose directions run from the smoothest to the roughest."""
+    sizes = {"one bend": 1, "two bends": 2, "any curve": width}
+    return {name: list(range(k)) for k, name in sorted({min(k, width): n for n, k in sizes.items()}.items())}
+
+
+class Challenger:
+    """Puts findings of one model through every challenge that the table calls for."""
+
+    def __init__(self, model: OutcomeModel, alpha: float, check: np.ndarray | None = None) -> None:
+        """`check` has each feature's p-value against proportionality, if that is known already."""
+        self.model, self.alpha, self._check = model, alpha, check
+
+    def term(self, term: Subset, entry: Combined | None = None, candidates: int = 1) -> Challenge:
+        """The hardest challenge to a pair, in the model or not, that was picked from so many `candidates`.
+
+        A look-alike that only swaps features for near-copies is the same finding: see `stand_ins`.
+        """
+        model = self.model
+        reduced = model.without(term).fit if term in model.terms else model.fit
+        test, outside = ScoreTest(reduced), [p for p in model.pairs if p != term and p not in model.terms]
+        claim = Claim.of(model, term, entry or test.terms(model, [term])[term])
+        alike = model.alike(term, outside)
+        if "bend" in reduced.owners:
+            # A bend is a sum of the strong features' pairs. Beside it, each of them resembles the others.
+            sizes = [model.additive.part(*main_keys(j)).std() for j in range(len(model.probes))]
+            alike += sorted({*outside} - {*alike}, key=lambda p: -sizes[p[0]] * sizes[p[1]])[
+                :_BENT_LOOK_ALIKES
+            ]
+        copies = [other for other in alike if model.swaps(term, other)]
+        rivals = [Rival(model.directions(r)[0], Status.AMBIGUOUS, r) for r in alike if r not in copies][
+            :_MOST_LOOK_ALIKES
+        ]
+        rivals += missing_rivals(model, reduced, term)
+        found = self.hardest(claim, reduced, rivals, lambda fit, _: fit.without(term), candidates)
+        level = CHALLENGE_SHARE * self.alpha
+        same = [r for r in copies if claim.p_value(claim.with_rival(test, model.directions(r)[0])[0]) > level]
+        return found._replace(stand_ins=tuple(dict.fromkeys(s for r in same for s in model.swaps(term, r))))
+
+    def hardest(
+        self,
+        claim: Claim,
+        reduced: Fit,
+        rivals: Sequence[Rival],
+        reduce: Callable[[Fit, np.ndarray], Fit],
+        candidates: int,
+    ) -> Challenge:
+        """Beside the `rivals`, time, a bend of the link, and effects that are not proportional.
+
+        `reduced` is the model's fit without the claim, and `reduce` does the same to its refit to some rows.
+        """
+        test, found = ScoreTest(reduced), []
+        for rival in [*rivals, *time_rivals(self.model, claim.features)]:
+            own, theirs = claim.with_rival(test, rival.columns)
+            if rival.level is None:
+                found.append(Challenge(claim.p_value(own), rival.status, rival.term))
+            elif replace(theirs, sandwiches=[]).test().p_value <= rival.level:
+                # Left in the residuals, a strong rival would swell the sandwich.
+                beside = ScoreTest(reduced.extend({"rival": rival.columns}, FLAT_PRIOR))
+                found.append(Challenge(claim.against(beside), rival.status, rival.term))
+        if len(claim.features) > 1 and "bend" not in reduced.owners:
+            found += self._beside_a_bend(claim, test, link_bend(reduced.eta))
+        if self._pieces:
+            free = ScoreTest(reduced, [(rows, reduce(fit, rows)) for rows, fit in self._pieces])
+            related = self.model.association[list(claim.features)].max(axis=0) >= _RELATED
+            p_value = claim.against(free)
+            if (self._varying[related] <= _VARYING_LEVEL).any():
+                # Effects vary within a period too, so the finding must enter afresh.
+                p_value = max(
+                    p_value,
+                    min(
+                        free.scores([claim.columns])[0].combined(claim.tests).p_value
+                        * candidates
+                        * CHALLENGE_SHARE,
+                        1,
+                    ),
+                )
+            found.append(Challenge(p_value, Status.NOT_PROPORTIONAL))
+        return hardest(found)
+
+    def _beside_a_bend(self, claim: Claim, test: ScoreTest, bend: np.ndarray) -> list[Challenge]:
+        (alone,), (own, theirs) = test.scores([claim.columns]), claim.with_rival(test, bend)
+        kept, whole = (scores.model.diagonal()[claim.direction].sum() for scores in (own, alone))
+        level = _LENIENT_BEND_LEVEL if kept > whole / 2 else BEND_LEVEL
+        return [Challenge(claim.p_value(own), Status.BEND)] if bend_p_value(theirs) <= level else []
+
+    @cached_property
+    def _varying(self) -> np.ndarray:
+        if self._check is not None:
+            return self._check
+        model = self.model
+        return proportionality(model.sample, self.alpha, model.fit.part(*model.terms)).p_value.to_numpy(float)
+
+    @cached_property
+    def _pieces(self) -> list[tuple[np.ndarray, Fit]]:
+        """Refits in which every term may differ over follow-up or between grades, given a sign of that."""
+        target = self.model.sample.target
+        needed = target.coarse or (target.proportional and (self._varying <= self.alpha).any())
+        if needed and not len(self._varying):
+            self._varying = np.ones(len(self.model.probes))
+        return self.model.fit.in_pieces() if needed else []
 
 
 def hardest(challenges: Sequence[Challenge]) -> Challenge:
@@ -30,18 +200,18 @@ def hardest(challenges: Sequence[Challenge]) -> Challenge:
 
 
 def judged(
-    entries: Sequence[float], factor: float, challenges: Sequence[Challenge], share: float, alpha: float
+    entries: Sequence[tuple[float, float]], challenges: Sequence[Challenge], share: float, alpha: float
 ) -> list[Evidence]:
-    """For terms in their order of entry, whose p-values then were `entries`, to be multiplied by `factor`.
+    """For findings in their order of entry, with their raw and their corrected p-values then.
 
-    The challenges have their `share` of alpha. The earlier a term entered, the more of that it gets.
+    The challenges have their `share` of alpha. The earlier a finding entered, the more of that it gets.
     """
     weights = 1 / np.arange(1, len(entries) + 1)
     challenged, found = holm([own.p_value for own in challenges], weights) / share, []
-    for p_value, own, p_challenge in zip(entries, challenges, challenged, strict=True):
-        adjusted = float(min(max(p_value * factor, p_challenge), 1))
+    for (p_value, corrected), own, p_challenge in zip(entries, challenges, challenged, strict=True):
+        adjusted = float(min(max(corrected, p_challenge), 1))
         status, rival = (Status.PASSES, None) if adjusted <= alpha else (own.status, own.rival)
-        found.append(Evidence(status, p_value, adjusted, own.p_value, rival))
+        found.append(Evidence(status, p_value, adjusted, own.p_value, rival, own.stand_ins))
     return found
 
 
@@ -49,51 +219,5 @@ def left_out(p_value: float, factor: float, alpha: float, rival: Subset | None =
     """For a term outside the final model."""
     if p_value * factor <= alpha:
         return Evidence(Status.CROWDED, p_value, rival=rival)
-    return Evidence(
-        Status.EXPLAINED if rival else Status.ABSENT, p_value, min(p_value * factor, 1.0), rival=rival
-    )
-
-
-def beside_the_rest(model: OutcomeModel, reduced: Fit, pair: Subset, others: Sequence[Subset]) -> float:
-    """The pair's p-value in a fit that lacks it and holds the `others`.
-
-    If the pair is real, the others that are like it have taken up part of its shape. That part gives a
-    direction which is fixed by the fitted values and so independent of the residuals (Fisher and McAleer's
-    JA test), and one degree of freedom tells two look-alikes apart far sooner than the full test.
-    """
-    against = ScoreTest(reduced)
-    overall = against.terms(model, [pair])[pair].p_value
-    alike = model.alike(pair, others)
-    if not alike:
-        return overall
-    columns = model.additive.project(model.directions(pair)[0])
-    weighed = reduced.working.weigh(columns)
-    shape = np.linalg.lstsq(weighed.T @ columns, weighed.T @ reduced.part(*alike), rcond=1e-6)[0]
-    (scores,) = against.scores([columns @ shape[:, None]])
-    directed = scores.test().p_value / 2 if scores.score[0] > 0 else 1.0
-    return min(overall / (1 - _DIRECTED_SHARE), directed / _DIRECTED_SHARE, 1.0)
-
-
-def against_rivals(model: OutcomeModel, reduced: Fit, pair: Subset, others: Sequence[Subset]) -> Challenge:
-    """The pair's largest p-value beside a look-alike that did not enter the model."""
-    outside = [other for other in model.pairs if other != pair and other not in others]
-    nearest = model.alike(pair, outside)[:_RIVALS_SCANNED]
-    scanned = ScoreTest(reduced).terms(model, nearest)
-    rivals = sorted((r for r in nearest if scanned[r].p_value < 0.2), key=lambda r: -scanned[r].evidence)
-    beside = {rival: model.add(reduced, rival) for rival in rivals[:_RIVALS_FITTED]}
-    return hardest(
-        [Challenge(beside_the_rest(model, fit, pair, [*others, r]), rival=r) for r, fit in beside.items()]
-    )
-
-
-def without_proportionality(
-    model: OutcomeModel, reduced: Fit, term: Subset, pieces: list[tuple[np.ndarray, Fit]]
-) -> Challenge:
-    """The term's p-value when every other term may differ between the `pieces` of the reduced fit.
-
-    Main effects that fade with time, or that act on only some grades, look like interactions to a model
-    with one coefficient for all of them.
-    """
-    if not pieces:
-        return Challenge(0.0)
-    return Challenge(ScoreTest(reduced, pieces).terms(model, [term])[term].p_value, Status.NOT_PROPORTIONAL)
+    status = Status.EXPLAINED if rival else Status.ABSENT
+    return Evidence(status, p_value, min(p_value * factor, 1.0), rival=rival)

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
+from scipy.special import chdtrc, ndtri, stdtrit
 
 from ..model.fit import Fit
 
 _EXACT_LEVERAGE = 256
 _SKETCH = 64
-_MOST_LEVERAGE = 0.9
+MOST_LEVERAGE = 0.9
+_EVEN_NOISE_LEVEL = 0.05
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ class Influence:
     @cached_property
     def _leverage(self) -> np.ndarray:
         lengths = np.einsum("ij,ij->i", self._whitened, self._whitened)
-        return np.minimum(self.fit.anchor.curvature * lengths, _MOST_LEVERAGE)
+        return np.minimum(self.fit.anchor.curvature * lengths, MOST_LEVERAGE)
 
     @cached_property
     def dispersion(self) -> float:
@@ -78,11 +79,36 @@ class Influence:
         mass = clusters.totals(curvature) + 1e-300
         leverage = (clusters.totals(curvature[:, None] * self._whitened) ** 2).sum(axis=1) / mass
         by_rows = clusters.totals(curvature * self._leverage) / mass
-        growth = np.sqrt((1 - by_rows) / (1 - np.clip(leverage, by_rows, _MOST_LEVERAGE))) - 1
+        growth = np.sqrt((1 - by_rows) / (1 - np.clip(leverage, by_rows, MOST_LEVERAGE))) - 1
         return curvature * clusters.to_rows(growth * clusters.totals(self.fit.working.residual) / mass)
 
     def project(self, columns: np.ndarray) -> np.ndarray:
         return self._centred(self.fit.project(columns))
+
+    def model_variance(self, left: np.ndarray) -> np.ndarray:
+        """(k, k) of the score of projected columns, if the model is right about the noise."""
+        scaled = left * np.sqrt(self.fit.sample.weights * self.dispersion)[:, None]
+        return scaled.T @ self.fit.working.weigh(scaled)
+
+    @cached_property
+    def model_is_trusted(self) -> bool:
+        """Whether rows are independent and alike, and their noise is as the model says.
+
+        That follows from the mean where there is no dispersion. Else Glejser's test must find it even.
+        """
+        fit, sample = self.fit, self.fit.sample
+        if sample.dependence.clusterings or np.ptp(sample.weights) > 0:
+            return False
+        if fit.dispersion == 1:
+            return True
+        sizes = np.abs(fit.working.residual) / np.sqrt(fit.working.curvature + 1e-300)
+        sizes = (sizes - sizes.mean()) / (sizes.std() + 1e-300)
+        ranks = np.column_stack([sample.ranks, np.argsort(np.argsort(fit.eta)) / len(sample) - 0.5])
+        probes = np.column_stack([ranks, ranks**2 - np.square(ranks).mean(axis=0)])
+        squares = (sizes @ probes) ** 2 / (np.square(probes).sum(axis=0) + 1e-300)
+        anywhere = 2 * fit.explained((sizes * np.sqrt(fit.working.curvature))[:, None])[0]
+        p_value = min(chdtrc(1, squares.max()) * len(squares), chdtrc(fit.freedom.sum(), anywhere))
+        return bool(p_value > _EVEN_NOISE_LEVEL)
 
     def terms(self, left: np.ndarray) -> np.ndarray:
         """(rows, k): each row's term in the score of columns that the fit has been projected out of."""

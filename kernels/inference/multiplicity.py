@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 
-def simes(p_values: Sequence[float]) -> float:
+def simes(p_values: Sequence[float], weights: Sequence[float] | None = None) -> float:
     """One p-value for several tests of one hypothesis that rise and fall together (Simes, 1986)."""
-    ordered = np.sort(p_values)
-    return float(np.min(ordered * len(ordered) / np.arange(1, len(ordered) + 1), initial=1.0))
+    order = np.argsort(p_values)
+    shares = np.cumsum(np.ones(len(order)) if weights is None else np.asarray(weights)[order])
+    return float(np.min(np.asarray(p_values)[order] * shares[-1:] / shares, initial=1.0))
 
 
 def holm(p_values: Sequence[float] | np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:

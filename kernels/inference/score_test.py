@@ -2,25 +2,32 @@
 
 Each p-value is the largest that two kinds of variance give. The model's own variance fails under uneven
 noise and dependent rows. The sandwich fails when few rows carry a column, as with rare events. They fail
-on different samples, so a finding must pass under both.
+on different samples, so a finding must pass under both. The sandwich has the wild bootstrap's reference.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import chdtrc
+from scipy.special import chdtrc, chdtri
 
 from ..model.algebra import whitener
 from ..model.fit import Fit
 from ..model.outcome import OutcomeModel
 from ..model.term import Subset
+from . import exchangeable
 from .influence import Influence
 from .multiplicity import simes
+from .wild import normal_equivalent
 
 _SMALLEST_P = 1e-300
 _TERMS_AT_ONCE = 12
+# Most real effects show in the smoothest direction, so its test gets this much of the level.
+_LEADING_SHARE = 0.7
+# An effect inflates its own sandwich. Where the model's variance is trusted, the sandwich only has to catch
+# a statistic that a few rows carry, and may fall short of the model's by this factor.
+_ALLOWANCE = 1.5
 
 
 class ChiSquare(NamedTuple):
@@ -38,11 +45,12 @@ class ChiSquare(NamedTuple):
 
 
 class Combined(NamedTuple):
-    """`through` names the test with the smallest p-value."""
+    """`through` names the test that shows most, and `sign` is that of its first score."""
 
     p_value: float
     evidence: float
     through: str
+    sign: float
 
 
 @dataclass(frozen=True)
@@ -50,6 +58,7 @@ class Scores:
     """score: (k,). model, sandwiches: its (k, k) variances. size: (k,) its variance before projection.
 
     units: the fewest clusters, or rows, that a sandwich sums over.
+    terms: (units, k) what the sandwich sums, where the units are independent.
     """
 
     score: np.ndarray
@@ -57,6 +66,8 @@ class Scores:
     sandwiches: list[np.ndarray]
     size: np.ndarray
     units: int
+    terms: np.ndarray | None = None
+    allowance: float = 1.0
 
     def test(self, columns: Sequence[int] | np.ndarray | None = None) -> ChiSquare:
         """Tests the columns together, by default all. Directions that the model already spans are no df."""
@@ -70,19 +81,47 @@ class Scores:
         statistics = [float(score @ score)]
         for sandwich in self.sandwiches:
             variance = whiten.T @ sandwich[grid] @ whiten + 1e-9 * np.eye(len(score))
+            direction = np.linalg.solve(variance, score)
             # A sum of independent terms is at most their number, in units of their own squares. Only the
             # leverage corrections can take it further, and without limit once directions outnumber clusters.
-            statistics.append(min(float(score @ np.linalg.solve(variance, score)), self.units))
+            statistic = min(float(score @ direction), self.units)
+            if (
+                self.terms is not None
+                and chdtri(len(score), 0.3) < statistic < statistics[0] / self.allowance
+            ):
+                statistic = normal_equivalent(statistic, self.terms[:, chosen] @ (whiten @ direction))
+            statistics.append(statistic * self.allowance)
         p_value = max(float(chdtrc(len(score), max(min(statistics), 0))), _SMALLEST_P)
         return ChiSquare(p_value, statistics[0], len(score))
 
     def combined(self, tests: Mapping[str, Sequence[int]]) -> Combined:
-        """Several tests of one hypothesis, each of some of the columns."""
+        """Several tests of one hypothesis, each of some of the columns, the smoothest first."""
         tested = {name: own for name, columns in tests.items() if (own := self.test(columns)).df}
-        return Combined(
-            simes([own.p_value for own in tested.values()]),
-            max((own.evidence for own in tested.values()), default=0.0),
-            min(tested, key=lambda name: tested[name].p_value, default="nothing"),
+        if not tested:
+            return Combined(1.0, 0.0, "nothing", 0.0)
+        shares = [_LEADING_SHARE] + [(1 - _LEADING_SHARE) / max(len(tested) - 1, 1)] * (len(tested) - 1)
+        p_values = [own.p_value for own in tested.values()]
+        through = list(tested)[int(np.argmin(np.divide(p_values, shares)))]
+        evidence, sign = max(own.evidence for own in tested.values()), np.sign(self.score[tests[through][0]])
+        return Combined(simes(p_values, shares), evidence, through, float(sign))
+
+    def beside(self, own: Sequence[int], others: Sequence[int]) -> Self:
+        """Of the columns `own`, once `others` are in the model too (Neyman's C(alpha), with no refit)."""
+        others = [k for k in others if self.size[k] > 0]
+        scale, mix = np.sqrt(self.size[others]), np.eye(len(self.score))[list(own)]
+        whiten = (
+            whitener(self.model[np.ix_(others, others)] / np.outer(scale, scale), floor=1e-5) / scale[:, None]
+        )
+        mix[:, others] -= self.model[np.ix_(own, others)] @ whiten @ whiten.T
+        model, *sandwiches = (mix @ variance @ mix.T for variance in (self.model, *self.sandwiches))
+        terms = None if self.terms is None else self.terms @ mix.T
+        return replace(
+            self,
+            score=mix @ self.score,
+            model=model,
+            sandwiches=sandwiches,
+            size=self.size[list(own)],
+            terms=terms,
         )
 
 
@@ -90,7 +129,8 @@ class ScoreTest:
     """Tests against one fit, or against fits to pieces of the outcome whose scores add up.
 
     `pieces` pairs each fit with its rows in `sample`. Rows are clustered as in the sample.
-    With `drift`, an effect that only wanders over time counts as none.
+    With `drift`, an effect that only wanders over time counts as none, and a few large groups are compared
+    mostly within themselves. Without, a score is the plain gradient of the likelihood.
     """
 
     def __init__(
@@ -98,7 +138,13 @@ class ScoreTest:
     ) -> None:
         self.sample = fit.sample
         self._drift = drift and self.sample.dependence.blocks is not None
-        self._pieces = [(rows, Influence(own)) for rows, own in pieces] or [(slice(None), Influence(fit))]
+        influence = exchangeable.Exchangeable if drift and exchangeable.suits(self.sample) else Influence
+        self._pieces = [(rows, influence(own)) for rows, own in pieces] or [(slice(None), influence(fit))]
+        # Periods of follow-up share out the events. Cuts of one grade do not, and their variances do not add.
+        apart = sum(own.sample.target.informative() for _, own in pieces) <= self.sample.target.informative()
+        self._allowance = (
+            _ALLOWANCE if apart and all(own.model_is_trusted for _, own in self._pieces) else 1.0
+        )
 
     def test(self, columns: np.ndarray) -> ChiSquare:
         """Tests (rows, k) columns together."""
@@ -130,12 +176,13 @@ class ScoreTest:
             terms[rows] += piece.terms(left)
             if shares is not None:
                 shares[rows] += at.curvature[:, None] * left**2
-            left *= np.sqrt(weights * piece.dispersion)[:, None]
-            weighed = at.weigh(left)
             for model, span in zip(models, spans, strict=True):
-                model += left[:, span].T @ weighed[:, span]
+                model += piece.model_variance(left[:, span])
         dependence, found = self.sample.dependence, []
         for model, span in zip(models, spans, strict=True):
             sandwiches = dependence.sandwiches(terms[:, span], None if shares is None else shares[:, span])
-            found.append(Scores(score[span], model, sandwiches, size[span], dependence.fewest))
+            own = dependence.independent_totals(terms[:, span])
+            found.append(
+                Scores(score[span], model, sandwiches, size[span], dependence.fewest, own, self._allowance)
+            )
         return found

@@ -27,6 +27,10 @@ class Status(StrEnum):
     PAIR = "pair", "inconclusive", "The outcome needs this curve or the pair {rival}, and cannot say which."
     SHARED = "shared", "inconclusive", "The outcome needs a curve here or in a feature like it."
     NOT_PROPORTIONAL = "proportionality", "inconclusive", "{doubt}."
+    DRIFT = "drift", "inconclusive", "The {it} cannot be told from a shift or a drift over time."
+    BEND = "bend", "unsupported", "One bend of the link, such as a floor or a ceiling, explains this {it}."
+    IMPUTES = "imputes", "unsupported", "{first} stands in where {last} is missing, which is no interaction."
+    COPY = "copy", "unsupported", "It adds nothing to {rival}, for which it can stand in as a near-copy."
     CROWDED = "crowded", "inconclusive", "The {it} has support, but the search ended before its challenges."
     FEW_CLUSTERS = "few clusters", "inconclusive", "{clusters} groups or times are too few to test this {it}."
     NO_GAIN = "no gain", "inconclusive", "{claim}, but their cells do not clearly lower the held-out loss."
@@ -61,6 +65,7 @@ class Evidence:
 
     p_adjusted counts every candidate and every challenge. One that never faced them has none.
     rival: the features of the term that explains it, or that it cannot be told from.
+    stand_ins: (feature, near-copy) where the data cannot say which of the two the finding is about.
     """
 
     status: Status
@@ -68,6 +73,7 @@ class Evidence:
     p_adjusted: float | None = None
     p_challenge: float | None = None
     rival: tuple[int, ...] | None = None
+    stand_ins: tuple[tuple[int, int], ...] = ()
 
     def rival_names(self, names: Sequence[str]) -> list[str]:
         return [names[j] for j in self.rival or ()]
@@ -83,15 +89,23 @@ class Evidence:
         **words: object,
     ) -> Finding:
         """`names` are the sample's features, and `words` fill in the status's sentence."""
-        it = _NOUNS.get(kind, kind)
+        it, rival = _NOUNS.get(kind, kind), self.rival_names(names) or ["another term of the model"]
         usual = {
             "it": it,
-            "rival": " × ".join(self.rival_names(names)) or "another term of the model",
+            "rival": " × ".join(rival),
+            "first": rival[0],
+            "last": rival[-1],
             "doubt": f"The {it} fades once effects may differ over follow-up or between grades, and tied "
             "times are allowed for",
         }
         reason, numbers = self.status.sentence.format(**usual | words), (self.p_value, self.p_adjusted)
         details = {"status": self.status.value} | (details or {})
+        if self.stand_ins:
+            copies = {
+                names[j]: [names[k] for own, k in self.stand_ins if own == j] for j, _ in self.stand_ins
+            }
+            told = ", and ".join(f"{' or '.join(others)} for {name}" for name, others in copies.items())
+            reason, details["stand_ins"] = f"{reason[:-1]}; near-copies can stand in: {told}.", copies
         return Finding(
             kind, tuple(features), self.status.verdict, reason, effect, interval, *numbers, details
         )

@@ -11,7 +11,7 @@ from itertools import combinations
 
 import pandas as pd
 
-from ..inference.challenge import Challenge, hardest, judged, left_out, without_proportionality
+from ..inference.challenge import Challenge, Challenger, Claim, hardest, judged, left_out
 from ..inference.score_test import Combined, ScoreTest
 from ..inference.status import Evidence, Status
 from ..model.fit import Fit
@@ -170,10 +170,8 @@ class _Search:
             reduced = model.fit.without(*(s for s in self.found if set(subset) <= set(s)))
             challenges.append(self._hardest_challenge(reduced, subset))
             cells[subset] = Residuals(model.sample, reduced.eta).cell_table(self.grid, subset)
-        entries = [self.tests[subset].p_value for subset in self.found]
-        larger = dict(
-            zip(self.found, judged(entries, factor, challenges, _CHALLENGE_SHARE, alpha), strict=True)
-        )
+        entries = [(self.tests[s].p_value, self.tests[s].p_value * factor) for s in self.found]
+        larger = dict(zip(self.found, judged(entries, challenges, _CHALLENGE_SHARE, alpha), strict=True))
         twins = {own.rival: subset for subset, own in larger.items() if own.rival}
         again = [s for s in {*twins, *self.tests} if s not in self.tests or self._passes(self.tests[s])]
         tests = self.tests | ScoreTest(model.fit).terms(model, sorted({*again} - {*larger}))
@@ -195,4 +193,11 @@ class _Search:
         challenges = [
             Challenge(cleared_test(model, fit, subset).p_value, rival=r) for r, fit in beside.items()
         ]
-        return hardest([*challenges, without_proportionality(model, reduced, subset, reduced.in_pieces())])
+        larger = [s for s in self.found if set(subset) <= set(s)]
+        claim, challenger = Claim.of(model, subset, self.tests[subset]), Challenger(model, self.plan.alpha)
+        return hardest(
+            [
+                *challenges,
+                challenger.hardest(claim, reduced, [], lambda fit, _: fit.without(*larger), self.candidates),
+            ]
+        )

@@ -73,6 +73,10 @@ class Fit:
         """The design times (k, ...) coefficients."""
         return self.design @ coef
 
+    def inner(self, columns: np.ndarray) -> np.ndarray:
+        """(k, any) the information between the design and (rows, any) columns."""
+        return self.design.T @ self.anchor.weigh(columns)
+
     def whitened(self, axes: np.ndarray | None = None) -> np.ndarray:
         """(rows, any) the design in coordinates whose information is the identity, along `axes` of those."""
         axes = np.eye(len(self.coef)) if axes is None else axes
@@ -102,7 +106,7 @@ class Fit:
 
     def project(self, columns: np.ndarray) -> np.ndarray:
         """What is left of (rows, any) columns once the design is regressed out of them."""
-        shared = self.design.T @ self.anchor.weigh(columns)
+        shared = self.inner(columns)
         # Transposed, so that the product lies column by column in memory as its operands do.
         return columns - (cho_solve((self.factor, True), shared, check_finite=False).T @ self.design.T).T
 

@@ -10,6 +10,7 @@ from scipy.special import chdtrc
 
 from ..sample import Sample
 from .algebra import products
+from .bend import fitted_index, link_bend
 from .fit import Fit
 from .probes import Cells, Probes, cell_columns, model_cells, probes_for, tested_cells
 from .refine import MainEffects
@@ -18,6 +19,8 @@ from .term import Pair, Subset
 SHORTLIST = 300
 ALIKE = 0.25
 _MOST_STEPS = 3
+# Near-copies share this much of the variance of their trends.
+_NEAR_COPY = 0.9
 
 
 class OutcomeModel:
@@ -57,11 +60,33 @@ class OutcomeModel:
         other.fit, other.terms = other.mains.refine(other.fit), [*self.terms, *new]
         return other
 
-    def without(self, *terms: Subset) -> Self:
+    def without(self, *terms: Subset | str) -> Self:
         other = copy(self)
         other.fit, other.terms = self.fit.without(*terms), [own for own in self.terms if own not in terms]
         other._cuts = {key: own for key, own in self._cuts.items() if key[0] not in terms}
         return other
+
+    def with_bend(self) -> Self:
+        """With the block "bend": a spline of the other blocks' sum. `without("bend")` undoes it."""
+        other, fit = copy(self), self.fit.without("bend")
+        other.fit = fit.extend({"bend": link_bend(fitted_index(fit))})
+        return other
+
+    def copies(self, j: int) -> list[int]:
+        """The features that are near-copies of this one, as minutes and their charges are."""
+        own = self.probes[j].leading
+        near = (k for k in np.flatnonzero(self.association[j] ** 2 >= _NEAR_COPY).tolist() if k != j)
+        shared = {k: np.square(own.T @ self.probes[k].leading / len(own)) for k in near}
+        return [
+            k for k, block in shared.items() if block.size and block.sum() >= _NEAR_COPY * max(block.shape)
+        ]
+
+    def swaps(self, pair: Subset, other: Subset) -> list[tuple[int, int]]:
+        """The (feature, near-copy) that turn one pair into the other, or nothing if none do."""
+        for order in (other, other[::-1]):
+            if all(j == k or k in self.copies(j) for j, k in zip(pair, order, strict=True)):
+                return [(j, k) for j, k in zip(pair, order, strict=True) if j != k]
+        return []
 
     def directions(self, term: Subset) -> tuple[np.ndarray, dict[str, list[int]]]:
         """(rows, k) every direction in which the term is tested, and the columns of each test by name."""

@@ -49,6 +49,16 @@ class Probes:
         return self.shapes[: max(_RICH, self.curves)] + self.effect + self.raw + self.missing
 
     @property
+    def leading(self) -> np.ndarray:
+        """The trend's columns, rescaled for the rows in which they are not 0."""
+        columns = self.columns[:, self.shapes[: self.trend]]
+        return columns / np.sqrt(np.square(columns).mean(axis=0))
+
+    @property
+    def lean(self) -> list[int]:
+        return self.shapes[: self.curves] + self.effect + self.raw + self.missing
+
+    @property
     def coarse(self) -> np.ndarray:
         return self.columns[:, self.shapes[: self.curves] + self.missing]
 
@@ -89,7 +99,9 @@ def tested_cells(sides: Sequence[Probes], room: int) -> dict[str, Cells]:
     """A term's tests by name, each as the products that it tests together."""
     tests = _of_a_pair(*sides) if len(sides) == 2 else _of_a_subset(sides, room)
     distinct = {tuple(cells): name for name, cells in reversed(tests.items()) if cells}
-    return {name: list(cells) for cells, name in distinct.items()}
+    return {
+        name: list(cells) for cells, name in sorted(distinct.items(), key=lambda own: [*tests].index(own[1]))
+    }
 
 
 def _of_a_pair(a: Probes, b: Probes) -> dict[str, Cells]:
@@ -135,7 +147,7 @@ def model_cells(sides: Sequence[Probes], room: int) -> Cells:
         rich = [p.shapes[:1] + p.raw + p.missing + p.shapes[1 : p.curves] for p in sides]
         return sorted({*cells, *_within(room, rich)})
     a, b = sides
-    cells += product(a.rich, b.rich)
+    cells += product(*(side.rich if room >= _RICH**2 else side.lean for side in sides))
     cells += product(a.shapes, b.shapes[: room // max(len(a.shapes), 1)])
     cells += product(a.shapes[: room // max(len(b.shapes), 1)], b.shapes)
     return sorted(set(cells))

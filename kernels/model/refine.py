@@ -31,6 +31,7 @@ _SPARE_COLUMNS = 800
 FLAT_PRIOR = 10.0
 # An SD of more than this many interquartile ranges is the work of a few outliers.
 _WIDEST_SD = 10
+_FENCE = 1000
 
 
 class Step(NamedTuple):
@@ -193,18 +194,20 @@ def line_columns(sample: Sample, j: int) -> np.ndarray:
     seen = feature.on_line(x)
     columns = [gap - gap.mean() for gap in feature.gaps(x) if 0 < gap.sum() < len(x)]
     if not feature.categorical and seen.any() and np.ptp(x[seen]) > 0:
-        columns.insert(0, _line(x, seen))
+        columns[:0] = _lines(x, seen)
     return np.column_stack([np.empty((len(x), 0)), *columns])
 
 
-def _line(x: np.ndarray, seen: np.ndarray) -> np.ndarray:
-    """On the scale of most rows. In an SD that outliers set, a usual slope is too steep for the prior."""
-    centre, spread = x[seen].mean(), x[seen].std()
-    low, high = np.quantile(np.unique(x[seen]), [0.25, 0.75])
-    if spread > _WIDEST_SD * (high - low):
-        # A still larger column would raise the floor that a fit puts under every penalty.
-        centre, spread = np.median(x[seen]), max(high - low, spread / 1000)
-    return np.where(seen, x - centre, 0) / spread
+def _lines(x: np.ndarray, seen: np.ndarray) -> list[np.ndarray]:
+    """One column, unless outliers set the SD. A usual slope would then be too steep for any prior, so the
+    other rows get their own scale, and what lies beyond a far fence gets a second column.
+    """
+    low, middle, high = np.quantile(np.unique(x[seen]), [0.25, 0.5, 0.75])
+    if x[seen].std() <= _WIDEST_SD * (high - low):
+        return [np.where(seen, x - x[seen].mean(), 0) / x[seen].std()]
+    scaled = np.where(seen, x - middle, 0) / (high - low)
+    near = np.clip(scaled, -_FENCE, _FENCE)
+    return [near] + [(scaled - near) / far for far in [np.abs(scaled - near).max()] if far]
 
 
 def _whitener(columns: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -111,7 +111,9 @@ def pair_finding(tests: PairTests, pair: Subset, *, looks_real: bool, few_cluste
         own = replace(own, status=Status.FEW_CLUSTERS)
     how = " through missing values" if tests.through[pair] == "missing" else ""
     claim = f"The outcome needs this pair{how} beside flexible main effects and the other pairs"
-    doubted = own.status.verdict == "inconclusive" or (own.status.verdict == "unsupported" and looks_real)
+    doubted = own.status.verdict == "inconclusive" or (
+        own.status.verdict == "unsupported" and looks_real and own.status is not Status.COPY
+    )
     details = {"p_alone": tests.alone.get(pair), "looked_real": doubted}
     words = {"claim": claim, "clusters": few_clusters}
     return own.finding("interaction", tests.named(pair), tests.names, None, None, details, **words)

@@ -13,16 +13,20 @@ import pandas as pd
 
 from ..errors import InputError
 from ..inference.challenge import (
+    BEND_LEVEL,
+    CHALLENGE_SHARE,
     Challenge,
-    against_rivals,
-    beside_the_rest,
+    Challenger,
+    Claim,
+    bend_p_value,
     hardest,
     judged,
     left_out,
-    without_proportionality,
+    retested,
 )
 from ..inference.score_test import Combined, ScoreTest
 from ..inference.status import Evidence, Status
+from ..model.bend import link_bend
 from ..model.outcome import OutcomeModel
 from ..model.term import Subset
 from ..sample import Sample
@@ -31,8 +35,7 @@ from ..threads import one_thread
 
 MOST_ROWS = 50_000
 MOST_PAIRS = 24
-_ENTRY_SHARE = 0.8
-_CHALLENGE_SHARE = 0.2
+_BEND_CHECKS = 3
 _COLUMNS = [
     *("feature_a", "feature_b", "p_value", "p_adjusted", "passes", "entered", "p_challenge", "p_alone"),
     *("through", "rival_a", "rival_b", "status"),
@@ -110,24 +113,34 @@ def screen(sample: Sample, alpha: float) -> tuple[OutcomeModel, PairTests]:
     search = _Search(OutcomeModel(sample), alpha)
     while search.forward():
         search.backward()
-    return search.model, search.tests()
+    return search.model.without("bend") if search.bent else search.model, search.tests()
 
 
 class _Search:
     def __init__(self, model: OutcomeModel, alpha: float) -> None:
         self.model, self.alpha = model, alpha
-        self.factor = len(model.pairs) / _ENTRY_SHARE
+        self.factor = len(model.pairs) / (1 - CHALLENGE_SHARE)
         self.most = int(np.clip(model.sample.target.effective_size() / 50, 2, MOST_PAIRS))
         self.entered: dict[Subset, Combined] = {}
         self.challenges: dict[Subset, float] = {}
+        self.bent = False
         self.removed: set[Subset] = set()
         self.outside: dict[Subset, Combined] = {}
         self.alone = {pair: test.p_value for pair, test in self._scan().items()}
 
     def _scan(self) -> dict[Subset, Combined]:
         listed = dict.fromkeys([*self.model.shortlist(), *(p for p in self.outside if p in self.removed)])
-        self.outside = ScoreTest(self.model.fit).terms(self.model, list(listed))
+        self.outside = self._test(ScoreTest(self.model.fit), list(listed))
         return self.outside
+
+    def _test(self, against: ScoreTest, pairs: list[Subset]) -> dict[Subset, Combined]:
+        model, tests = self.model, against.terms(self.model, pairs)
+        if model.sample.dependence.blocks is None:
+            return tests
+        return {
+            p: retested(model, model.fit, Claim.of(model, p, t), self.alpha / self.factor)
+            for p, t in tests.items()
+        }
 
     def _waiting(self, tests: dict[Subset, Combined]) -> dict[Subset, Combined]:
         return {
@@ -142,23 +155,34 @@ class _Search:
             while queue and len(self.entered) < self.most:
                 leader = max(queue, key=lambda pair: queue[pair].evidence)
                 test = queue.pop(leader)
+                if leader in fresh and self._needs_a_bend(against, leader, test):
+                    self.model, self.bent = self.model.with_bend(), True
+                    break
                 if leader in fresh:
                     self.entered[leader], self.model = test, self.model.with_terms([leader])
+                    self.model = self.model.with_bend() if self.bent else self.model
                     fresh, against = set(), ScoreTest(self.model.fit)
                 else:
-                    queue |= self._waiting(against.terms(self.model, [leader]))
+                    queue |= self._waiting(self._test(against, [leader]))
                     fresh.add(leader)
             self._scan()
         return len(self.entered) > count
 
+    def _needs_a_bend(self, against: ScoreTest, leader: Subset, test: Combined) -> bool:
+        """Asked before each pair enters, since enough pairs together would span any bend."""
+        if self.bent or len(self.entered) >= _BEND_CHECKS:
+            return False
+        claim = Claim.of(self.model, leader, test)
+        return bend_p_value(claim.with_rival(against, link_bend(self.model.fit.eta))[1]) <= BEND_LEVEL
+
     def backward(self) -> None:
         """Removes the pairs that later ones have made redundant, the weakest first."""
-        doubtful, count = list(self.entered), len(self.entered)
+        doubtful, count = list(self.entered)[:-1], len(self.entered)
         while doubtful:
             for pair in doubtful:
-                reduced = self.model.without(pair)
-                self.challenges[pair] = beside_the_rest(self.model, reduced.fit, pair, reduced.terms)
-            if doubtful := [p for p in doubtful if self.challenges[p] > _CHALLENGE_SHARE * self.alpha]:
+                claim = Claim.of(self.model, pair, self.entered[pair])
+                self.challenges[pair] = claim.against(ScoreTest(self.model.fit.without(pair)))
+            if doubtful := [p for p in doubtful if self.challenges[p] > CHALLENGE_SHARE * self.alpha]:
                 doubtful.remove(weakest := max(doubtful, key=self.challenges.__getitem__))
                 self.removed.add(weakest)
                 self.outside[weakest], self.model = self.entered.pop(weakest), self.model.without(weakest)
@@ -169,27 +193,33 @@ class _Search:
         return next(iter(self.model.alike(pair, [other for other in self.entered if other != pair])), None)
 
     def tests(self) -> PairTests:
-        model, challenges = self.model, []
-        pieces = model.fit.in_pieces() if self.entered else []
-        for pair in self.entered:
-            reduced = model.without(pair)
-            own = [
-                Challenge(self.challenges[pair], rival=self._nearest(pair)),
-                against_rivals(model, reduced.fit, pair, reduced.terms),
-                without_proportionality(model, reduced.fit, pair, [(r, f.without(pair)) for r, f in pieces]),
-            ]
-            challenges.append(hardest(own))
-        entries = [test.p_value for test in self.entered.values()]
-        verdicts = judged(entries, self.factor, challenges, _CHALLENGE_SHARE, self.alpha)
-        evidence = dict(zip(self.entered, verdicts, strict=True))
-        twins = {
-            own.rival: pair for pair, own in reversed(evidence.items()) if own.status is Status.AMBIGUOUS
-        }
-        for pair, test in sorted(self.outside.items(), key=lambda item: item[1].p_value):
-            explained = self.alone.get(pair, 1) * 100 < min(test.p_value, 0.1)
-            own = left_out(test.p_value, self.factor, self.alpha, self._nearest(pair) if explained else None)
-            evidence[pair] = (
-                replace(own, status=Status.AMBIGUOUS, rival=twins[pair]) if pair in twins else own
+        challenger, challenges = Challenger(self.model, self.alpha), []
+        for pair, test in self.entered.items():
+            own = challenger.term(pair, test, len(self.model.pairs))
+            rest = Challenge(
+                self.challenges.get(pair, 0.0), rival=self._nearest(pair), stand_ins=own.stand_ins
             )
+            challenges.append(hardest([own, rest]))
+        entries = [(test.p_value, test.p_value * self.factor) for test in self.entered.values()]
+        evidence = dict(
+            zip(self.entered, judged(entries, challenges, CHALLENGE_SHARE, self.alpha), strict=True)
+        )
+        for pair, test in sorted(self.outside.items(), key=lambda item: item[1].p_value):
+            evidence[pair] = self._left_out(pair, test.p_value, evidence)
         through = {pair: test.through for pair, test in (self.outside | self.entered).items()}
-        return PairTests(model.sample.names, evidence, list(self.entered), self.alone, through)
+        return PairTests(self.model.sample.names, evidence, list(self.entered), self.alone, through)
+
+    def _left_out(self, pair: Subset, p_value: float, evidence: dict[Subset, Evidence]) -> Evidence:
+        alone, nearest = self.alone.get(pair, 1.0), self._nearest(pair)
+        own = left_out(p_value, self.factor, self.alpha, nearest if alone * 100 < min(p_value, 0.1) else None)
+        for other in self.entered:
+            swaps = self.model.swaps(other, pair) if evidence[other].stand_ins else []
+            if swaps and {*swaps} <= {*evidence[other].stand_ins}:
+                return replace(own, status=Status.COPY, rival=other)
+            if evidence[other].status is Status.AMBIGUOUS and evidence[other].rival == pair:
+                return replace(own, status=Status.AMBIGUOUS, rival=other)
+        if own.status is Status.CROWDED and pair in self.removed:
+            return replace(own, status=Status.AMBIGUOUS, rival=nearest)
+        if own.status is Status.ABSENT and self.bent and alone * self.factor <= self.alpha:
+            return replace(own, status=Status.BEND)
+        return own

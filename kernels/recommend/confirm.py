@@ -44,7 +44,7 @@ class Confirmation:
         rows = [
             (
                 *(self.names[j], own.status.value, own.p_value, own.p_challenge, own.p_adjusted),
-                *(*(own.rival_names(self.names) or (None, None)), self.shapes[self.names[j]].departure),
+                *(*[*own.rival_names(self.names), None, None][:2], self.shapes[self.names[j]].departure),
             )
             for j, own in self.curve_evidence.items()
         ]
@@ -91,8 +91,7 @@ def confirm_in(
     sample = model.sample
     check = proportionality(sample, alpha, model.fit.part(*model.terms) if model.terms else None)
     candidates = None if curved is None else [sample.index(name) for name in curved]
-    proportional = not (sample.target.coarse or check.fails.any())
-    curves, shapes = confirm_curves(model, alpha, candidates, proportional=proportional)
+    curves, shapes = confirm_curves(model, alpha, candidates, check.p_value.to_numpy(float))
     exclusions = confirm_exclusions(
         model,
         alpha,

@@ -1,10 +1,8 @@
 """Does the outcome need a curve in a feature, beside flexible versions of the others and the pairs?
 
-The null is that the outcome is straight in the feature, wherever the others are held.
-
-The product of two correlated features is nearly a sum of their squares, so a pair that is too weak to be
-found can still pass for a curve. So can a straight effect that is not proportional. A curve's p-value is
-its largest beside each of these, and Holm's correction counts every feature that could be curved.
+The null is that the outcome is straight in the feature, wherever the others are held. A curve enters by
+Holm's correction over every feature that could be curved, and then faces the challenges. The product of two
+correlated features is nearly a sum of their squares, so a pair too weak to be found is among its rivals.
 """
 
 from collections.abc import Sequence
@@ -12,12 +10,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..inference.challenge import Challenge, hardest
+from ..inference.challenge import (
+    CHALLENGE_SHARE,
+    Challenge,
+    Challenger,
+    Claim,
+    judged,
+    retested,
+    smoothest_first,
+)
 from ..inference.influence import Influence
-from ..inference.multiplicity import holm, simes
-from ..inference.score_test import Scores, ScoreTest
+from ..inference.multiplicity import holm
+from ..inference.rivals import Rival
+from ..inference.score_test import Combined, ScoreTest
 from ..inference.status import Evidence, Status
-from ..model.algebra import products, whitener
+from ..model.algebra import products
+from ..model.bend import bends
 from ..model.fit import Fit
 from ..model.outcome import OutcomeModel
 from ..model.refine import line_columns, main_keys
@@ -26,9 +34,9 @@ from ..sample import Sample
 
 # The most features that are refitted one by one. In a wider table the rest are judged from a single fit.
 MOST_REFITS = 40
-_SMOOTHEST = 2
 _ALIKE = 0.2
 _MOST_RIVALS = 10
+_CUT_AUC = 0.95
 _POINTS = 24
 
 
@@ -43,36 +51,55 @@ class Shape(NamedTuple):
 
 
 def confirm_curves(
-    model: OutcomeModel, alpha: float, candidates: Sequence[int] | None = None, *, proportional: bool = True
+    model: OutcomeModel,
+    alpha: float,
+    candidates: Sequence[int] | None = None,
+    check: np.ndarray | None = None,
 ) -> tuple[dict[int, Evidence], dict[str, Shape]]:
-    """The evidence and the shape of each candidate that is a number with more than two values."""
+    """The evidence and the shape of each candidate that is a number with more than two values.
+
+    `check` has each feature's p-value against proportionality.
+    """
     sample = model.sample
     listed = range(len(sample.features)) if candidates is None else dict.fromkeys(candidates)
-    bends = {j: _bends(model, j) for j in listed if _can_curve(sample, j)}
-    refitted = sorted(bends, key=lambda j: -model.fit.wald(j)[0])[:MOST_REFITS]
-    pieces = [] if proportional else model.fit.in_pieces()
-    tested = {j: _challenged(model, j, bends[j], pieces, alpha) for j in refitted}
-    adjusted = dict(
-        zip(bends, holm([tested[j][1].p_value if j in tested else 1.0 for j in bends]), strict=True)
-    )
+    columns = {
+        j: bends(main_columns(sample, j), line_columns(sample, j)) for j in listed if _can_curve(sample, j)
+    }
+    level = (1 - CHALLENGE_SHARE) * alpha / max(len(columns), 1)
 
-    # Two near copies each make the other's curve needless. With both straight, the curve shows again.
-    level = alpha / max(len(bends), 1)
-    straight = [j for j in bends if adjusted[j] > alpha and not (j in tested and tested[j][0] <= level)]
-    against, found = ScoreTest(model.fit.without(*straight)), {}
-    for j in bends:
-        together = _p_value(against.scores([bends[j]])[0]) if j in straight else 0.0
-        p_value, (p_challenge, status, rival) = tested.get(j, (together, (None, Status.CROWDED, None)))
-        if adjusted[j] <= alpha:
-            status, rival = Status.PASSES, None
-        elif j in straight:
-            status, rival = (
-                Status.ABSENT if together > level else Status.SHARED if j in tested else status,
-                None,
-            )
-        found[j] = Evidence(status, p_value, float(adjusted[j]), p_challenge, rival)
+    def test(fit: Fit, j: int) -> Combined:
+        tests = smoothest_first(columns[j].shape[1])
+        entry = ScoreTest(fit).scores([columns[j]])[0].combined(tests)
+        return retested(model, fit, Claim((j,), columns[j], tests, entry), level)
+
+    # Near-copies each make the other's curve needless. So the first of them is tested with the rest straight.
+    tests, straight, leaders = {}, {}, {}
+    for j in sorted(columns, key=lambda j: -model.fit.wald(j)[0])[:MOST_REFITS]:
+        straight[j] = [j, *(k for k in model.copies(j) if k in columns and k not in leaders.values())]
+        tests[j] = test(_straightened(model, model.fit, straight[j]), j)
+        if tests[j].p_value <= level and j not in leaders:
+            leaders |= dict.fromkeys(straight[j], j)
+    p_values = [tests[j].p_value if j in tests else 1.0 for j in columns]
+    corrected = dict(zip(columns, holm(p_values) / (1 - CHALLENGE_SHARE), strict=True))
+    entered = sorted((j for j in tests if corrected[j] <= alpha), key=lambda j: tests[j].p_value)
+    challenger = Challenger(model, alpha, check)
+    claims = [Claim((j,), columns[j], smoothest_first(columns[j].shape[1]), tests[j]) for j in entered]
+    challenges = [_challenged(challenger, own, straight[own.features[0]], len(columns)) for own in claims]
+    entries = [(tests[j].p_value, corrected[j]) for j in entered]
+    found = dict(zip(entered, judged(entries, challenges, CHALLENGE_SHARE, alpha), strict=True))
+
+    rest = [j for j in columns if j not in entered]
+    against = ScoreTest(model.fit.without(*rest))
+    for j in rest:
+        together = against.scores([columns[j]])[0].combined(smoothest_first(columns[j].shape[1])).p_value
+        status = Status.ABSENT if together > level else Status.SHARED if j in tests else Status.CROWDED
+        rival = next(((k,) for k in entered if (k, j) in found[k].stand_ins), None)
+        p_value = tests[j].p_value if j in tests else together
+        found[j] = Evidence(
+            Status.COPY if rival else status, p_value, float(min(corrected[j], 1)), rival=rival
+        )
     tuned = Influence(model.fit.tuned([*range(len(sample.features)), *model.terms], 3))
-    return found, {sample.names[j]: _shape(tuned, j) for j in bends}
+    return {j: found[j] for j in columns}, {sample.names[j]: _shape(tuned, j) for j in columns}
 
 
 def _can_curve(sample: Sample, j: int) -> bool:
@@ -80,74 +107,52 @@ def _can_curve(sample: Sample, j: int) -> bool:
     return not feature.categorical and len(np.unique(x[feature.on_line(x)])) > 2
 
 
-def _bends(model: OutcomeModel, j: int) -> np.ndarray:
-    """What the readable model's basis adds to a line, from its smoothest direction to its roughest."""
-    columns, line = main_columns(model.sample, j), line_columns(model.sample, j)
-    line = line - line.mean(axis=0)
-    columns = columns - line @ np.linalg.lstsq(line, columns, rcond=None)[0]
-    return columns @ whitener(columns.T @ columns / len(columns), share=1e-8)[:, ::-1]
+def _straightened(
+    model: OutcomeModel, fit: Fit, features: list[int], rows: np.ndarray | slice = slice(None)
+) -> Fit:
+    """The fit with these features as lines, whose slopes may be any function of each of their partners.
 
-
-def _p_value(scores: Scores, width: int | None = None) -> float:
-    """Of the first `width` columns, by default all. Most curves show soonest in the smoothest of them."""
-    width = width or len(scores.score)
-    return simes([scores.test(range(k)).p_value for k in {min(_SMOOTHEST, width), width}])
-
-
-def _straightened(model: OutcomeModel, fit: Fit, j: int, rows: np.ndarray | slice = slice(None)) -> Fit:
-    """The fit with feature j as a line, whose slope may be any function of each of its partners.
-
-    The pair's own surface will not do: on correlated features it can take the shape of any curve.
+    A pair's own surface will not do: on correlated features it can take the shape of any curve.
     """
-    own = [pair for pair in model.terms if j in pair]
-    if not own:
-        return fit.without(j)
-    partners = [k for pair in own for k in pair if k != j]
-    slopes = model.fit.columns(*(key for k in partners for key in main_keys(k)))
-    return fit.without(j, *own).extend({"slopes": products(line_columns(model.sample, j), slopes)[rows]})
+    own, slopes = [pair for pair in model.terms if {*pair} & {*features}], {}
+    for j in features:
+        if partners := [key for pair in own if j in pair for k in pair if k != j for key in main_keys(k)]:
+            slopes[f"slopes {j}"] = products(line_columns(model.sample, j), model.fit.columns(*partners))[
+                rows
+            ]
+    fit = fit.without(*features, *own)
+    return fit.extend(slopes) if slopes else fit
 
 
-def _challenged(
-    model: OutcomeModel, j: int, bends: np.ndarray, pieces: list[tuple[np.ndarray, Fit]], alpha: float
-) -> tuple[float, Challenge]:
-    """The p-value beside the model's other terms, and the hardest challenge."""
-    reduced = _straightened(model, model.fit, j)
-    against = ScoreTest(reduced)
-    p_value = _p_value(against.scores([bends])[0])
-    challenges = [Challenge(p_value)]
-    if p_value > alpha:
-        return p_value, challenges[0]
-    outside = [pair for pair in model.pairs if pair not in model.terms]
-    if rivals := model.alike((j, j), outside, _ALIKE)[:_MOST_RIVALS]:
-        blocks = [products(model.trend(a), model.trend(b)) for a, b in rivals]
-        (scores,) = against.scores([np.column_stack([bends, *blocks])])
-        ends = np.cumsum([bends.shape[1], *(block.shape[1] for block in blocks)])
-        for rival, start, end in zip(rivals, ends[:-1], ends[1:], strict=True):
-            challenges.append(
-                Challenge(_beside(scores, np.arange(ends[0]), np.arange(start, end)), Status.PAIR, rival)
-            )
-    if pieces:
-        free = ScoreTest(reduced, [(rows, _straightened(model, piece, j, rows)) for rows, piece in pieces])
-        challenges.append(Challenge(_p_value(free.scores([bends])[0]), Status.NOT_PROPORTIONAL))
-    return p_value, hardest(challenges)
+def _challenged(challenger: Challenger, claim: Claim, straight: list[int], candidates: int) -> Challenge:
+    """`straight` lists the curve's feature, and then those of its near-copies that were straightened too."""
+    model, (j, *copies) = challenger.model, straight
+    outside = [
+        pair for pair in model.pairs if pair not in model.terms and not {*pair} <= {j, *model.copies(j)}
+    ]
+    alike = model.alike((j, j), outside, _ALIKE)[:_MOST_RIVALS]
+    flags = [k for pair in alike if j in pair for k in pair if _is_a_cut_of(model.sample, k, j)]
+    alike = [pair for pair in alike if not (j in pair and {*pair} & {*flags})]
+    rivals = [Rival(products(model.trend(a), model.trend(b)), Status.PAIR, (a, b)) for a, b in alike]
+    reduced = _straightened(model, model.fit, straight)
+    found = challenger.hardest(
+        claim, reduced, rivals, lambda fit, rows: _straightened(model, fit, straight, rows), candidates
+    )
+    same = {k: main_columns(model.sample, k) for k in copies} | {
+        k: products(model.trend(j), model.trend(k)) for k in flags
+    }
+    test, level = ScoreTest(reduced), CHALLENGE_SHARE * challenger.alpha
+    stand_ins = [(j, k) for k, own in same.items() if claim.p_value(claim.with_rival(test, own)[0]) > level]
+    return found._replace(stand_ins=tuple(stand_ins))
 
 
-def _beside(scores: Scores, own: np.ndarray, other: np.ndarray) -> float:
-    """The p-value of the columns `own` once `other` is in the model too (Neyman's C-alpha, with no refit).
+def _is_a_cut_of(sample: Sample, flag: int, j: int) -> bool:
+    """Whether a feature of two values is a near-copy of a threshold in j, as menopause is of one in age.
 
-    If the curve is real, the rival has taken up part of it. That part gives one direction, which is
-    independent of what is left of the scores, and tells the two apart sooner than the full test does.
+    Its product with j is then a hinge in j: the same finding as a curve, and no rival to it.
     """
-    inverse = np.linalg.pinv(scores.model[np.ix_(other, other)], rcond=1e-8, hermitian=True)
-    shared = scores.model[np.ix_(own, other)] @ inverse
-    mix = np.eye(len(scores.score))[own]
-    mix[:, other] = -shared
-    taken = np.linalg.lstsq(scores.model[np.ix_(own, own)], shared @ scores.score[other], rcond=1e-8)[0]
-    mix, size = np.vstack([mix, taken @ mix]), np.r_[scores.size[own], taken**2 @ scores.size[own]]
-    model, *sandwiches = (mix @ variance @ mix.T for variance in (scores.model, *scores.sandwiches))
-    left = Scores(mix @ scores.score, model, sandwiches, size, scores.units)
-    directed = left.test([len(own)]).p_value / 2 if left.score[-1] > 0 else 1.0
-    return simes([directed, _p_value(left, len(own))])
+    sides, ranks = np.unique(sample.X[:, flag], return_inverse=True)[1], sample.ranks[:, j]
+    return sides.max() == 1 and abs(ranks[sides == 1].mean() - ranks[sides == 0].mean()) + 0.5 >= _CUT_AUC
 
 
 def _shape(influence: Influence, j: int) -> Shape:

@@ -89,6 +89,12 @@ class Sample:
         """The encoded columns by name."""
         return dict(zip(self.names, self.X.T, strict=True))
 
+    @cached_property
+    def ranks(self) -> np.ndarray:
+        """(rows, features) from -0.5 to 0.5, and 0 where a value is missing."""
+        ranks = pd.DataFrame(self.X).rank(pct=True)
+        return (ranks - ranks.mean()).fillna(0).to_numpy()
+
     def mean_and_error(self, values: np.ndarray) -> tuple[float, float]:
         return self.dependence.mean_and_error(values, self.weights)
 

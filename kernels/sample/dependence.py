@@ -13,6 +13,7 @@ from .serial import ShockModel, inflation
 _FEWEST_TIME_BLOCKS = 50
 # A test's chi-square is at most the number of clusters, and a pair among 28 needs about 12.
 _ENOUGH_CLUSTERS = 30
+_MOST_WAVES = 24
 
 
 @dataclass(frozen=True)
@@ -115,6 +116,20 @@ class Dependence:
     def effective_units(self, weights: np.ndarray) -> float:
         """Kish's effective number of clusters, or of rows."""
         return min(float(weights.sum() ** 2 / np.square(own.totals(weights)).sum()) for own in self.units)
+
+    def independent_totals(self, terms: np.ndarray) -> np.ndarray | None:
+        """The terms summed over units whose signs could be drawn apart. Time blocks are not such."""
+        if self.blocks is not None:
+            return None
+        return terms if self.groups is None else self.groups.totals(terms)
+
+    @cached_property
+    def slow_waves(self) -> np.ndarray:
+        """(rows, any) uncorrelated columns of unit variance: the slowest third of the cosines of time."""
+        if self.blocks is None or (count := len(self.blocks)) < 3:
+            return np.empty((self.rows, 0))
+        angles = np.outer(np.arange(count) + 0.5, np.arange(min(count // 3, _MOST_WAVES) + 1)) * np.pi / count
+        return np.linalg.qr(self.blocks.to_rows(np.cos(angles)))[0][:, 1:] * np.sqrt(self.rows)
 
     def sandwiches(self, terms: np.ndarray, shares: np.ndarray | None = None) -> list[np.ndarray]:
         """(k, k) variances of the sum of (rows, k) terms: by group, by time block, and by both.

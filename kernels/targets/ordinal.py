@@ -87,6 +87,10 @@ class Ordinal(Target):
         grade = self._grades[1]
         return _working(_fit_cuts(grade, eta, weights), grade, eta, weights)
 
+    def dispersion(self, eta: np.ndarray, weights: np.ndarray, spent: float = 0.0) -> float:
+        """Many parameters for few rows inflate a score statistic, as they would with a fitted variance."""
+        return 1 / (1 - spent)
+
     def boosting(self, weights: np.ndarray) -> Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]:
         """The cut points move slowly and cost more than a tree, so they are refitted every tenth round."""
         rounds = count()

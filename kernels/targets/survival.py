@@ -188,6 +188,10 @@ class Survival(Target):
         """The distinct times, and the cumulative hazard by each at eta = 0."""
         return self._slots[0], np.cumsum(self._breslow(eta, weights).jumps) * np.exp(-eta.max())
 
+    def dispersion(self, eta: np.ndarray, weights: np.ndarray, spent: float = 0.0) -> float:
+        """Many parameters for few events inflate a score statistic, by about twice their share."""
+        return 1 + 2 * spent * len(self) / max(self.effective_size(), 1)
+
     def simulate(
         self, eta: np.ndarray, uniforms: np.ndarray, *, fitted: np.ndarray, weights: np.ndarray
     ) -> Self:

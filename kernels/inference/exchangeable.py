@@ -1,0 +1,91 @@
+"""Scores that weigh comparisons within groups above those between them (Liang and Zeger, 1986).
+
+In a few large groups, most of the noise in a plain score is the groups' own shocks. The efficient direction
+under an exchangeable working correlation takes most of each group's mean out of a column. The model stays
+the marginal one, and the sandwich still allows for any dependence.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve
+
+from ..sample import Sample
+from .influence import MOST_LEVERAGE, Influence
+
+# Small groups gain little, and a feature that follows earlier outcomes would bias them (Nickell, 1981).
+_FEWEST_ROWS_A_GROUP = 10
+_MOST_GROUPS = 300
+_MOST_SHRINKAGE = 0.99
+
+
+def suits(sample: Sample) -> bool:
+    groups, blocks = sample.dependence.groups, sample.dependence.blocks
+    few = groups is not None and len(groups) <= min(_MOST_GROUPS, len(sample) / _FEWEST_ROWS_A_GROUP)
+    return few and blocks is None
+
+
+class _Working(NamedTuple):
+    """taken: (groups,) the share of each mean that is taken out. shift: (rows,) the efficient fit's step."""
+
+    taken: np.ndarray
+    factor: tuple[np.ndarray, bool]
+    shift: np.ndarray
+    within: float
+    between: float
+
+
+@dataclass
+class Exchangeable(Influence):
+    def __post_init__(self) -> None:
+        self._groups, at = self.fit.sample.dependence.units[0], self.fit.working
+        self._mass = self._groups.totals(at.curvature) + 1e-300
+        design = self._centred(self.fit.columns(*self.fit.owners))
+        self._design = self._groups.totals(weighed := at.curvature[:, None] * design)
+        self._information = design.T @ weighed + np.diag(self.fit.penalty)
+
+    @cached_property
+    def _working(self) -> _Working:
+        """The fit has absorbed part of the shocks, so their variance is found again after an efficient step."""
+        fit, groups, mass, at = self.fit, self._groups, self._mass, self.fit.working
+        taken, found = np.full(len(groups), 0.9), []
+        for _ in range(2):
+            scaled = self._design.T * (taken / mass)
+            factor = cho_factor(self._information - scaled @ self._design, check_finite=False)
+            shift = self._centred(fit.combine(cho_solve(factor, -scaled @ groups.totals(at.residual))))
+            residual = at.residual - at.curvature * shift
+            means = groups.totals(residual) / mass
+            left = np.square(residual - at.curvature * groups.to_rows(means)) / fit.sample.weights
+            within = left.sum() / mass.sum() / max(1 - (len(groups) + fit.freedom.sum()) / len(left), 0.1)
+            between = max(float(np.average(means**2 - within / mass, weights=mass)), 0)
+            found.append(_Working(taken, factor, shift, within, between))
+            taken = np.minimum(mass * between / (mass * between + within + 1e-300), _MOST_SHRINKAGE)
+        return found[-1]
+
+    def _demeaned(self, columns: np.ndarray) -> np.ndarray:
+        totals = self._groups.totals(self.fit.working.curvature[:, None] * columns)
+        return columns - self._groups.to_rows(totals * (self._working.taken / self._mass)[:, None])
+
+    def project(self, columns: np.ndarray) -> np.ndarray:
+        left = self._demeaned(super().project(columns))
+        # What demeaning has put back of the design goes too, in the working correlation's own metric.
+        back = self.fit.combine(cho_solve(self._working.factor, self.fit.inner(left)))
+        return super().project(left - self._demeaned(self._centred(back)))
+
+    def terms(self, left: np.ndarray) -> np.ndarray:
+        at, (taken, factor, shift, _, _) = self.fit.working, self._working
+        weight = self._mass * (1 - taken)
+        leverage = (
+            np.einsum("gk,kg->g", self._design, cho_solve(factor, self._design.T)) * weight / self._mass**2
+        )
+        growth = 1 / np.sqrt(1 - np.minimum(leverage + weight / weight.sum(), MOST_LEVERAGE)) - 1
+        means = self._groups.totals(at.residual - at.curvature * shift) / self._mass
+        moved = at.curvature * (self._groups.to_rows(growth * means) - shift)
+        return (at.centre(left) + moved[:, None] * left) / np.sqrt(1 - self._leverage)[:, None]
+
+    def model_variance(self, left: np.ndarray) -> np.ndarray:
+        totals = self._groups.totals(self.fit.working.curvature[:, None] * left)
+        within = super().model_variance(left) * self._working.within / self.dispersion
+        return within + self._working.between * totals.T @ totals
