@@ -71,6 +71,7 @@ SCENARIOS = {
     "many levels": Scenario(twist="many levels"),
     "missing": Scenario(twist="missing"),
     "groups": Scenario(twist="groups"),
+    "35 groups": Scenario(twist="groups", group_rows=58),
     "15 groups": Scenario(twist="groups", group_rows=134),
     "15 groups, own slopes": Scenario(twist="groups", group_rows=134, own_slopes=0.5, kinds=("continuous",)),
     "time": Scenario(twist="time"),

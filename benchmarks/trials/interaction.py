@@ -1,7 +1,8 @@
-"""The conditional test. A pair cannot hold without passing it, so its error rate bounds the verdict's."""
+"""The conditional test, which gives pairs their verdicts."""
 
 from collections.abc import Callable
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -26,6 +27,7 @@ KINDS = {
     "missing": "binary continuous",
     "groups": "binary continuous survival",
     "15 groups": "binary",
+    "35 groups": "binary continuous ordinal",
     "15 groups, own slopes": "continuous",
     "time": "continuous",
     "weights": "binary continuous",
@@ -184,9 +186,19 @@ def table_of(name: str, kind: str, seed: int) -> Planted:
 
 def _trial(draw: Callable[[int], Planted], seed: int) -> Trial:
     planted = draw(seed)
-    table = screen(planted.sample, 0.05)[1].table()
-    passing = set(zip(table.feature_a[table.passes], table.feature_b[table.passes], strict=True))
-    return Trial(bool(passing - planted.pairs), planted.pairs <= passing if planted.pairs else None)
+    tests, truths = screen(planted.sample, 0.05)[1], {frozenset(pair) for pair in planted.pairs}
+    # A finding is about its own pair, or one with the near-copies that it names.
+    meant = [
+        {
+            frozenset(tests.names[k] for k in one)
+            for one in product(*([j, *(k for i, k in own.stand_ins if i == j)] for j in pair))
+        }
+        for pair, own in tests.evidence.items()
+        if own.status.verdict == "holds"
+    ]
+    return Trial(
+        any(not own & truths for own in meant), any(own & truths for own in meant) if truths else None
+    )
 
 
 def trials(data: Path | None) -> dict[tuple[str, str], Callable[[int], Trial]]:

@@ -9,14 +9,15 @@ import numpy as np
 from planted import SCENARIOS, Scenario, Trial, plant
 from scipy.special import expit
 
-from holdsup.kernels.recommend.confirm import confirm, entered_pairs
+from holdsup.kernels.pairs.screen import screen
+from holdsup.kernels.recommend.curves import confirm_curves
 from holdsup.kernels.sample import Sample
 from holdsup.kernels.targets import Binary, Continuous, Survival
 
 
 def _passing(sample: Sample) -> set[str]:
-    curves = confirm(sample, entered_pairs(sample, 0.05), 0.05).curves
-    return set(curves.feature[curves.status == "passes"])
+    curves = confirm_curves(screen(sample, 0.05)[0], 0.05)[0]
+    return {sample.names[j] for j, own in curves.items() if own.status.verdict == "holds"}
 
 
 def _planted(scenario: Scenario, kind: str, seed: int) -> Trial:
@@ -79,6 +80,9 @@ _PLANTED = {
     ("smooth", "binary"): SCENARIOS["smooth"],
     ("stepped", "continuous"): SCENARIOS["stepped"],
     ("groups", "ordinal"): replace(_LINEAR, twist="groups"),
+    ("35 groups", "continuous"): replace(SCENARIOS["35 groups"], mains="linear"),
+    ("small", "survival"): replace(_LINEAR, rows=300),
+    ("not proportional", "ordinal"): replace(SCENARIOS["not proportional"], mains="linear"),
     ("15 groups, own slopes", "continuous"): replace(SCENARIOS["15 groups, own slopes"], mains="linear"),
     ("weights", "survival"): replace(SCENARIOS["smooth"], twist="weights"),
     ("weak product", "continuous"): replace(SCENARIOS["weak product"], rows=1500),

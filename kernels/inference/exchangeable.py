@@ -48,7 +48,7 @@ class Exchangeable(Influence):
 
     @cached_property
     def _working(self) -> _Working:
-        """The fit has absorbed part of the shocks, so their variance is found again after an efficient step."""
+        """The fit has absorbed part of the shocks, so their variance is found after an efficient step."""
         fit, groups, mass, at = self.fit, self._groups, self._mass, self.fit.working
         taken, found = np.full(len(groups), 0.9), []
         for _ in range(2):

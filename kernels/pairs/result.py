@@ -8,8 +8,8 @@ plots:
     strength: features x features frame of the first learner's mean absolute interaction values.
     shapes:   {(a, b): Shape} for the pairs that hold.
     draws:    {(a, b): {learner: {"observed": float, "null": array, "bootstrap": array}}} for voted pairs.
-details of a finding: the test's `status` and `p_alone`, `looked_real`, and for a voted pair `votes`,
-    `learners`, `vote_ratio`, `unanimous`, `strength`, `term_auc` and, if it holds, the shape's `contrast`.
+details of a finding: the test's `status`, `p_alone` and `direction`, `looked_real`, and for a voted pair
+    `votes`, `learners`, `vote_ratio`, `unanimous`, `strength`, `term_auc` and, if it holds, the `contrast`.
 A finding's effect is the share of the additive model's held-out loss that the pair removes.
 """
 
@@ -114,7 +114,7 @@ def pair_finding(tests: PairTests, pair: Subset, *, looks_real: bool, few_cluste
     doubted = own.status.verdict == "inconclusive" or (
         own.status.verdict == "unsupported" and looks_real and own.status is not Status.COPY
     )
-    details = {"p_alone": tests.alone.get(pair), "looked_real": doubted}
+    details = {"p_alone": tests.alone.get(pair), "looked_real": doubted, "direction": tests.slopes.get(pair)}
     words = {"claim": claim, "clusters": few_clusters}
     return own.finding("interaction", tests.named(pair), tests.names, None, None, details, **words)
 

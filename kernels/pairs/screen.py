@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from ..errors import InputError
 from ..inference.challenge import (
@@ -59,6 +60,7 @@ class PairTests:
     """The evidence on each pair that was tested, those that `entered` the model first.
 
     alone: each pair's p-value beside main effects only. through: the direction in which it showed most.
+    slopes: for an entered pair of ordered features, the z of their trends' product beside the other terms.
     """
 
     names: list[str]
@@ -66,6 +68,7 @@ class PairTests:
     entered: list[Subset] = field(default_factory=list)
     alone: dict[Subset, float] = field(default_factory=dict)
     through: dict[Subset, str] = field(default_factory=dict)
+    slopes: dict[Subset, float] = field(default_factory=dict)
 
     def of(self, a: str, b: str | None) -> Evidence:
         """By the features' names, in either order."""
@@ -206,8 +209,17 @@ class _Search:
         )
         for pair, test in sorted(self.outside.items(), key=lambda item: item[1].p_value):
             evidence[pair] = self._left_out(pair, test.p_value, evidence)
+        slopes = {pair: z for pair in self.entered if (z := self._slope(pair)) is not None}
         through = {pair: test.through for pair, test in (self.outside | self.entered).items()}
-        return PairTests(self.model.sample.names, evidence, list(self.entered), self.alone, through)
+        return PairTests(self.model.sample.names, evidence, list(self.entered), self.alone, through, slopes)
+
+    def _slope(self, pair: Subset) -> float | None:
+        sample = self.model.sample
+        if any(sample.features[j].period or len(sample.features[j].levels) > 2 for j in pair):
+            return None
+        product = sample.ranks[:, pair].prod(axis=1, keepdims=True)
+        (scores,) = ScoreTest(self.model.fit.without(pair)).scores([product])
+        return float(np.sign(scores.score[0]) * -ndtri(scores.test().p_value / 2))
 
     def _left_out(self, pair: Subset, p_value: float, evidence: dict[Subset, Evidence]) -> Evidence:
         alone, nearest = self.alone.get(pair, 1.0), self._nearest(pair)
