@@ -1,10 +1,11 @@
 """`holdsup audit`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from ..flows.study import Study
 from . import flags, terminal
 
 if TYPE_CHECKING:
@@ -12,49 +13,22 @@ if TYPE_CHECKING:
     from ..kernels.findings import AuditResult
 
 
+@flags.taking(Study, flags.TABLE | {"Run": ("model", "model_missing", *flags.RUN)})
 def command(
     data: flags.Data = None,
-    study: flags.StudyFile = None,
-    target: flags.Target = None,
-    event: flags.Event = None,
-    order: flags.Order = None,
-    positive: flags.Positive = None,
-    horizon: flags.Horizon = None,
-    link: flags.Link = None,
-    exposure: flags.Exposure = None,
-    censored: flags.Censored = None,
-    start: flags.Start = None,
-    treatment: flags.Treatment = None,
-    modifiers: flags.Modifiers = None,
-    monotone: flags.Monotone = None,
-    scorecard: flags.Scorecard = None,
-    drop: flags.Drop = None,
-    categorical: flags.Categorical = None,
-    cyclical: flags.Cyclical = None,
-    special: flags.Special = None,
-    missing: flags.Missing = None,
-    keep: flags.Keep = None,
-    group: flags.Group = None,
-    time: flags.Time = None,
-    weight: flags.Weight = None,
-    model: flags.Model = None,
-    model_missing: flags.ModelMissing = None,
-    only: flags.Only = None,
-    effort: flags.Effort = None,
-    alpha: flags.Alpha = None,
-    seed: flags.Seed = None,
-    runner: flags.Runner = None,
-    workers: flags.Workers = None,
-    name: flags.Name = None,
-    out: flags.Out = None,
+    study: Annotated[Path | None, typer.Option(metavar="FILE", help="A study; flags override it.")] = None,
+    **given: Any,
 ) -> None:
     """Say which findings in a table hold up, and write a report."""
-    settings = flags.study_from(locals(), study)
+    settings = flags.study_from(given | {"data": data}, study)
     from ..flows.prepare import prepare
 
-    prepared = prepare(None, settings)
-    result = run(prepared)
-    terminal.show_report(Path(prepared.study.out))
+    finish(run(prepare(None, settings)), settings)
+
+
+def finish(result: "AuditResult", study: Study) -> None:
+    """Names the report, and exits with status 1 if a stage failed."""
+    terminal.say(f"Report: {Path(study.out).expanduser().resolve() / 'report.html'}", "bold")
     if any(stage.failure for stage in result.stages):
         raise typer.Exit(1)
 

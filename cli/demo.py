@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from ..flows.study import Study
 from ..kernels.errors import InputError
 from . import audit, flags, terminal
 
@@ -23,22 +24,15 @@ _TRUTH = [
 _STAGES = {"interaction": "interactions", "cyclical_bins": "bins"}
 
 
+@flags.taking(Study, {"Run": flags.RUN})
 def command(
     table: Annotated[
         Literal["credit", "health"],
         typer.Argument(help="credit: simulated loans. health: the RAND Health Insurance Experiment."),
     ] = "credit",
-    only: flags.Only = None,
-    effort: flags.Effort = None,
-    alpha: flags.Alpha = None,
-    seed: flags.Seed = None,
-    runner: flags.Runner = None,
-    workers: flags.Workers = None,
-    name: flags.Name = None,
-    out: flags.Out = None,
+    **given: Any,
 ) -> None:
     """Audit a simulated credit portfolio whose truth is known, or a real health table."""
-    given = dict(locals())
     from ..flows.prepare import prepare
 
     data, settings = _credit() if table == "credit" else _health()
@@ -54,9 +48,7 @@ def command(
     ran = {stage.stage for stage in result.stages if not (stage.skipped or stage.failure)}
     if table == "credit" and (rows := beside_truth(result.findings, ran)):
         terminal.show_table(["The known truth", "Verdict", ""], rows)
-    terminal.show_report(Path(study.out))
-    if any(stage.failure for stage in result.stages):
-        raise typer.Exit(1)
+    audit.finish(result, study)
 
 
 def _credit() -> tuple["pd.DataFrame", dict[str, Any]]:

@@ -1,69 +1,91 @@
-"""The flags that several commands share, and how their text becomes a study's settings."""
+"""A command's flags, made from the fields of its settings, and how their text becomes those settings."""
 
+import inspect
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from types import UnionType
+from typing import Annotated, Any, get_args, get_origin
 
 import typer
+from pydantic import BaseModel
 
 from ..flows.study import STAGES, Study
 from ..flows.study_file import load_study
 from ..kernels.errors import InputError
 
-_LISTS = ("order", "drop", "categorical", "missing", "keep", "only", "censored", "modifiers")
-
-
-def _flag(name: str, metavar: str, panel: str, more: str = "") -> Any:
-    field = Study.model_fields[name]
-    default = f" By default, {field.default}." if type(field.default) in (str, int, float) else ""
-    about = f"{field.description}{more}{default}"
-    return typer.Option(f"--{name.replace('_', '-')}", metavar=metavar, help=about, rich_help_panel=panel)
-
-
+Command = Callable[..., None]
 Data = Annotated[str | None, typer.Argument(metavar="DATA", help=Study.model_fields["data"].description)]
-StudyFile = Annotated[
-    Path | None, typer.Option("--study", metavar="FILE", help="A study; flags override it.")
-]
-Target = Annotated[str | None, _flag("target", "COL", "Target")]
-Event = Annotated[str | None, _flag("event", "COL", "Target")]
-Order = Annotated[list[str] | None, _flag("order", "A,B,C", "Target")]
-Positive = Annotated[str | None, _flag("positive", "LABEL", "Target")]
-Horizon = Annotated[float | None, _flag("horizon", "T", "Target")]
-Link = Annotated[str | None, _flag("link", "SCALE", "Target")]
-Exposure = Annotated[str | None, _flag("exposure", "COL", "Target")]
-Censored = Annotated[list[str] | None, _flag("censored", "LABEL,...", "Target")]
-Start = Annotated[str | None, _flag("start", "COL", "Target")]
-Treatment = Annotated[str | None, _flag("treatment", "COL", "Questions asked in advance")]
-Modifiers = Annotated[list[str] | None, _flag("modifiers", "A,B", "Questions asked in advance")]
-Monotone = Annotated[list[str] | None, _flag("monotone", "A=up,B=down", "The saved model")]
-Scorecard = Annotated[bool | None, _flag("scorecard", "", "The saved model")]
-Drop = Annotated[list[str] | None, _flag("drop", "A,B", "Columns")]
-Categorical = Annotated[list[str] | None, _flag("categorical", "A,B", "Columns")]
-Cyclical = Annotated[list[str] | None, _flag("cyclical", "COL=24,...", "Columns")]
-Special = Annotated[list[str] | None, _flag("special", "COL=999,...", "Columns")]
-Missing = Annotated[list[str] | None, _flag("missing", "CODE,...", "Columns")]
-Keep = Annotated[list[str] | None, _flag("keep", "A,B", "Columns")]
-Group = Annotated[str | None, _flag("group", "COL", "Rows")]
-Time = Annotated[str | None, _flag("time", "COL", "Rows")]
-Weight = Annotated[str | None, _flag("weight", "COL", "Rows")]
-Model = Annotated[str | None, _flag("model", "FILE_OR_URI", "Run")]
-ModelMissing = Annotated[float | None, _flag("model_missing", "NUMBER", "Run")]
-Only = Annotated[list[str] | None, _flag("only", "STAGE,...", "Run", f" They are {', '.join(STAGES)}.")]
-Effort = Annotated[str | None, _flag("effort", "LEVEL", "Run", " It is quick, standard or thorough.")]
-Alpha = Annotated[float | None, _flag("alpha", "P", "Run")]
-Seed = Annotated[int | None, _flag("seed", "N", "Run")]
-Runner = Annotated[str | None, _flag("runner", "RUNNER", "Run")]
-Workers = Annotated[int | None, _flag("workers", "N", "Run")]
-Name = Annotated[str | None, _flag("name", "NAME", "Run")]
-Out = Annotated[str | None, _flag("out", "DIR", "Run")]
+
+# Fields of the study, by their heading in the help.
+TABLE = {
+    "Target": ("target", "event", "order", "positive", "horizon", "link", "exposure", "censored", "start"),
+    "Questions asked in advance": ("treatment", "modifiers"),
+    "The saved model": ("monotone", "scorecard"),
+    "Columns": ("drop", "categorical", "cyclical", "special", "missing", "keep"),
+    "Rows": ("group", "time", "weight"),
+}
+RUN = ("only", "effort", "alpha", "seed", "runner", "workers", "name", "out")
+
+# What stands for a flag's value in the help: by the flag's name, or else by its type.
+_METAVARS = {
+    **{str: "COL", list: "A,B", int: "N", float: "X", bool: "", "positive": "LABEL", "order": "A,B,C"},
+    **{"horizon": "T", "link": "SCALE", "censored": "LABEL,...", "monotone": "A=up,B=down"},
+    **{"cyclical": "COL=24,...", "special": "COL=999,...", "missing": "CODE,...", "model": "FILE_OR_URI"},
+    **{"only": "STAGE,...", "effort": "LEVEL", "alpha": "P", "runner": "RUNNER", "name": "NAME"},
+    **{"out": "DIR", "res_dir": "DIR", "low_tag": "TAG", "high_tag": "TAG", "outcome": "FILE"},
+    **{"se_method": "sandwich|bootstrap", "model_missing": "NUMBER"},
+}
+_CHOICES = {"only": f" They are {', '.join(STAGES)}.", "effort": " It is quick, standard or thorough."}
+
+
+def spelt(name: str) -> str:
+    return f"--{name.replace('_', '-')}"
+
+
+def taking(settings: type[BaseModel], panels: Mapping[str, Sequence[str]]) -> Callable[[Command], Command]:
+    """Give a command a flag for each of these fields. It gets their values as keywords, None if not given."""
+
+    def with_flags(command: Command) -> Command:
+        *own, _ = inspect.signature(command).parameters.values()
+        added = [_flag(settings, name, panel) for panel, names in panels.items() for name in names]
+        vars(command)["__signature__"] = inspect.Signature(sorted([*added, *own], key=lambda p: p.kind))
+        return command
+
+    return with_flags
+
+
+def _flag(settings: type[BaseModel], name: str, panel: str) -> inspect.Parameter:
+    field, kind = settings.model_fields[name], kind_of(settings, name)
+    shown = isinstance(field.default, str | int | float | Path) and kind is not bool
+    default = f" By default, {field.default}." if shown else ""
+    about = f"{field.description}{_CHOICES.get(name, '')}{default}"
+    metavar = _METAVARS.get(name, _METAVARS.get(kind, _METAVARS[list]))
+    option = typer.Option(spelt(name), metavar=metavar, help=about, rich_help_panel=panel)
+    annotation = Annotated[(list[str] if kind in (list, dict) else kind) | None, option]
+    unset = inspect.Parameter.empty if field.is_required() and kind is Path else None
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=unset, annotation=annotation)
+
+
+def kind_of(settings: type[BaseModel], name: str) -> Any:
+    """The type in which a field is taken from the command line. A choice among words is text."""
+    kind = settings.model_fields[name].annotation
+    kind = get_args(kind)[0] if isinstance(kind, UnionType) else kind
+    kind = get_origin(kind) or kind
+    return kind if kind in (list, dict, bool, int, float, Path) else str
+
+
+def given_to(settings: type[BaseModel], flags: Mapping[str, Any]) -> dict[str, Any]:
+    """The flags that were given. A list is split at its commas, and its flag may also be repeated."""
+    given = {name: value for name, value in flags.items() if value is not None}
+    for name in (name for name in given if kind_of(settings, name) is list):
+        given[name] = [piece.strip() for piece in ",".join(given[name]).split(",") if piece.strip()]
+    return given
 
 
 def study_from(flags: Mapping[str, Any], file: Path | None = None) -> Study:
-    """The study that a command's arguments describe. A flag that takes a list may also be repeated."""
-    given = {key: value for key, value in flags.items() if key in Study.model_fields and value is not None}
-    for key in given.keys() & set(_LISTS):
-        given[key] = [piece.strip() for piece in ",".join(given[key]).split(",") if piece.strip()]
+    """The study that a command's arguments describe."""
+    given = given_to(Study, flags)
     if "cyclical" in given:
         periods = _assignments("cyclical", given["cyclical"], "hour=24,month=12")
         if several := [name for name, values in periods.items() if len(set(values)) > 1]:

@@ -1,49 +1,28 @@
 """`holdsup init`."""
 
 import os
-import shlex
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from ..flows.study_file import study_text
+from ..flows.study import Study
+from ..flows.study_file import command_line, study_text
 from ..kernels.errors import InputError
 from . import flags, terminal
 
 
+@flags.taking(Study, flags.TABLE | {"Run": ("model_missing",)})
 def command(
     data: flags.Data = None,
-    target: flags.Target = None,
-    event: flags.Event = None,
-    order: flags.Order = None,
-    positive: flags.Positive = None,
-    horizon: flags.Horizon = None,
-    link: flags.Link = None,
-    exposure: flags.Exposure = None,
-    censored: flags.Censored = None,
-    start: flags.Start = None,
-    treatment: flags.Treatment = None,
-    modifiers: flags.Modifiers = None,
-    monotone: flags.Monotone = None,
-    scorecard: flags.Scorecard = None,
-    drop: flags.Drop = None,
-    categorical: flags.Categorical = None,
-    cyclical: flags.Cyclical = None,
-    special: flags.Special = None,
-    missing: flags.Missing = None,
-    keep: flags.Keep = None,
-    group: flags.Group = None,
-    time: flags.Time = None,
-    weight: flags.Weight = None,
-    model_missing: flags.ModelMissing = None,
     file: Annotated[Path, typer.Option("--out", metavar="FILE", help="The file to write.")] = Path(
         "study.yaml"
     ),
     force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
+    **given: Any,
 ) -> None:
     """Write a commented study file, with the role that each column gets."""
-    study = flags.study_from(locals())
+    study = flags.study_from(given | {"data": data})
     if file.exists() and not force:
         raise InputError(f"{file} exists already. Name another file with --out, or replace it with --force.")
     from ..flows.prepare import prepare
@@ -58,4 +37,4 @@ def command(
         file.write_text(text, encoding="utf-8")
     except OSError as error:
         raise InputError(f"Cannot write {file}: {error.strerror}. Name another file with --out.") from None
-    terminal.say(f"Wrote {file}. Edit it, then run: holdsup audit --study {shlex.quote(str(file))}")
+    terminal.say(f"Wrote {file}. Edit it, then run: {command_line('audit', '--study', str(file))}")

@@ -4,7 +4,6 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 
 from rich.console import Console
 from rich.progress import BarColumn, SpinnerColumn, TaskProgressColumn, TextColumn
@@ -161,7 +160,3 @@ def show_verdicts(result: AuditResult) -> None:
         show_table(["Skipped", "Why"], skipped)
     if aside := result.run.get("set_aside"):
         say(f"The folder's earlier files were moved to {aside}")
-
-
-def show_report(out: Path) -> None:
-    say(f"Report: {out.expanduser().resolve() / 'report.html'}", "bold")

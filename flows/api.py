@@ -4,9 +4,6 @@ from collections.abc import Callable
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
-from pydantic import ValidationError
-
-from ..kernels.errors import InputError
 from .study import Study
 
 if TYPE_CHECKING:
@@ -41,7 +38,7 @@ def audit(
     from ..tasks.saved_model import from_python, placeholder
     from .prepare import prepare
     from .run import run_audit
-    from .study_file import explain
+    from .study_file import validated
 
     if isinstance(data, Study):
         data, study = None, data
@@ -57,10 +54,7 @@ def audit(
     settings = {
         name: str(value) if isinstance(value, PathLike) else value for name, value in settings.items()
     }
-    try:
-        study = Study.model_validate(given | settings)
-    except ValidationError as error:
-        raise InputError(explain(error)) from None
+    study = validated(Study, given | settings)
     with from_python(model, data):
         return run_audit(prepare(data, study), on_progress)
 

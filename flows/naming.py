@@ -1,14 +1,13 @@
 """A study's name, and the file and command that repeat it."""
 
 import os
-import shlex
-import subprocess
 from pathlib import Path
 
 import yaml
 
 from ..tasks.outputs.folder import folder_name
 from .study import Study
+from .study_file import command_line
 
 # Not study.yaml, which may be the user's own file in the same folder.
 RESOLVED_FILE = "resolved-study.yaml"
@@ -44,5 +43,4 @@ def study_yaml(study: Study) -> bytes:
 def command(study: Study) -> str:
     """A table that came as a DataFrame has no path, so TABLE stands for a file that holds it."""
     table = [] if study.query else [study.data or "TABLE"]
-    join = subprocess.list2cmdline if os.name == "nt" else shlex.join
-    return join(["holdsup", "audit", *table, "--study", str(Path(study.out, RESOLVED_FILE))])
+    return command_line("audit", *table, "--study", str(Path(study.out, RESOLVED_FILE)))

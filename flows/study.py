@@ -92,7 +92,7 @@ class Study(Options):
     horizon: float | None = Field(default=None, gt=0)
     """The time at which a survival model gives risk and calibration."""
     model: str | None = None
-    """A saved booster or an MLflow model URI to explain, and to refit with its settings."""
+    """Your own model to explain: a booster's file, or the folder or URI of any MLflow model."""
     model_missing: float | None = None
     """The number that stood for a missing value when `model` was trained, such as -999, or 0 if sparse."""
     learners: list[LearnerOptions] = Field(default_factory=_usual_learners, min_length=1)

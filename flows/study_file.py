@@ -1,16 +1,21 @@
 """A study as a YAML file."""
 
+import os
+import shlex
+import subprocess
 import textwrap
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import yaml
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from ..kernels.errors import InputError, unknown_name
 from ..kernels.findings import ColumnRole
 from .study import Study
+
+S = TypeVar("S", bound=BaseModel)
 
 FORMAT = 1
 _TEXT = "tag:yaml.org,2002:str"
@@ -53,10 +58,16 @@ def load_study(path: str | Path | None, overrides: Mapping[str, Any] | None = No
     given = {key: value for key, value in (overrides or {}).items() if value is not None}
     if "data" in given:
         settings.pop("query", None)
+    return validated(Study, settings | given, path, flags=list(given))
+
+
+def validated(
+    kind: type[S], settings: Mapping[str, Any], path: str | Path | None = None, flags: Sequence[str] = ()
+) -> S:
     try:
-        return Study.model_validate(settings | given)
+        return kind.model_validate(settings)
     except ValidationError as error:
-        raise InputError(explain(error, path, flags=list(given))) from None
+        raise InputError(explain(error, path, flags)) from None
 
 
 def _settings(path: Path) -> dict[str, Any]:
@@ -106,6 +117,11 @@ def explain(error: ValidationError, path: str | Path | None = None, flags: Seque
     elif place == ["runner"]:
         complaint = "it should be threads, dask, or a scheduler's address such as tcp://host:8786"
     return f"{where} is not valid: {complaint}."
+
+
+def command_line(*arguments: str) -> str:
+    """A holdsup command, quoted for this system's shell."""
+    return (subprocess.list2cmdline if os.name == "nt" else shlex.join)(["holdsup", *arguments])
 
 
 def study_text(study: Study, roles: Sequence[ColumnRole] = ()) -> str:

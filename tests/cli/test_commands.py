@@ -1,3 +1,4 @@
+import inspect
 import subprocess
 import sys
 from pathlib import Path
@@ -81,6 +82,18 @@ def test_a_failure_of_the_machine_ends_with_status_1(monkeypatch, capsys):
     assert capsys.readouterr().err == "Error: No space left on device\n"
 
 
+@pytest.mark.parametrize("command", [["audit", "loans.csv", "--target", "default"], ["demo"]])
+def test_a_failed_stage_ends_with_status_1_after_naming_the_report(command, monkeypatch, capsys):
+    stages = [StageResult("seeds", failure="The seeds stage failed (an unexpected KeyError).")]
+    monkeypatch.setattr("holdsup.flows.run.run_audit", lambda p, **_: AuditResult({}, p.summary, stages))
+    assert status(*command) == 1
+    said = capsys.readouterr()
+    assert "Error: The seeds stage failed" in said.err
+    assert said.out.splitlines()[-1].endswith("report.html")
+    stages[0].failure = None
+    assert status(*command) == 0
+
+
 def test_lists_may_be_repeated_and_names_may_hold_commas(audited):
     given = ["--drop", "tenure, months,age", "--drop", "income", "--cyclical", "hour=24, month=12"]
     assert status("audit", "loans.csv", "--target", "default", *given) == 0
@@ -156,5 +169,7 @@ def test_time_left_follows_the_pace_so_far():
 def test_the_manual_names_every_command_and_every_flag_of_audit():
     manual = (Path(__file__).parents[2] / "docs" / "commands.md").read_text(encoding="utf-8")
     names = [f"holdsup {name}" for name in COMMANDS]
-    names += [f"`--{name}" for name in audit.command.__annotations__ if name not in {"data", "return"}]
+    spelt = [flags.spelt(name) for name in inspect.signature(audit.command).parameters if name != "data"]
+    assert {"--study", "--target", "--model-missing"} <= set(spelt)
+    names += [f"| `{flag}" for flag in spelt]
     assert [name for name in names if name not in manual] == []
