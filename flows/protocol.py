@@ -36,7 +36,7 @@ def run_protocol(
     # Later stages do not see these, and so run as if they had not been asked for.
     lost: dict[str, StageResult] = {}
     for name, module in stages.items():
-        if need := next((need for need in module.NEEDS if need in lost), None):
+        if need := next((need for need in getattr(module, "NEEDS", ()) if need in lost), None):
             lost[name] = StageResult(name, skipped=f"It needs the {need} stage, which did not finish.")
             continue
         try:

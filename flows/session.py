@@ -1,13 +1,14 @@
 """An audit's ties to Prefect and MLflow, as its stages see them."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 from uuid import UUID
 
 from ..kernels.findings import StageResult
+from ..tasks.scoping import scoped
 from ..tasks.sealing import sealing, unsealing
 from ..tasks.tracking.mlflow_runs import Tracker
 from .study import Study
@@ -25,14 +26,9 @@ class Session:
     runner: Any = None
     flow_runs: list[UUID] = field(default_factory=list)
 
-    @contextmanager
-    def running_on(self, runner: Any) -> Iterator[None]:
+    def running_on(self, runner: Any) -> AbstractContextManager[object]:
         self.runner = runner
-        token = _session.set(self)
-        try:
-            yield
-        finally:
-            _session.reset(token)
+        return scoped(_session, self)
 
     def run_stage(self, name: str, protocol: Callable[[], StageResult]) -> StageResult:
         def tracked() -> StageResult:
@@ -64,11 +60,8 @@ def as_flow(name: str, study: Study, work: Callable[[], R], **options: Any) -> R
     from prefect import Flow
 
     flow = Flow(_flow, name=name, validate_parameters=False, persist_result=False, retries=0, **options)
-    token = _work.set(work)
-    try:
+    with scoped(_work, work):
         return unsealing(lambda: flow(study))
-    finally:
-        _work.reset(token)
 
 
 def _flow(study: Study) -> Any:

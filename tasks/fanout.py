@@ -6,8 +6,6 @@ from contextlib import contextmanager, nullcontext
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
-import numpy as np
-
 from .cache.caching import Cached, Call, Outcome
 from .sealing import unsealing
 from .tracking.progress import meter
@@ -71,11 +69,6 @@ def run(task: Cached[..., R], label: str, /, **arguments: Any) -> R:
 def batches(items: Iterable[R], size: int) -> list[list[R]]:
     listed = list(items)
     return [listed[start : start + size] for start in range(0, len(listed), size)]
-
-
-def stacked(results: Iterable[tuple[np.ndarray, ...]]) -> list[np.ndarray]:
-    """Each array that the folds return, joined fold after fold."""
-    return [np.concatenate(parts) for parts in zip(*results, strict=True)]
 
 
 def in_flow() -> bool:

@@ -32,13 +32,9 @@ _loaded: dict[str, tuple[Any, tempfile.TemporaryDirectory[str]]] = {}
 _loading = Lock()
 
 
+@quiet_libraries()
 def download(uri: str, folder: str) -> Path:
     """From the MLflow that the user has set, and else from holdsup's own."""
-    with quiet_libraries():
-        return _download(uri, folder)
-
-
-def _download(uri: str, folder: str) -> Path:
     import mlflow
     from mlflow.artifacts import download_artifacts
     from mlflow.exceptions import MlflowException

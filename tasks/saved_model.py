@@ -1,8 +1,8 @@
 """The model that a study names: a booster's file, an MLflow model, or an object from Python."""
 
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from functools import cache
 from pathlib import Path
@@ -12,6 +12,7 @@ import cloudpickle
 
 from ..kernels.errors import InputError
 from . import logged_model
+from .scoping import scoped
 
 _FROM_PYTHON = " from Python>"
 
@@ -28,14 +29,9 @@ _pinned: ContextVar[Callable[[str], NamedModel]] = ContextVar("pinned")
 _from_python: ContextVar[tuple[Any, Any]] = ContextVar("from_python", default=(None, None))
 
 
-@contextmanager
-def one_model() -> Iterator[None]:
+def one_model() -> AbstractContextManager[object]:
     """A path or an alias may come to mean another model. Within the block it keeps its first meaning."""
-    token = _pinned.set(cache(_read))
-    try:
-        yield
-    finally:
-        _pinned.reset(token)
+    return scoped(_pinned, cache(_read))
 
 
 def placeholder(model: Any) -> str:
@@ -43,14 +39,9 @@ def placeholder(model: Any) -> str:
     return f"<{type(model).__name__}{_FROM_PYTHON}"
 
 
-@contextmanager
-def from_python(model: Any, table: Any) -> Iterator[None]:
+def from_python(model: Any, table: Any) -> AbstractContextManager[object]:
     """Within the block the model's placeholder means it, and models are checked on the DataFrame."""
-    token = _from_python.set((model, table))
-    try:
-        yield
-    finally:
-        _from_python.reset(token)
+    return scoped(_from_python, (model, table))
 
 
 def named_model(place: str) -> NamedModel:

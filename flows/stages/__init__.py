@@ -1,7 +1,7 @@
 """The stages of an audit, one module each.
 
-A module has `NEEDS`, the stages that it cannot run without, and `run`, decorated with `stage`. It may
-have `check(study, train)`, which raises InputError for bad settings before any server starts.
+A module has `run`, decorated with `stage`. It may have `NEEDS`, the stages that it cannot run without, and
+`check(study, train)`, which raises InputError for bad settings before any server starts.
 """
 
 from collections.abc import Callable
@@ -42,5 +42,5 @@ def plan(study: Study) -> dict[str, ModuleType]:
     wanted: list[str] = list(study.only or STAGES)
     for name in wanted:
         chosen[name] = import_module(f"{__name__}.{name}")
-        wanted += [need for need in chosen[name].NEEDS if need not in wanted]
+        wanted += [need for need in getattr(chosen[name], "NEEDS", ()) if need not in wanted]
     return {name: chosen[name] for name in STAGES if name in chosen}

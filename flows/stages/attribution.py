@@ -12,8 +12,6 @@ from ..notes import sampled
 from ..study import Study
 from . import stage
 
-NEEDS = ()
-
 _EXPLAINED_ROWS = {"quick": 1_000, "standard": 3_000, "thorough": 10_000}
 
 

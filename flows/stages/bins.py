@@ -27,8 +27,6 @@ from ..study import Study
 from . import stage
 from .interactions import single_fit
 
-NEEDS = ()
-
 
 def check(study: Study, train: Sample) -> None:
     if not _why_no_screen(study, train):

@@ -15,12 +15,10 @@ from ...tasks.cache.store import Handle, load, put
 from ...tasks.stages import seeds as tasks
 from ...tasks.stages.samples import fit_learner, thinned
 from ..context import Context
-from ..learners import FITTED_ROWS, black_box_notes, check_learners, learner_of, learners_of
+from ..learners import FITTED_ROWS, black_box_notes, check_learners, learner_of, learners_of, own_learner
 from ..notes import sampled
 from ..study import Study
 from . import stage
-
-NEEDS = ()
 
 _SEEDS = {"quick": 30, "standard": 60, "thorough": 200}
 _BATCH = 15
@@ -37,9 +35,7 @@ def run(context: Context) -> StageResult:
     study, rows = context.study, len(context.sample())
     sample = load(thinned(context.train, FITTED_ROWS[study.effort], study.seed))
     if len(sample.dependence.units[0]) < 4:
-        return StageResult(
-            "seeds", skipped="There are too few groups or times to keep some back for scoring."
-        )
+        return StageResult("seeds", skipped="There are too few groups or times for a holdout.")
     fitted, scored = (sample.take(part) for part in holdout(sample, study.seed))
     if not (fitted.target.effective_size() and _can_score(scored)):
         return StageResult(
@@ -47,10 +43,8 @@ def run(context: Context) -> StageResult:
         )
     train, test = put(fitted), put(scored)
 
-    learners, seeds = (
-        _configurations(study),
-        seeds_from(study.seed, study.seeds.n_seeds or _SEEDS[study.effort]),
-    )
+    learners = [learners_of(study)[0], *map(learner_of, study.seeds.rivals)]
+    seeds = seeds_from(study.seed, study.seeds.n_seeds or _SEEDS[study.effort])
     scores = _scores(train, test, learners, seeds)
     calls = [{"data": train, "learner": learner, "seed": seeds[0]} for learner in learners]
     models = fanout.fan_out(fit_learner, calls, "single fits")
@@ -60,17 +54,11 @@ def run(context: Context) -> StageResult:
         scores, errors, sample.target, study.seeds.sigma_max, study.alpha, independent_units(scored)
     )
     result.settings = {"n_seeds": len(seeds), "fitted_rows": len(fitted), "scored_rows": len(scored)}
-    if study.model:
-        result.notes += [
-            "The seeds judge refits with the supplied model's settings.",
-            *black_box_notes(study)[1:],
-        ]
+    if own_learner(study):
+        result.notes.append("The seeds judge refits with the supplied model's settings.")
+    result.notes += black_box_notes(study)[1:]
     result.notes += sampled("The seeds are fitted and scored on", len(sample), rows)
     return result
-
-
-def _configurations(study: Study) -> list[Learner]:
-    return [learners_of(study)[0], *map(learner_of, study.seeds.rivals)]
 
 
 def _can_score(sample: Sample) -> bool:

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
+from ..quoting import quoting
 from ..sample.features import as_frame, is_table
 from ..trees import Forest, own_margin, read_model, reader_of
 from ..trees.forest import row_weights
@@ -141,7 +142,7 @@ class _TreeJob:
         try:
             own = forest.predict(self.matrix) if self.model is forest else own_margin(self.model, self.rows)
         except (TypeError, ValueError) as error:
-            raise InputError(f"This {name} cannot predict on X: {error}") from error
+            raise quoting(f"This {name} cannot predict on X", error) from error
         gap = np.abs(sums + forest.expected_value - own)
         wrong = ~(gap <= forest.tolerance)
         if wrong.any():

@@ -10,9 +10,9 @@ for cuts is part of the test. It is set against several nulls, and the p-value i
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
+from ..compiling import njit
 from ..sample.dependence import Clustering
 from .circle import Circle
 
@@ -133,7 +133,7 @@ def _turns(cell: np.ndarray, blocks: Clustering) -> int | None:
     return max(1, round(abs(steps.sum())))
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@njit(nogil=True, fastmath=True)
 def _scan(
     sums: np.ndarray, edges: np.ndarray, weight: np.ndarray, squares: np.ndarray, least: float
 ) -> np.ndarray:
@@ -161,7 +161,7 @@ def _scan(
     return top
 
 
-@numba.njit(cache=True, nogil=True)
+@njit(nogil=True)
 def _shuffled(
     values: np.ndarray,
     weights: np.ndarray,

@@ -36,7 +36,8 @@ def read_positions(column: pd.Series, feature: Feature) -> np.ndarray:
     for label in labels[np.isnan(positions[:-1])]:
         raise InputError(
             f"{feature.name!r} holds {str(label)!r}, which is no position in a cycle of {feature.period}. "
-            "Write it as a number."
+            "Write it as a number.",
+            f"{feature.name!r} holds a value that is no position in its cycle.",
         )
     return positions[codes]
 
@@ -48,7 +49,8 @@ def checked_ends(x: np.ndarray, feature: Feature, known: Any = ()) -> np.ndarray
     if len(ends) and (ends[0] < 0 or ends[1] > period or (ends[0] == 0 and ends[1] == period)):
         raise InputError(
             f"{feature.name!r} runs from {ends[0]:g} to {ends[1]:g}, which is outside a cycle of {period} "
-            f"(0 to {period - 1}, or 1 to {period}). Mend the values or the period, or set special."
+            f"(0 to {period - 1}, or 1 to {period}). Mend the values or the period, or set special.",
+            f"{feature.name!r} has values outside a cycle of {period}.",
         )
     return ends
 

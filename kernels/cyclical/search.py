@@ -1,7 +1,8 @@
 """The best partition of a circle into arcs, for any objective that is a sum over the arcs."""
 
-import numba
 import numpy as np
+
+from ..compiling import njit
 
 
 def arc_totals(values: np.ndarray) -> np.ndarray:
@@ -21,7 +22,7 @@ def best_cuts(worth: np.ndarray, bins: int) -> tuple[float, np.ndarray]:
     return _best_cuts(np.ascontiguousarray(worth, dtype=float), bins)
 
 
-@numba.njit(cache=True, nogil=True)
+@njit(nogil=True)
 def _best_cuts(worth: np.ndarray, bins: int) -> tuple[float, np.ndarray]:
     """Fixing the lowest cut opens the circle into a line, which is solved backwards: bins * cells^3 / 6."""
     cells = len(worth)

@@ -10,8 +10,10 @@ from typing import Any, Protocol, Self
 import numpy as np
 
 from ..errors import InputError, unknown_name
+from ..quoting import quoting
 from ..sample import Sample
 from ..targets import Target
+from ..threads import unlogged
 from .estimators import described
 from .settings import UNNAMED, check_constraints, needs_binary
 
@@ -85,6 +87,7 @@ class Learner:
         given = {name: value for name, value in self.params.items() if value is not None}
         return module.bind(sample, given if self.family in FAMILIES else module.LIBRARY_DEFAULTS | given)
 
+    @unlogged()
     def fit(self, sample: Sample, seed: int) -> Model:
         return self.bind(sample)(sample.target, seed)
 
@@ -105,7 +108,7 @@ class Learner:
             raise
         except Exception as error:
             cause = str(error).strip().partition("\n")[0]
-            raise InputError(f"The learner {self.name} cannot fit with these settings: {cause}") from error
+            raise quoting(f"The learner {self.name} cannot fit with these settings", cause) from error
 
     def _estimator(self) -> Any:
         from .sklearn import estimator_classes

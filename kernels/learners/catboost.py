@@ -10,6 +10,7 @@ from ..sample import Sample
 from ..targets import Target
 from . import Model, Trainer
 from .catboost_trees import Columns, Margin, as_model
+from .columns import Source
 from .scaling import margin_slopes, standard_labels
 from .settings import by_position, check_loss, refuse_early_stopping
 
@@ -49,7 +50,8 @@ def bind(sample: Sample, params: dict[str, Any]) -> Trainer:
     chosen = (DEFAULTS | given | _FIXED).items()
     settings = by_position({k: v for k, v in chosen if v is not None and k not in _WITHOUT_EFFECT}, sample)
     categories = [j for j, feature in enumerate(sample.features) if feature.categorical]
-    columns, weights = Columns.of(sample, range(len(sample.features)), categories), sample.weights
+    sources = [Source(j) for j in range(len(sample.features))]
+    columns, weights = Columns.of(sample, sources, categories), sample.weights
 
     def grow(labels: np.ndarray, weights: np.ndarray, **own: Any) -> Any:
         return catboost.CatBoost(settings | own).fit(columns.pool(sample.X, label=labels, weight=weights))

@@ -46,14 +46,10 @@ class Columns:
 
     @classmethod
     def of(
-        cls,
-        sample: Sample,
-        positions: Sequence[int],
-        categories: Sequence[int],
-        dummies: dict[int, Source] | None = None,
-        filled: float | None = None,
+        cls, sample: Sample, sources: Sequence[Source], categories: Sequence[int], filled: float | None = None
     ) -> Self:
-        values, texts, numbers, dummies = {}, {}, {}, dummies or {}
+        values, texts, numbers, positions = {}, {}, {}, [source.position for source in sources]
+        dummies = {i: source for i, source in enumerate(sources) if source.level is not None}
         for i, j in enumerate(positions):
             feature, x = sample.features[j], sample.X[:, j]
             if feature.categorical:
@@ -66,7 +62,7 @@ class Columns:
                 texts[i] = [*(feature.levels or map(level_name, values[i]))]
             elif feature.categorical:
                 numbers[i] = level_numbers(feature)
-        return cls(list(positions), values, texts, numbers, dummies, filled)
+        return cls(positions, values, texts, numbers, dummies, filled)
 
     def frame(self, X: np.ndarray) -> pd.DataFrame:
         columns: dict[int, Any] = {i: X[:, j] for i, j in enumerate(self.positions)}

@@ -1,5 +1,6 @@
 """A user's model of any kind, such as a Pipeline, which is known only through its predictions."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,7 +13,7 @@ from ..sample import Sample
 from ..sample.splits import thin
 from ..trees import from_sklearn, reader_of
 from . import Learner
-from .frames import Frames, Types, accepted_frames, cannot_predict
+from .frames import Types, accepted_frames, cannot_predict
 from .probed import Probed, background_of
 from .supplied import CHECKED_ROWS, Supplied
 
@@ -32,12 +33,12 @@ class Scores:
 
     model: Any
     method: str
-    frames: Frames
+    inputs: Callable[[np.ndarray], Any]
     floor: float | None = None
     seen: np.ndarray | None = None
 
     def __call__(self, X: np.ndarray) -> np.ndarray:
-        return self.of(self.frames(X))
+        return self.of(self.inputs(X))
 
     def of(self, rows: Any) -> np.ndarray:
         values = _one_column(getattr(self.model, self.method)(rows), len(rows))
@@ -83,8 +84,8 @@ class Predictor(Supplied):
 
     def margin(self, sample: Sample, missing: float | None) -> Probed:
         predict = getattr(self.fitted, self.method)
-        frames = accepted_frames(self.fitted, predict, sample, self.types, missing=missing)
-        rows, scores = thin(sample, CHECKED_ROWS, 0), Scores(self.fitted, self.method, frames)
+        self.frames = accepted_frames(self.fitted, predict, sample, self.types, missing=missing)
+        rows, scores = thin(sample, CHECKED_ROWS, 0), Scores(self.fitted, self.method, self.frames)
         try:
             scores = self._with_link(scores, rows)
             self.scores = replace(scores, seen=scores(rows.X))
@@ -95,9 +96,8 @@ class Predictor(Supplied):
         return Probed(self.scores, background_of(sample.X, sample.weights))
 
     def on_table(self, table: pd.DataFrame) -> np.ndarray:
-        frames = self.scores.frames
-        rows = table[[name for name in frames.names if name in table]]
-        return self.scores.of(rows.to_numpy() if frames.as_array else rows)
+        rows = table[[name for name in self.frames.names if name in table]]
+        return self.scores.of(rows.to_numpy() if self.frames.as_array else rows)
 
     def _with_link(self, scores: Scores, rows: Sample) -> Scores:
         """Settles `link`, and the method that gives the score without loss."""

@@ -203,6 +203,7 @@ def _levels_by_column(forest: Forest, sample: Sample, sources: list[Source]) -> 
     if waiting:
         raise InputError(
             f"No column of the table has the model's levels, such as {level_name(waiting[0][0])!r}. Spell "
-            "them as in its training, and name any column of numeric codes in --categorical."
+            "them as in its training, and name any column of numeric codes in --categorical.",
+            "No column of the table has the model's levels.",
         )
     return found

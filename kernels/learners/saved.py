@@ -150,13 +150,7 @@ class _XGBoost(_Trees):
         return cls(booster)
 
     def predict(self, rows: np.ndarray | pd.DataFrame, missing: float) -> np.ndarray:
-        return self.booster.inplace_predict(
-            rows,
-            iteration_range=(0, self.rounds),
-            predict_type="margin",
-            missing=missing,
-            validate_features=False,
-        )
+        return from_xgboost.raw_score(self.booster, self.rounds, missing, rows)
 
     def margin(self, sample: Sample, missing: float | None) -> Forest:
         return self._checked(self._with_missing(missing), sample, None)
@@ -305,8 +299,7 @@ class _CatBoost(_Booster):
         positions = [source.position for source in sources]
         for j in positions:
             check_numeric(sample.features[j])
-        dummies = {i: source for i, source in enumerate(sources) if source.level is not None}
-        columns = Columns.of(sample, positions, self.booster.get_cat_feature_indices(), dummies, missing)
+        columns = Columns.of(sample, sources, self.booster.get_cat_feature_indices(), missing)
         margin, rows = Margin([self.booster], columns), thin(sample, 50, 0).X
         # CatBoost keeps only hashes of its levels, so a wrong spelling shows only in having no effect.
         importance = self.booster.get_feature_importance(thread_count=1)

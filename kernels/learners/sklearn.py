@@ -4,13 +4,13 @@ A classifier fits a binary target. A regressor fits any target, through one Newt
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache, partial
 from threading import Lock
 from typing import Any
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit
 from sklearn.base import clone, is_classifier
 from sklearn.compose import ColumnTransformer
 from sklearn.pipeline import Pipeline
@@ -26,6 +26,7 @@ from ..trees import Forest, from_lightgbm, from_sklearn, from_xgboost, read_mode
 from . import Model, Trainer
 from .design import Design
 from .frames import Types, accepted_frames
+from .predictor import Scores
 from .probed import Probed, background_of
 from .scaling import calibration, newton_step, rescaled
 from .settings import needs_binary
@@ -45,22 +46,6 @@ _fitting = Lock()
 def estimator_classes() -> dict[str, type]:
     """The classes that a study may name. A name is looked up here, and never imported."""
     return dict(all_estimators(["classifier", "regressor"]))
-
-
-@dataclass(frozen=True, eq=False)
-class _Margin:
-    """A fitted estimator's `method`, on a sample's rows. Probabilities stay `floor` away from 0 and 1."""
-
-    fitted: Any
-    inputs: Callable[[np.ndarray], Any]
-    method: str
-    floor: float = 0.0
-
-    def __call__(self, X: np.ndarray) -> np.ndarray:
-        values = np.asarray(getattr(self.fitted, self.method)(self.inputs(X)), dtype=float)
-        if self.method == "predict_proba":
-            return logit(np.clip(values[:, 1], self.floor, 1 - self.floor))
-        return values.reshape(len(X))
 
 
 def bind(sample: Sample, estimator: Any, types: Types | None = None, missing: float | None = None) -> Trainer:
@@ -158,15 +143,15 @@ def _probed(
     target, weights = sample.target, sample.weights
     if not is_classifier(fitted):
         return Probed(
-            _Margin(fitted, inputs, "predict"), background, target.start(weights), target.unit(weights)
+            Scores(fitted, "predict", inputs), background, target.start(weights), target.unit(weights)
         )
-    decision = _Margin(fitted, inputs, "decision_function")
+    decision = Scores(fitted, "decision_function", inputs)
     if hasattr(fitted, "predict_proba"):
         X = sample.X[:_CHECKED_ROWS]
         risk = fitted.predict_proba(inputs(X))[:, 1]
         if hasattr(fitted, "decision_function") and np.allclose(expit(decision(X)), risk):
             return Probed(decision, background)
-        return Probed(_Margin(fitted, inputs, "predict_proba", 0.5 / len(sample)), background)
+        return Probed(Scores(fitted, "predict_proba", inputs, 0.5 / len(sample)), background)
     if not hasattr(fitted, "decision_function"):
         raise InputError(f"A {type(fitted).__name__} gives labels but no scores. Choose a learner that does.")
     return Probed(decision, background, *calibration(sample, decision(sample.X)))

@@ -113,8 +113,14 @@ class Prior(NamedTuple):
         df = self.df + np.maximum(cells.size - 1, 0)
         usual = self.noise * np.exp(np.interp(cells.mean, self.knots, self.trend))
         noise = (self.df * usual + cells.squares) / df
-        doubt = self.between * noise / (noise + cells.size * self.between)
-        return Students(cells.mean * cells.size * doubt / noise, noise, doubt, df, np.zeros(len(df)))
+        posterior_variance = self.between * noise / (noise + cells.size * self.between)
+        return Students(
+            cells.mean * cells.size * posterior_variance / noise,
+            noise,
+            posterior_variance,
+            df,
+            np.zeros(len(df)),
+        )
 
 
 def _trend(means: np.ndarray, logs: np.ndarray, trust: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 from ..errors import InputError, unknown_name
 from ..sample import Sample
 from ..sample.estimator_input import fitted_input, new_input
-from ..sample.features import as_frame
+from ..sample.features import as_frame, is_table
 from ..targets import Continuous
 from ..threads import one_thread
 from . import tables
@@ -120,11 +120,11 @@ class SubsetMixtureRegressor(RegressorMixin, BaseEstimator):
         return self._each(X, lambda forecast, _: forecast.weights[:-1]).T
 
     def log_density(self, X: Any, y: Any) -> np.ndarray:
-        y = _outcomes(y, len(X))
+        y = _outcomes(y, len(as_frame(X)))
         return self._each(X, lambda forecast, rows: forecast.log_density(y[rows]))
 
     def cdf(self, X: Any, y: Any) -> np.ndarray:
-        y = _outcomes(y, len(X))
+        y = _outcomes(y, len(as_frame(X)))
         return self._each(X, lambda forecast, rows: forecast.cdf(y[rows]))
 
     def coverage(self, X: Any, y: Any, level: float = 0.95) -> float:
@@ -191,10 +191,11 @@ class SubsetMixtureRegressor(RegressorMixin, BaseEstimator):
     def _rows(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
         """The encoding reads a new level as missing, but it must not take the missing rows' cell."""
         encoded = new_input(self, X)
-        if not isinstance(X, pd.DataFrame):
+        if not is_table(X):
             return encoded, np.zeros(encoded.shape, bool)
+        X = as_frame(X)
         if hasattr(self, "feature_names_in_"):
-            X = as_frame(X)[[feature.name for feature in self.features_]]
+            X = X[[feature.name for feature in self.features_]]
         return encoded, np.isnan(encoded) & X.notna().to_numpy()
 
     def _each(self, X: Any, ask: Callable[[Forecast, slice], Any]) -> np.ndarray:

@@ -35,8 +35,8 @@ class Forecast:
         widened = self.weights * self.parts.df / (self.parts.df - 2)
         apart = self.parts.mean - self._centre
         slopes = (self.weights * apart)[:-1]
-        terms = [widened * self.parts.noise, widened * self.parts.doubt, self.weights * apart**2]
-        terms.append(slopes * (eta_covariance @ slopes))
+        terms = [widened * self.parts.noise, widened * self.parts.posterior_variance]
+        terms += [self.weights * apart**2, slopes * (eta_covariance @ slopes)]
         return self.unit**2 * np.maximum([term.sum(axis=0) for term in terms], 0)
 
     def log_density(self, y: np.ndarray) -> np.ndarray:
@@ -48,7 +48,7 @@ class Forecast:
 
     def quantile(self, share: float) -> np.ndarray:
         """Newton's method inside a bracket, which is halved whenever a step would leave it or is slow."""
-        square = (self.parts.noise + self.parts.doubt) * self.parts.df / (self.parts.df - 2)
+        square = (self.parts.noise + self.parts.posterior_variance) * self.parts.df / (self.parts.df - 2)
         centre = self._centre
         spread = np.sqrt((self.weights * (square + (self.parts.mean - centre) ** 2)).sum(axis=0))
         # Cantelli's inequality bounds any distribution's quantile.

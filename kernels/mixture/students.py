@@ -12,14 +12,14 @@ _SHARE_PER_SKEW = 0.137
 
 
 class Students(NamedTuple):
-    """Its mean and variance are those of a t with squared scale `noise` + `doubt`, the mean's own variance.
+    """Its mean and variance are those of a t with squared scale `noise` + `posterior_variance`.
 
     The scales below and above the mode are as 1 - skew to 1 + skew.
     """
 
     mean: np.ndarray
     noise: np.ndarray
-    doubt: np.ndarray
+    posterior_variance: np.ndarray
     df: np.ndarray
     skew: np.ndarray
 
@@ -49,7 +49,9 @@ class Students(NamedTuple):
         # The series for the ratio of gamma functions is right to 1e-4 at 3 degrees of freedom, and fast.
         log_peak = v * (v * v * (1 / 24 - v * v / 20) - 1 / 4) - np.log(2 * np.pi) / 2
         lean = 4 * self.skew * np.exp(log_peak) / (1 - v)
-        scale = np.sqrt((self.noise + self.doubt) / (1 + 3 * self.skew**2 - lean**2 * (1 - 2 * v)))
+        scale = np.sqrt(
+            (self.noise + self.posterior_variance) / (1 + 3 * self.skew**2 - lean**2 * (1 - 2 * v))
+        )
         return self.mean - scale * lean, scale, log_peak
 
 

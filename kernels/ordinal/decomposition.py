@@ -14,6 +14,8 @@ from sklearn.utils.validation import check_consistent_length, column_or_1d
 from ..errors import InputError, unknown_name
 from ..model.basis import Basis, basis_for
 from ..sample.estimator_input import fitted_input, new_input, weight_keyword
+from ..threads import unlogged
+from ..trees.forest import row_weights
 from .classifiers import base_classifier, for_question
 from .metrics import positions
 from .questions import DECOMPOSITIONS, distribution, median_grade, questions
@@ -52,6 +54,7 @@ class OrdinalDecomposition(ClassifierMixin, BaseEstimator):
         self.decision = decision
         self.random_state = random_state
 
+    @unlogged()
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         if self.decomposition not in DECOMPOSITIONS:
             raise unknown_name("decomposition", self.decomposition, DECOMPOSITIONS)
@@ -61,7 +64,7 @@ class OrdinalDecomposition(ClassifierMixin, BaseEstimator):
         X, self.features_ = fitted_input(self, X)
         self.classes_, grade = self._grades(y)
         check_consistent_length(X, grade)
-        weights = _weights(sample_weight, len(X))
+        weights = None if sample_weight is None else row_weights(sample_weight, len(X))
         if weights is not None:
             X, grade, weights = X[weights > 0], grade[weights > 0], weights[weights > 0]
         self._learn_encoding(X, weights)
@@ -138,14 +141,3 @@ class OrdinalDecomposition(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
-
-
-def _weights(sample_weight: Any, rows: int) -> np.ndarray | None:
-    if sample_weight is None:
-        return None
-    weights = np.asarray(sample_weight, dtype=float)
-    if weights.shape != (rows,) or not (np.isfinite(weights) & (weights >= 0)).all():
-        raise InputError(f"sample_weight must hold one number, not negative, for each of the {rows} rows.")
-    if not weights.any():
-        raise InputError("Every weight is zero. Give some rows a weight.")
-    return weights

@@ -43,10 +43,7 @@ def compare_configurations(
     tuned: the configuration that a search chose, on other seeds than these. By default it is the best on the
     first seed, as in a search with a fixed seed, and the other seeds test it.
     """
-    given = {
-        name: checked_scores([*map(own, seeds_from(seed, n_seeds))] if callable(own) else own)
-        for name, own in scores.items()
-    }
+    given = {name: checked_scores(own, seeds_from(seed, n_seeds)) for name, own in scores.items()}
     if len(given) < 2 or len({len(own) for own in given.values()}) > 1:
         raise InputError("Give at least two configurations, each with one score for each of the same seeds.")
     frame = pd.DataFrame(given)

@@ -1,6 +1,6 @@
 """`seed_stability`: grades the spread of a score over seeds against a limit."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from math import isfinite
 from numbers import Real
@@ -112,11 +112,8 @@ def seed_stability(
         raise InputError(f"alpha must be above 0 and at most 0.5, not {alpha!r}.")
     if resamples < 100:
         raise InputError(f"The bootstrap needs at least 100 resamples, not {resamples}.")
-    seeds = None
-    if callable(scores):
-        seeds = seeds_from(seed, n_seeds)
-        scores = [_finite(scores(one), one) for one in seeds]
-    values = checked_scores(scores)
+    seeds = seeds_from(seed, n_seeds) if callable(scores) else None
+    values = checked_scores(scores, seeds or ())
     count, mean = len(values), float(values.mean())
     limit = 0.01 * abs(mean) if sigma_max is None else float(sigma_max)
     deterministic = is_constant(values)
@@ -172,7 +169,10 @@ def seed_stability(
     )
 
 
-def checked_scores(scores: Any) -> np.ndarray:
+def checked_scores(scores: Any, seeds: Sequence[int]) -> np.ndarray:
+    """From scores, or from a function that is called with each of the seeds."""
+    if callable(scores):
+        scores = [_finite(scores(seed), seed) for seed in seeds]
     try:
         values = np.array(scores, dtype=float)
     except (TypeError, ValueError) as error:

@@ -1,7 +1,8 @@
 """Harrell's C in n log n."""
 
-import numba
 import numpy as np
+
+from ..compiling import njit
 
 
 def concordance(
@@ -19,7 +20,7 @@ def concordance(
     return right / pairs if pairs > 1e-9 else np.nan
 
 
-@numba.njit(cache=True, nogil=True)
+@njit(nogil=True)
 def _count(stage: np.ndarray, rank: np.ndarray, weights: np.ndarray) -> tuple[float, float]:
     """Walks from the latest row back, with a Fenwick tree of the weights of later rows by rank."""
     tree = np.zeros(len(rank) + 1)

@@ -11,6 +11,7 @@ from ..errors import InputError
 from .forest import Forest
 from .inputs import Inputs
 from .nodes import CATEGORY, NODE, link, pack_sets
+from .others import margin_function
 
 FAMILIES = {"BaseDecisionTree", "BaseForest", "BaseGradientBoosting", "BaseHistGradientBoosting"}
 _HASHED = 2
@@ -21,9 +22,7 @@ def margin(model: Any, X: np.ndarray | pd.DataFrame) -> np.ndarray:
         warnings.filterwarnings("ignore", "X (has|does not have valid) feature names")
         if getattr(model, "loss", None) in ("poisson", "gamma"):
             return np.log(model.predict(X))
-        if hasattr(model, "decision_function"):
-            return model.decision_function(X)
-        return model.predict_proba(X)[:, -1] if hasattr(model, "classes_") else model.predict(X)
+        return margin_function(model)(X)
 
 
 def read(model: Any) -> Forest:

@@ -46,7 +46,10 @@ def unwrap(model: Any) -> tuple[Any, int, float]:
 
 
 def margin(model: Any, X: np.ndarray | pd.DataFrame) -> np.ndarray:
-    booster, rounds, missing = unwrap(model)
+    return raw_score(*unwrap(model), X)
+
+
+def raw_score(booster: Any, rounds: int, missing: float, X: np.ndarray | pd.DataFrame) -> np.ndarray:
     return booster.inplace_predict(
         X, iteration_range=(0, rounds), predict_type="margin", missing=missing, validate_features=False
     )

@@ -10,6 +10,8 @@ import pandas as pd
 from pandas.api import types
 
 from ..errors import InputError, unknown_name
+from ..quoting import quoting
+from ..sample.features import as_frame
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,17 +54,14 @@ class Inputs:
         try:
             X = np.asarray(X, dtype=np.float64)
         except (TypeError, ValueError) as error:
-            raise InputError(f"X must be a DataFrame or a dense matrix of numbers: {error}") from error
+            raise quoting("X must be a DataFrame or a dense matrix of numbers", error) from error
         if X.ndim != 2 or X.shape[1] != self.count:
             raise InputError(f"The model takes rows of {self.count} columns, but X has shape {X.shape}.")
         return X
 
     def positions(self, frame: pd.DataFrame) -> np.ndarray:
         """Where each of the model's columns stands in the frame: by name, if the model has names."""
-        given = [str(name) for name in frame.columns]
-        if len(set(given)) < len(given):
-            twice = next(name for name in given if given.count(name) > 1)
-            raise InputError(f"Two columns are named {twice!r}. Rename one.")
+        given = list(as_frame(frame).columns)
         if self.names is None:
             if len(given) != self.count:
                 raise InputError(f"The model takes {self.count} columns, but X has {len(given)}.")
@@ -91,7 +90,7 @@ class Inputs:
             try:
                 X[:, index] = column.to_numpy(dtype=np.float64, na_value=np.nan)
             except (TypeError, ValueError) as error:
-                raise InputError(f"The model takes column {str(name)!r} as numbers: {error}") from error
+                raise quoting(f"The model takes column {str(name)!r} as numbers", error) from error
         return X
 
     def typed(self, frame: pd.DataFrame) -> pd.DataFrame:

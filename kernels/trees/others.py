@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from ..sample.features import as_frame
+from ..quoting import quoting
+from ..sample.features import as_frame, is_table
 
 _BACKGROUND_ROWS = 100
 _EXACT_FEATURES = 8  # up to here every subset is tried; beyond, orders of the features are sampled
@@ -28,7 +29,7 @@ def with_background(frame: pd.DataFrame, background: Any) -> tuple[pd.DataFrame,
             )
         return frame, np.arange(len(frame))
     behind = as_frame(background)
-    if np.ndim(background) == 2 and not hasattr(background, "columns") and behind.shape[1] == frame.shape[1]:
+    if not is_table(background) and np.ndim(background) == 2 and behind.shape[1] == frame.shape[1]:
         behind = behind.set_axis(frame.columns, axis=1)
     if not len(behind) or not set(frame.columns) <= set(behind.columns):
         raise InputError("`background` must have at least one row, and each of X's columns.")
@@ -37,45 +38,60 @@ def with_background(frame: pd.DataFrame, background: Any) -> tuple[pd.DataFrame,
     return both.astype(dict.fromkeys(categories, "category")), np.arange(len(frame), len(both))
 
 
+class TableModel:
+    """A model with the table that it is explained on. `order` puts `frame`'s columns in the model's order."""
+
+    def __init__(self, model: Any, X: Any) -> None:
+        self.name, self.function, self.frame = type(model).__name__, margin_function(model), as_frame(X)
+        if len(getattr(model, "classes_", ())) > 2:
+            raise InputError(f"This {self.name} is multiclass. Fit one model a class.")
+        if not len(self.frame):
+            raise InputError("X has no rows to explain.")
+        columns = self.frame.columns
+        names = getattr(model, "feature_names_" if is_catboost(model) else "feature_names_in_", ())
+        named = is_table(X) and set(names) == set(columns)
+        self.order = columns.get_indexer(names if named else columns)
+        self.labels = (X.columns if isinstance(X, pd.DataFrame) else columns) if is_table(X) else None
+
+    def margin(self, rows: pd.DataFrame) -> np.ndarray:
+        """Of rows in the model's order of columns, which it is given in the form that X has."""
+        try:
+            given = rows.to_numpy() if self.labels is None else rows.set_axis(self.labels[self.order], axis=1)
+            out = np.asarray(self.function(given), dtype=np.float64)
+        except Exception as error:
+            raise quoting(f"This {self.name} cannot predict on X", error) from error
+        if out.size != len(rows):
+            raise InputError(f"This {self.name} has several outputs. Fit one model an output.")
+        return out.reshape(-1)
+
+
+def row_numbers(frame: pd.DataFrame) -> np.ndarray:
+    """Masking takes only numbers, so each cell stands as the number of its row."""
+    return np.repeat(np.arange(len(frame), dtype=np.float64)[:, None], frame.shape[1], axis=1)
+
+
+def cells_at(frame: pd.DataFrame, numbers: np.ndarray) -> pd.DataFrame:
+    """The cells that (rows, features) row numbers stand for, in their own types."""
+    sources = numbers.astype(np.int64).T
+    return pd.DataFrame({name: frame[name].array.take(sources[j]) for j, name in enumerate(frame)})
+
+
 def explain_other(
     model: Any, X: Any, background: Any = None, *, pairs: bool = False
 ) -> tuple[np.ndarray, float]:
     """Values (rows, features), or with `pairs` CatBoost's interaction values, and their base."""
-    name, frame = type(model).__name__, as_frame(X)
-    if len(getattr(model, "classes_", ())) > 2:
-        raise InputError(f"This {name} is multiclass. Fit one model a class.")
-    if not len(frame):
-        raise InputError("X has no rows to explain.")
-    library = type(model).__module__.split(".")
-    names = getattr(model, "feature_names_" if is_catboost(model) else "feature_names_in_", None)
-    named = isinstance(X, pd.DataFrame) and names is not None and set(names) == set(frame.columns)
-    rows = frame[list(names)] if named and names is not None else frame
-
-    def predict(rows: pd.DataFrame) -> np.ndarray:
-        function = margin_function(model)
-        try:
-            given = (
-                rows.set_axis(X.columns[order], axis=1) if isinstance(X, pd.DataFrame) else rows.to_numpy()
-            )
-            out = np.asarray(function(given), dtype=np.float64)
-        except Exception as error:
-            raise InputError(f"This {name} cannot predict on X: {error}") from error
-        if out.size != len(rows):
-            raise InputError(f"This {name} has several outputs. Fit one model an output.")
-        return out.reshape(-1)
-
-    order = frame.columns.get_indexer(rows.columns)
-    predict(rows)  # bad input fails here, in the model's own words
-    back = np.argsort(order)
+    table = TableModel(model, X)
+    rows, back = table.frame.iloc[:, table.order], np.argsort(table.order)
+    table.margin(rows)  # bad input fails here, in the model's own words
     if is_catboost(model):
         values, base = _of_catboost(model, rows, pairs)
         return values[:, back][:, :, back] if pairs else values[:, back], base
-    both, behind = with_background(frame, background)
+    both, behind = with_background(table.frame, background)
     both = both[rows.columns]
-    if library[:2] == ["sklearn", "linear_model"] and hasattr(model, "coef_"):
+    if type(model).__module__.startswith("sklearn.linear_model") and hasattr(model, "coef_"):
         values, base = _of_linear(model, rows.to_numpy(np.float64), both.iloc[behind].to_numpy(np.float64))
     else:
-        values, base = _by_masking(predict, both, len(rows), behind)
+        values, base = _by_masking(table.margin, both, len(rows), behind)
     return values[:, back], base
 
 
@@ -118,17 +134,11 @@ def _by_masking(
     """Of the first `count` rows. Unknown features are drawn from a sample of the rows `behind`."""
     import shap
 
-    # shap masks numbers only. So it is given each cell's row number, and the model gets the cells back in
-    # their own types. The sample's numbers are complemented, as shap takes close numbers for equal.
+    # The sample's numbers are complemented, as shap takes close numbers for equal.
     def by_numbers(numbers: np.ndarray) -> np.ndarray:
-        sources = numbers.astype(np.int64).T
-        sources = np.where(sources < 0, ~sources, sources)
-        return predict(
-            pd.DataFrame({name: frame[name].array.take(sources[i]) for i, name in enumerate(frame)})
-        )
+        return predict(cells_at(frame, np.where(numbers < 0, -1 - numbers, numbers)))
 
-    n, p = frame.shape
-    numbers = np.repeat(np.arange(n, dtype=np.float64)[:, None], p, axis=1)
+    numbers, p = row_numbers(frame), frame.shape[1]
     sample = -1 - numbers[np.random.default_rng(0).permutation(behind)[:_BACKGROUND_ROWS]]
     masker = shap.maskers.Independent(sample, max_samples=_BACKGROUND_ROWS)
     if p <= _EXACT_FEATURES:

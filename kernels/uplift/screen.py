@@ -11,6 +11,7 @@ from ..cyclical.binning import with_woe
 from ..errors import InputError, unknown_name
 from ..sample import Sample
 from ..sample.splits import Folds, Split
+from ..threads import unlogged
 
 FOLDS = 5
 _SMOOTHING = 0.5
@@ -33,6 +34,7 @@ class Uplift:
         return own.reset_index(drop=True)
 
 
+@unlogged()
 def iv_uplift(
     X: Any,
     y: Any,

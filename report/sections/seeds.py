@@ -12,7 +12,7 @@ _METHOD = (
     "Shapiro-Wilk chooses chi-square or bootstrap bounds on the score's standard deviation (SD), and "
     "the upper bound is widened to allow for heavy tails. The grade is ROBUST when the upper bound is under "
     "the limit with at least 30 seeds, UNSTABLE when the lower bound is over it, and otherwise MARGINAL. The "
-    "sampling error comes from resampling the rows that score the model, by group or stretch of time where "
+    "sampling error comes from resampling the rows that score the model, by group or time block where "
     "given."
 )
 

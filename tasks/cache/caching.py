@@ -51,7 +51,7 @@ class Cached(Generic[P, R]):
             persist_result=False,
             retries=len(_RETRY_SECONDS),
             retry_delay_seconds=_RETRY_SECONDS,
-            retry_condition_fn=_may_pass,
+            retry_condition_fn=_should_retry,
         )
 
 
@@ -98,6 +98,6 @@ def _run_as_task(call: Call) -> Any:
     return Completed(name="Cached" if outcome.cached else "Completed", data=outcome)
 
 
-def _may_pass(task: Any, task_run: Any, state: Any) -> bool:
+def _should_retry(task: Any, task_run: Any, state: Any) -> bool:
     error = state.data.error if isinstance(state.data, Sealed) else state.data
     return not (isinstance(error, InputError) or disk_is_full(error))

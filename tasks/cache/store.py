@@ -10,8 +10,7 @@ import os
 import pickle
 import threading
 from collections import OrderedDict
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -25,6 +24,7 @@ from fsspec.implementations.local import LocalFileSystem
 from ...kernels.errors import InputError
 from ..faults import Fault
 from ..home import folder
+from ..scoping import scoped
 from .digest import code_digest, digest
 
 SUFFIX = ".holdsup"
@@ -67,13 +67,8 @@ def check_storage(where: str | None) -> None:
         raise InputError(f"`storage` is the file {root}. Name a folder.")
 
 
-@contextmanager
-def stored_at(where: str | None) -> Iterator[None]:
-    token = _storage.set(where and str(local_path(where) or where))
-    try:
-        yield
-    finally:
-        _storage.reset(token)
+def stored_at(where: str | None) -> AbstractContextManager[object]:
+    return scoped(_storage, where and str(local_path(where) or where))
 
 
 def put(value: Any) -> Handle:

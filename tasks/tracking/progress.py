@@ -1,9 +1,11 @@
 """How far an audit has come, and how many of its tasks were computed."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from dataclasses import dataclass
+
+from ..scoping import scoped
 
 # Rough shares of a default audit's time.
 _COSTS = {"seeds": 2, "bins": 1, "interactions": 10, "attribution": 1, "mixture": 2, "models": 4, "report": 1}
@@ -82,10 +84,5 @@ def meter() -> Meter:
     return _meter.get(None) or Meter()
 
 
-@contextmanager
-def metered(new: Meter) -> Iterator[Meter]:
-    token = _meter.set(new)
-    try:
-        yield new
-    finally:
-        _meter.reset(token)
+def metered(new: Meter) -> AbstractContextManager[Meter]:
+    return scoped(_meter, new)

@@ -16,6 +16,7 @@ from sklearn.preprocessing import PolynomialFeatures
 from holdsup.kernels.errors import InputError
 from holdsup.kernels.learners import FAMILIES, Learner, labels
 from holdsup.kernels.learners.catboost_trees import Columns, Margin, as_model
+from holdsup.kernels.learners.columns import Source
 from holdsup.kernels.learners.probed import Probed
 from holdsup.kernels.sample import Sample
 from holdsup.kernels.targets import Binary, Continuous
@@ -212,7 +213,7 @@ def test_catboost_in_the_flat_form_has_its_own_predictions_and_shap_values(setti
     frame, eta = table(500)
     frame["flag"], frame["zone"] = frame.b > 0, (frame.a * 2).round().astype(str)
     sample = Sample.of(frame.astype({"flag": "category"}), eta)
-    columns = Columns.of(sample, range(6), [3, 4, 5])
+    columns = Columns.of(sample, [Source(j) for j in range(6)], [3, 4, 5])
     pool = columns.pool(sample.X, label=eta)
     quiet = {"verbose": 0, "allow_writing_files": False, "thread_count": 1, "max_ctr_complexity": 1}
     booster = catboost.CatBoostRegressor(40, depth=3, **quiet, **settings).fit(pool)

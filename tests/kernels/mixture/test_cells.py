@@ -66,7 +66,7 @@ def test_quantiles_densities_and_variances_are_the_mixtures_own():
     spreads, df = rng.lognormal(-1, 2, (2, *shape)), rng.uniform(3, 30, shape)
     parts = Students(rng.normal(0, 5, shape), *spreads, df, np.zeros(shape))
     forecast = Forecast(np.full(200, 10.0), 2.0, weights, parts)
-    slow = stats.t(parts.df, 10 + 2 * parts.mean, 2 * np.sqrt(parts.noise + parts.doubt))
+    slow = stats.t(parts.df, 10 + 2 * parts.mean, 2 * np.sqrt(parts.noise + parts.posterior_variance))
     for share in (0.001, 0.025, 0.5, 0.975):
         at = forecast.quantile(share)
         assert (weights * slow.cdf(at)).sum(axis=0) == pytest.approx(share, abs=1e-6)
