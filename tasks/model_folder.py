@@ -3,8 +3,11 @@
 import json
 import platform
 import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from importlib import metadata
+from numbers import Integral
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +16,9 @@ import yaml
 from pydantic import TypeAdapter, ValidationError
 
 from ..kernels.errors import InputError
+from ..kernels.readable.coverage import FLAGS, doubts
 from ..kernels.readable.model import ReadableModel
+from ..kernels.readable.reasons import explanation
 from .tables.files import Source, load
 from .tables.raw import RawTable
 from .tables.recipe import Recipe
@@ -21,12 +26,17 @@ from .tables.replay import replay
 
 FOLDER = "model"
 FILE = "model.json"
-FLAGS = "flags"
+_MOST_REASONS = 100
 
 
-def model_files(model: ReadableModel, recipe: Recipe) -> dict[str, bytes]:
+def model_files(
+    model: ReadableModel, recipe: Recipe, wording: Mapping[str, str] | None = None
+) -> dict[str, bytes]:
     """By their path below the output folder. There is no input example, which would be a user's row."""
-    saved = model.to_json(recipe=TypeAdapter(Recipe).dump_python(recipe.restricted_to(model.inputs)))
+    saved = model.to_json(
+        recipe=TypeAdapter(Recipe).dump_python(recipe.restricted_to(model.inputs)),
+        reasons={f.name: wording[f.name] for f in model.features if wording and f.name in wording},
+    )
     python = platform.python_version()
     environments = {"virtualenv": "python_env.yaml", "conda": "conda.yaml"}
     flavour = {"loader_module": __name__, "data": FILE, "env": environments, "python_version": python}
@@ -58,11 +68,12 @@ def _signature(model: ReadableModel) -> dict[str, Any]:
     # MLflow refuses whole numbers for a double, and codes for a string. The model checks each column itself.
     inputs = [ColSpec(AnyType(), feature.name) for feature in model.inputs]
     outputs = [
-        ColSpec("double" if dtype.kind == "f" else "string", str(name))
+        ColSpec({"f": "double", "i": "long"}.get(dtype.kind, "string"), str(name))
         for name, dtype in model.example().assign(**{FLAGS: ""}).dtypes.items()
     ]
     params = [ParamSpec(name, "double", value) for name, value in model.link.settings.items()]
-    schema: Any = ParamSchema(params) if params else None
+    params += [ParamSpec("reasons", "long", 0), ParamSpec("contributions", "boolean", False)]
+    schema: Any = ParamSchema(params)
     return ModelSignature(Schema([*inputs]) if inputs else None, Schema([*outputs]), schema).to_dict()
 
 
@@ -89,27 +100,39 @@ def load_model(path: str | Path) -> "SavedModel":
         Its `predict` scores new rows.
     """
     text = model_file(path).read_bytes()
-    model = ReadableModel.from_json(text)
-    try:
-        return SavedModel(model, TypeAdapter(Recipe).validate_python(json.loads(text).get("recipe", {})))
-    except ValidationError:
-        raise InputError(
-            "The saved model is damaged at `recipe`. Take a fresh copy from the audit."
-        ) from None
+    model, saved = ReadableModel.from_json(text), json.loads(text)
+
+    def part(key: str, kind: Any) -> Any:
+        try:
+            return TypeAdapter(kind).validate_python(saved.get(key, {}))
+        except ValidationError:
+            raise InputError(
+                f"The saved model is damaged at `{key}`. Take a fresh copy from the audit."
+            ) from None
+
+    return SavedModel(model, part("recipe", Recipe), part("reasons", dict[str, str]))
 
 
+@dataclass
 class SavedModel:
-    """A readable model, with the recipe by which its audit read each column."""
+    """A readable model, the recipe by which its audit read each column, and the wording of its reasons."""
 
-    def __init__(self, model: ReadableModel, recipe: Recipe) -> None:
-        self.model, self.recipe = model, recipe
+    model: ReadableModel
+    recipe: Recipe
+    wording: Mapping[str, str] = field(default_factory=dict)
 
     def at(self, horizon: float | None) -> "SavedModel":
         """With risk at another time within follow-up. None keeps the audit's."""
-        return SavedModel(self.model.at(horizon), self.recipe)
+        return replace(self, model=self.model.at(horizon))
 
     def predict(
-        self, model_input: Source, params: Any = None, *, horizon: float | None = None
+        self,
+        model_input: Source,
+        params: Any = None,
+        *,
+        horizon: float | None = None,
+        reasons: int = 0,
+        contributions: bool = False,
     ) -> pd.DataFrame:
         """Score rows.
 
@@ -118,9 +141,13 @@ class SavedModel:
         model_input
             A pandas, polars or Arrow table, or a file. Columns are matched by name.
         params
-            MLflow's way to pass `horizon`, as `{"horizon": 60}`.
+            MLflow's way to pass the arguments below, as `{"reasons": 4}`.
         horizon
             The time by which a survival model gives risk. By default, the audit's.
+        reasons
+            Adds `reason_1` and so on: the features that raise each row's risk most, against their average.
+        contributions
+            Adds `baseline` and `contribution_<feature>`, which add up to the row's score.
 
         Returns
         -------
@@ -128,21 +155,36 @@ class SavedModel:
             For each row, the outputs and `flags`, which says what did not fit and is otherwise empty.
         """
         raw = load(model_input)
-        horizon = (params or {}).get("horizon") if horizon is None else horizon
-        outputs = self.at(horizon).score(raw)[0]
+        params = params or {}
+        outputs = self.at(params.get("horizon") if horizon is None else horizon).score(
+            raw, reasons or params.get("reasons", 0), contributions or params.get("contributions", False)
+        )[0]
         for note in raw.notes if raw.is_file else ():
             warnings.warn(note, stacklevel=2)
         index: Any = getattr(model_input, "index", None)
         return outputs.set_axis(index if isinstance(index, pd.Index) else range(len(outputs)))
 
-    def score(self, raw: RawTable) -> tuple[pd.DataFrame, list[str]]:
+    def score(
+        self, raw: RawTable, reasons: int = 0, contributions: bool = False
+    ) -> tuple[pd.DataFrame, list[str]]:
         """The outputs, and a sentence for each kind of flag. `raw` may be any chunk of a table."""
-        rows = replay(raw, self.model.inputs, self.recipe)
-        for name in self.model.link.inputs:
+        if not isinstance(reasons, Integral) or not 0 <= reasons <= _MOST_REASONS:
+            raise InputError(f"The number of reasons must be from 0 to {_MOST_REASONS}, not {reasons!r}.")
+        model, rows = self.model, replay(raw, self.model.inputs, self.recipe, self.model.pooling)
+        for name in model.link.inputs:
             rows.flag(rows.values[name].isna(), f"{name}: missing", f"have no {name!r}, so no prediction.")
-        outputs = self.model.predict(rows.values) if len(rows.values) else self.model.example().iloc[:0]
-        outputs[FLAGS] = pd.array(rows.flags, dtype="str")
-        return outputs, rows.notes
+        values, count = model.encoded(rows.values), len(rows.values)
+        for doubt in doubts(model):
+            name = doubt.feature.name
+            new_level = doubt.feature.categorical and rows.values[name].notna().to_numpy()
+            rows.flag(doubt.met(values[name]) > new_level, doubt.flag, doubt.note)
+        outputs = model.outputs(values, count)
+        if reasons or contributions:
+            outputs |= explanation(model, values, count, reasons, contributions, self.wording)
+        frame = pd.DataFrame(outputs | {FLAGS: rows.flags}, index=rows.values.index)
+        return frame.astype(
+            {name: "str" for name, kind in frame.dtypes.items() if kind.kind == "O"}
+        ), rows.notes
 
 
 def _load_pyfunc(path: str) -> SavedModel:

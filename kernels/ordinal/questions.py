@@ -11,8 +11,8 @@ Decomposition = Literal["one-vs-following", "one-vs-next", "continuation-ratio"]
 DECOMPOSITIONS: tuple[Decomposition, ...] = get_args(Decomposition)
 
 # No grade is ever impossible: one row of it would make the log loss infinite.
-_FLOOR = 1e-6
-_SURE = 1e-12
+FLOOR = 1e-6
+SURE = 1e-12
 
 
 def questions(grade: np.ndarray, decomposition: str) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -29,7 +29,7 @@ def questions(grade: np.ndarray, decomposition: str) -> Iterator[tuple[np.ndarra
 
 def distribution(above: np.ndarray, decomposition: str, present: np.ndarray, grades: int) -> np.ndarray:
     """(rows, grades) from the (rows, questions) chances of a yes. `present` lists the grades asked about."""
-    above = np.clip(np.asarray(above, dtype=float), _SURE, 1 - _SURE)
+    above = np.clip(np.asarray(above, dtype=float), SURE, 1 - SURE)
     if decomposition == "one-vs-next":
         # An answer is the odds of a grade against the one below, so the odds multiply along the chain.
         odds = np.cumsum(np.log(above) - np.log1p(-above), axis=1)
@@ -42,7 +42,7 @@ def distribution(above: np.ndarray, decomposition: str, present: np.ndarray, gra
         shares = -np.diff(beyond, axis=1, prepend=1.0, append=0.0) if above.size else np.ones((len(above), 1))
     chances = np.zeros((len(above), grades))
     chances[:, present] = shares
-    return (chances + _FLOOR) / (1 + grades * _FLOOR)
+    return (chances + FLOOR) / (1 + grades * FLOOR)
 
 
 def median_grade(chances: np.ndarray) -> np.ndarray:

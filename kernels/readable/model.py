@@ -49,11 +49,16 @@ class ReadableModel:
         codings = (factor.coding for term in self.terms for factor in term.factors)
         return {own.feature: own.span for own in codings if isinstance(own, Ramps) and own.span}
 
-    def encoded(self, table: pd.DataFrame) -> dict[str, np.ndarray]:
-        """The values that the terms read. A level without a name is `POOLED`, but in format 1 missing."""
-        values = by_name(encode(table, self.features), self.features)
+    @property
+    def pooling(self) -> set[str]:
+        """The categories in which a level without a name is `POOLED`. In format 1 it counts as missing."""
         codings = (factor.coding for term in self.terms for factor in term.factors)
-        for name in {own.feature for own in codings if isinstance(own, Levels)}:
+        return {own.feature for own in codings if isinstance(own, Levels)}
+
+    def encoded(self, table: pd.DataFrame) -> dict[str, np.ndarray]:
+        """The values that the terms and the link read."""
+        values = by_name(encode(table, self.inputs), self.inputs)
+        for name in self.pooling:
             values[name][np.isnan(values[name]) & table[name].notna().to_numpy()] = POOLED
         return values
 
@@ -83,9 +88,10 @@ class ReadableModel:
     def predict(self, table: Any) -> pd.DataFrame:
         """One row of outputs for each row. Columns are matched by name, and others are ignored."""
         table = as_frame(table)
-        values = by_name(encode(table, self.inputs), self.inputs)
-        outputs = self.link.outputs_given(self.forecast(values, len(table)), values)
-        return pd.DataFrame(outputs, index=table.index)
+        return pd.DataFrame(self.outputs(self.encoded(table), len(table)), index=table.index)
+
+    def outputs(self, values: Values, rows: int) -> dict[str, np.ndarray]:
+        return self.link.outputs_given(self.forecast(values, rows), values)
 
     def example(self) -> pd.DataFrame:
         """The outputs for a row in which everything is missing."""

@@ -4,7 +4,7 @@ This is Wedderburn's quasi-likelihood with Tweedie's variance function. A power 
 gamma, and those between suit overdispersed counts and amounts with zeros.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -14,7 +14,7 @@ from scipy.special import boxcox, gammaincinv
 
 from ..errors import InputError
 from .base import Target, View, Working
-from .link import Forecast, Link
+from .link import Algebra, Forecast, Link
 
 # How far a mean may lie from the overall mean, in logs, before it is held there against overflow.
 _REACH = 50.0
@@ -43,6 +43,13 @@ class Mean(Link):
         if negative := int((values[self.exposure] < 0).sum()):
             raise InputError(f"The exposure {self.exposure!r} is negative in {negative:,} rows. Mend them.")
         return {"prediction": forecast.expected * values[self.exposure]} | self.outputs(forecast)
+
+    def formulas(self, sums: Sequence[Any], inputs: Mapping[str, Any], algebra: Algebra) -> dict[str, Any]:
+        mean = algebra.exp(sums[0])
+        if self.exposure is None:
+            return {"prediction": mean}
+        exposure = inputs[self.exposure]
+        return {"prediction": algebra.first([(exposure >= 0, mean * exposure)], None), "rate": mean}
 
     def metrics(self, target: Any, forecast: Forecast, weights: np.ndarray) -> dict[str, float]:
         miss = np.abs(target.y - target.volume * forecast.expected)

@@ -1,27 +1,55 @@
 """An event that happened or did not."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from scipy.special import expit, logit
 
 from .base import Target, View, Working
-from .link import Forecast, Link
+from .link import Algebra, Forecast, Link, Units
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """A scorecard gives `points` at `odds` to 1 against the event, and `points_to_double` those odds."""
+
+    points: float = 600.0
+    odds: float = 50.0
+    points_to_double: float = 20.0
+
+    @property
+    def units(self) -> Units:
+        factor = -self.points_to_double / float(np.log(2))
+        return Units(self.points + factor * float(np.log(self.odds)), factor, whole=True)
 
 
 @dataclass(frozen=True)
 class Chance(Link):
-    """The chance of the second of the `labels`."""
+    """The chance of the second of the `labels`. With a `scaling`, the log-odds stand for whole points."""
 
     labels: tuple[str, str]
+    scaling: Scaling | None = None
     kind: str = "binary"
 
     def forecast(self, sums: np.ndarray) -> Forecast:
         return Forecast(sums[:, 0], expit(sums[:, 0]))
 
     def outputs(self, forecast: Forecast) -> dict[str, np.ndarray]:
-        return {"probability": forecast.expected, "log_odds": forecast.eta}
+        outputs = {"probability": forecast.expected, "log_odds": forecast.eta}
+        if self.scaling:
+            outputs["points"] = np.rint(self.units.origin + self.units.factor * forecast.eta).astype(np.int64)
+        return outputs
+
+    def formulas(self, sums: Sequence[Any], inputs: Mapping[str, Any], algebra: Algebra) -> dict[str, Any]:
+        log_odds = (sums[0] - self.units.origin) / self.units.factor if self.scaling else sums[0]
+        outputs = {"probability": 1 / (1 + algebra.exp(-log_odds)), "log_odds": log_odds}
+        return outputs | {"points": sums[0]} if self.scaling else outputs
+
+    @property
+    def units(self) -> Units:
+        return self.scaling.units if self.scaling else Units()
 
     def metrics(self, target: Target, forecast: Forecast, weights: np.ndarray) -> dict[str, float]:
         return {
@@ -30,7 +58,8 @@ class Chance(Link):
         }
 
     def meaning(self, target: str) -> tuple[str, str]:
-        return "probability", f"The probability is that {target} is {self.labels[1]}."
+        points = " More points mean a lower probability." if self.scaling else ""
+        return "probability", f"The probability is that {target} is {self.labels[1]}.{points}"
 
 
 @dataclass

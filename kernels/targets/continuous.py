@@ -1,12 +1,13 @@
 """A number, modelled in its own units."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from .base import Target, View, Working
-from .link import Forecast, Link
+from .link import Algebra, Forecast, Link
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,9 @@ class Value(Link):
 
     def outputs(self, forecast: Forecast) -> dict[str, np.ndarray]:
         return {"prediction": forecast.expected}
+
+    def formulas(self, sums: Sequence[Any], inputs: Mapping[str, Any], algebra: Algebra) -> dict[str, Any]:
+        return {"prediction": sums[0]}
 
     def metrics(self, target: Target, forecast: Forecast, weights: np.ndarray) -> dict[str, float]:
         miss = np.abs(target.y - forecast.expected)

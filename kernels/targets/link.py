@@ -4,9 +4,9 @@ Each kind of target has its own link, in its own file. A link's fields are saved
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
-from typing import Annotated, Any, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple, Protocol, Self
 
 import numpy as np
 from pydantic import PlainSerializer, PlainValidator, TypeAdapter
@@ -25,6 +25,34 @@ class Forecast(NamedTuple):
     chances: np.ndarray = np.empty((0, 0))
 
 
+class Units(NamedTuple):
+    """A sum is published as `origin` + `factor` * sum. If `whole`, that and each term's part are integers."""
+
+    origin: float = 0.0
+    factor: float = 1.0
+    whole: bool = False
+
+
+class Algebra(Protocol):
+    """What a link's formulas are written in. Its values also add, subtract, multiply, divide and compare."""
+
+    def exp(self, value: Any) -> Any: ...
+
+    def log(self, value: Any) -> Any: ...
+
+    def least(self, first: Any, *others: Any) -> Any: ...
+
+    def greatest(self, first: Any, *others: Any) -> Any: ...
+
+    def total(self, parts: Sequence[Any]) -> Any: ...
+
+    def first(self, branches: Sequence[tuple[Any, Any]], otherwise: Any) -> Any:
+        """The value of the first (condition, value) whose condition is met."""
+
+    def kept(self, value: Any) -> Any:
+        """The same value, computed only once however often it is used."""
+
+
 class Link(ABC):
     kind: str
 
@@ -37,12 +65,20 @@ class Link(ABC):
         """The columns that `predict` writes."""
 
     @abstractmethod
+    def formulas(self, sums: Sequence[Any], inputs: Mapping[str, Any], algebra: Algebra) -> dict[str, Any]:
+        """`outputs_given` for another language, from the sums in `units`."""
+
+    @abstractmethod
     def metrics(self, target: Any, forecast: Forecast, weights: np.ndarray) -> dict[str, float]:
         """Those beside the headline metric."""
 
     @abstractmethod
     def meaning(self, target: str) -> tuple[str, str]:
         """What `expected` is called, and a sentence on it or nothing."""
+
+    @property
+    def units(self) -> Units:
+        return Units()
 
     @property
     def questions(self) -> list[str]:

@@ -1,12 +1,13 @@
 """The link of a survival target: from log-hazard ratios to the cumulative incidence by a horizon."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
 from ..errors import InputError
-from .link import Forecast, Link, Scorer
+from .link import Algebra, Forecast, Link, Scorer
 
 _GRID_POINTS = 100
 # A saved time has this many events since the last, and is rounded unless this many rows share it.
@@ -56,14 +57,18 @@ class Risk(Link):
     def _competes(self) -> bool:
         return len(self.log_hazards) > 1
 
+    @property
+    def _steps(self) -> np.ndarray:
+        """(periods, sums) the baseline hazard that each period before the horizon adds."""
+        ends = np.unique(np.minimum(self.times, self.horizon))
+        return np.diff([np.interp(ends, self.times, np.exp(own)) for own in self.log_hazards]).T
+
     def forecast(self, sums: np.ndarray) -> Forecast:
         if not self._competes:
             return Forecast(sums[:, 0], -np.expm1(-np.exp(np.minimum(sums[:, 0] + self.log_hazard, 50))))
-        ends = np.unique(np.minimum(self.times, self.horizon))
-        steps = np.diff([np.interp(ends, self.times, np.exp(own)) for own in self.log_hazards])
         ratios = np.exp(np.minimum(sums, 300))
         risk, left = np.zeros(len(sums)), np.ones(len(sums))
-        for step in steps.T:
+        for step in self._steps:
             hazard = ratios @ step + 1e-300
             ending = -left * np.expm1(-hazard)
             risk, left = risk + ending * (ratios[:, 0] * step[0] / hazard), left - ending
@@ -71,6 +76,22 @@ class Risk(Link):
 
     def outputs(self, forecast: Forecast) -> dict[str, np.ndarray]:
         return {"risk": forecast.expected, "log_hazard_ratio": forecast.eta}
+
+    def formulas(self, sums: Sequence[Any], inputs: Mapping[str, Any], algebra: Algebra) -> dict[str, Any]:
+        if not self._competes:
+            risk = 1 - algebra.exp(-algebra.exp(sums[0] + self.log_hazard))
+            return {"risk": risk, "log_hazard_ratio": sums[0]}
+        ratios, parts = [algebra.kept(algebra.exp(own)) for own in sums], []
+
+        def hazard(baselines: np.ndarray) -> Any:
+            return algebra.total([ratio * float(own) for ratio, own in zip(ratios, baselines, strict=True)])
+
+        left: Any = 1
+        for step, reached in zip(self._steps, self._steps.cumsum(axis=0), strict=True):
+            before, left = left, algebra.kept(algebra.exp(-hazard(reached)))
+            if step[0] > 0:
+                parts.append((before - left) * (ratios[0] * float(step[0]) / hazard(step)))
+        return {"risk": algebra.total(parts), "log_hazard_ratio": sums[0]}
 
     def scorer(self, target: Any, forecast: Forecast) -> Scorer:
         """Beside competing events it is Wolbers' C: a row that had one is known never to have the event."""

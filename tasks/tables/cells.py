@@ -28,6 +28,13 @@ _MISSING_NUMBER += [f".{letter}" for letter in f"{string.ascii_lowercase}_"]
 _NUMERIC = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
 
 
+def missing_spellings(missing: tuple[str, ...] | None, *, number: bool) -> list[str]:
+    """Trimmed and in small letters, among numbers and dates or among levels. `missing` is the user's list."""
+    if missing is None:
+        return _MISSING + _MISSING_NUMBER * number
+    return ["", *(tidy(code).lower() for code in missing), *["nan"] * number]
+
+
 @dataclass
 class Cells:
     """`delimiter` is that of the column's file. `missing` replaces the usual spellings of a missing value."""
@@ -113,12 +120,13 @@ class Cells:
 
     def absent(self, *, usual: bool = True) -> pd.Series:
         """Whether each distinct cell is a missing level. Without `usual`, only codes that were named are."""
-        return self.spellings.str.lower().isin(_MISSING if usual and self.missing is None else self._named)
+        codes = missing_spellings(self.missing if usual else self.missing or (), number=False)
+        return self.spellings.str.lower().isin(codes)
 
     @cached_property
     def filled(self) -> pd.Series:
         """The spellings that are no missing number or date."""
-        codes = _MISSING + _MISSING_NUMBER if self.missing is None else [*self._named, "nan"]
+        codes = missing_spellings(self.missing, number=True)
         return self.spellings[~self.spellings.str.lower().isin(codes)]
 
     @cached_property
@@ -131,10 +139,6 @@ class Cells:
     def text(self) -> pd.Series:
         """The filled cells that are not `numerals`."""
         return self.filled.drop(self.numerals.index) if len(self.numerals) else self.filled
-
-    @property
-    def _named(self) -> list[str]:
-        return ["", *(tidy(code).lower() for code in self.missing or ())]
 
     def refuse_none(self) -> None:
         """Among counts, `None` is as often zero as missing."""

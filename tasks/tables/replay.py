@@ -4,7 +4,7 @@ A cell's value depends on that cell and the recipe alone, so rows may come in ch
 cells can only get a batch refused, by showing that it is written with another decimal mark.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,6 +12,7 @@ import pandas as pd
 from pandas.api import types
 
 from ...kernels.labels import level_name
+from ...kernels.readable.coverage import ALL_MISSING, LEVEL_LETTERS, NEW_LEVEL
 from ...kernels.sample.features import Feature
 from .cells import Cells
 from .circles import on_circle
@@ -30,11 +31,15 @@ _AS_AUDITED = "Write it as the audit's table did."
 
 @dataclass
 class NewRows:
-    """`values` is ready for `kernels.features.encode`. `flags` says of each row what did not fit, if any."""
+    """`values` is ready for `kernels.features.encode`. `flags` says of each row what did not fit, if any.
+
+    In the categories named in `pooling`, the model tells a new level from a missing one.
+    """
 
     values: pd.DataFrame
     flags: np.ndarray
     notes: list[str] = field(default_factory=list)
+    pooling: Collection[str] = ()
 
     def flag(self, where: pd.Series | np.ndarray, text: str | np.ndarray, note: str) -> None:
         """`text` is for all the rows `where`, or for each. `note` follows their count."""
@@ -44,11 +49,15 @@ class NewRows:
             self.notes.append(f"{len(at):,} of the rows {note}")
 
 
-def replay(raw: RawTable, features: Sequence[Feature], recipe: Recipe) -> NewRows:
+def replay(
+    raw: RawTable, features: Sequence[Feature], recipe: Recipe, pooling: Collection[str] = ()
+) -> NewRows:
     """A row for each row of `raw`, with a column for each feature."""
     table = raw.cells
     names = {feature.name: match_name(feature.name, table.columns) for feature in features}
-    rows = NewRows(pd.DataFrame(index=table.index), np.full(len(table), "", dtype=object), [*raw.notes])
+    rows = NewRows(
+        pd.DataFrame(index=table.index), np.full(len(table), "", dtype=object), [*raw.notes], pooling
+    )
     if not len(table):
         rows.values = rows.values.reindex(columns=list(names))
         return rows
@@ -66,7 +75,7 @@ def replay(raw: RawTable, features: Sequence[Feature], recipe: Recipe) -> NewRow
     rows.values = pd.DataFrame(columns, index=table.index, copy=False)
     if len(columns) > 1:
         unknown = np.logical_and.reduce([column.isna().to_numpy() for column in columns.values()])
-        rows.flag(unknown, "every feature is missing", "have no value in any of the model's features.")
+        rows.flag(unknown, ALL_MISSING, "have no value in any of the model's features.")
     if raw.is_file and ends_in_totals(table):
         rows.flag(table.index == table.index[-1], "perhaps totals", "may hold totals: the last.")
     return rows
@@ -178,12 +187,12 @@ class _Replay:
         cells, name = self.cells, self.feature.name
         levels = self._named(labels) if self.reading.kind == "text" else self._parsed()
         new = levels.notna() & ~levels.isin(self.feature.levels)
+        flags = [f"{name}: {NEW_LEVEL.format(level=own[:LEVEL_LETTERS])}" for own in levels.cat.categories]
+        outcome = "It gets the average effect." if name in self.rows.pooling else "It counts as missing."
         self.rows.flag(
             new,
-            np.array([f"{name}: new level {level[:60]!r}" for level in levels.cat.categories], dtype=object)[
-                levels.cat.codes[new]
-            ],
-            f"have a level of {name!r} that the model has not seen. It counts as missing.",
+            np.array(flags, dtype=object)[levels.cat.codes[new]],
+            f"have a level of {name!r} that training hardly saw, or never. {outcome}",
         )
         lost = sorted(_MISSING_TO_PANDAS.intersection(self.feature.levels))
         if lost and cells.delimiter is None and not isinstance(cells.raw.dtype, pd.CategoricalDtype):

@@ -45,7 +45,9 @@ def test_a_row_scores_the_same_alone_and_in_any_order_of_columns_or_spelling_of_
 def test_the_logged_folder_is_an_mlflow_model_with_a_signature_and_no_pickle(rows, monkeypatch):
     import mlflow
 
-    files = model_files(load_model(SAVED / "binary.json").model, Recipe())
+    saved = load_model(SAVED / "binary.json")
+    saved.wording = {"town": "Where they live"}
+    files = model_files(saved.model, Recipe(), saved.wording)
     summary = DataSummary(8, "", "y", "binary", "", [], [], 0, 2)
     result = AuditResult(
         {}, summary, [StageResult("models", files=files)], {"tasks_computed": 0, "tasks_cached": 0}
@@ -66,6 +68,9 @@ def test_the_logged_folder_is_an_mlflow_model_with_a_signature_and_no_pickle(row
     for given in (rows.iloc[:, ::-1], typed):
         scored = logged.predict(given)
         np.testing.assert_allclose(scored[list(expected)], expected)
-        assert scored["flags"].tolist() == ["", "town: new level 'Elgin'", *[""] * 6]
+        assert scored["flags"][1] == "town: new or rare level 'Elgin'"
+    explained = logged.predict(rows, params={"reasons": 2, "contributions": True})
+    assert explained.equals(saved.predict(rows, reasons=2, contributions=True))
+    assert "Where they live" in explained.filter(like="reason_").to_numpy()
     with pytest.raises(mlflow.MlflowException, match=r"missing inputs \['dose'\]"):
         logged.predict(rows.drop(columns="dose"))

@@ -158,12 +158,19 @@ def test_a_cell_that_does_not_fit_the_recipe_is_refused(european, line, message)
 
 
 def test_every_row_in_gives_a_row_out_and_what_did_not_fit_is_flagged(european):
-    flags = scored(european, "Partial;1;;", "Waived;1;;", ";;;", "", "Total;2;;")["flags"]
-    assert flags.tolist() == ["", "paid: new level 'Waived'", "every feature is missing", "perhaps totals"]
+    rest = ";1;0,5;01/02/2024"
+    flags = scored(european, f"Partial{rest}", f"Waived{rest}", ";;;", "", f"Total{rest}")["flags"]
+    assert flags.str.split("; ").str[0].tolist() == [
+        "",
+        "paid: new or rare level 'Waived'",
+        "every feature is missing",
+        "perhaps totals",
+    ]
     with pytest.warns(UserWarning, match="one cell were skipped: 1, from line 3"):
         assert len(scored(european, "Partial;1;;", "Source: our books", "Partial;2;;")) == 2
-    lost = pd.DataFrame({"paid": [np.nan, "None"], "amount": 1, "ratio": 0.5, "opened": None})
-    assert european[0].predict(lost)["flags"].tolist() == ["paid: missing, or the level 'None'", ""]
+    lost = pd.DataFrame({"paid": [np.nan, "None"], "amount": 1, "ratio": 0.5, "opened": "01/02/2024"})
+    flags = european[0].predict(lost)["flags"]
+    assert flags.str.split("; ").str[0].tolist() == ["paid: missing, or the level 'None'", ""]
 
 
 def test_a_number_that_may_be_either_of_two_codes_is_refused(tmp_path):

@@ -1,0 +1,1 @@
+"""A saved model outside Python: as look-up tables, and as SQL."""
