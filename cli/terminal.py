@@ -121,7 +121,9 @@ def progress() -> Iterator[Callable[[Progress], None]]:
 
 
 def _subject(finding: Finding) -> str:
-    return (" × " if finding.kind in {"interaction", "representation"} else ", ").join(finding.features)
+    return (" × " if finding.kind in {"interaction", "modifier", "representation"} else ", ").join(
+        finding.features
+    )
 
 
 def show_verdicts(result: AuditResult) -> None:
@@ -129,8 +131,8 @@ def show_verdicts(result: AuditResult) -> None:
     for stage in result.stages:
         if stage.failure:
             complain(stage.failure)
-    for change in (stage for stage in result.stages if stage.stage == "change"):
-        say(" ".join(change.notes))
+    for told in (stage for stage in result.stages if stage.stage in ("change", "modifiers")):
+        say(" ".join(told.notes))
         say()
     by_kind: dict[str, list[Finding]] = {}
     for finding in sorted(result.findings, key=lambda f: (f.kind != "leakage", f.kind != "interaction")):

@@ -23,6 +23,7 @@ deployments:
   - {<<: *form, entrypoint: holdsup.deployments.flows.seeds}
   - {<<: *form, entrypoint: holdsup.deployments.flows.bins}
   - {<<: *form, entrypoint: holdsup.deployments.flows.interactions}
+  - {<<: *form, entrypoint: holdsup.deployments.flows.modifiers}
   - {<<: *form, entrypoint: holdsup.deployments.flows.representations}
   - {<<: *form, entrypoint: holdsup.deployments.flows.attribution}
   - {<<: *form, entrypoint: holdsup.deployments.flows.regions}

@@ -9,6 +9,7 @@ from .study import STAGES, Study
 seeds = stage_alone("seeds")
 bins = stage_alone("bins")
 interactions = stage_alone("interactions")
+modifiers = stage_alone("modifiers")
 representations = stage_alone("representations")
 attribution = stage_alone("attribution")
 regions = stage_alone("regions")

@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Literal, get_args
 
-from pydantic import ConfigDict, Field, field_validator
+from pydantic import ConfigDict, Field, ValidationInfo, field_validator
 
 from .options import Effort, Options
 from .options.attribution import AttributionOptions
@@ -21,6 +21,7 @@ StageName = Literal[
     "seeds",
     "bins",
     "interactions",
+    "modifiers",
     "representations",
     "attribution",
     "regions",
@@ -140,6 +141,13 @@ class Study(Options):
     @classmethod
     def _codes_as_text(cls, codes: object) -> object:
         return [str(code) for code in codes] if isinstance(codes, list | tuple) else codes
+
+    @field_validator("modifiers")
+    @classmethod
+    def _have_a_treatment(cls, names: list[str], given: ValidationInfo) -> list[str]:
+        if names and given.data.get("treatment") is None:
+            raise ValueError("there is no treatment whose effect they could modify. Name it with --treatment")
+        return names
 
     @field_validator("database", "storage")
     @classmethod

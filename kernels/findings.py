@@ -10,6 +10,7 @@ Kind = Literal[
     "seed_stability",
     "cyclical_bins",
     "interaction",
+    "modifier",
     "representation",
     "region",
     "subset",

@@ -10,6 +10,7 @@ from .blocks import Block, Card, Fold, Section
 
 # In the order shown: each kind's heading, and the noun that counts it.
 KINDS = {
+    "modifier": ("Modifiers", "modifier", "modifiers"),
     "interaction": ("Interactions", "interaction", "interactions"),
     "nonlinearity": ("Curves", "curve", "curves"),
     "cyclical_bins": ("Cyclical bins", "binning", "binnings"),
@@ -108,7 +109,9 @@ def answer(holding: list[Entry], doubted: list[Entry], examined: list[Finding]) 
     # Hundreds of exclusions would swamp the count of everything else.
     kinds = [entry.finding.kind for entry in holding if entry.finding.kind != "exclusion"]
     counts = [wording.count(kinds.count(kind), *KINDS[kind][1:]) for kind in KINDS if kind in kinds]
-    sentences = [] if holding else ["Nothing was shown to hold."]
+    # A treatment's overall effect is no finding, and "nothing" would seem to deny it.
+    nothing = "No modifier" if all(f.kind == "modifier" for f in examined) else "Nothing"
+    sentences = [] if holding else [f"{nothing} was shown to hold."]
     if kinds:
         held = f"{len(kinds):,} findings" if len(counts) > 3 else wording.listed(counts)
         sentences.append(f"{held} {'holds' if len(kinds) == 1 else 'hold'}.")

@@ -138,6 +138,6 @@ def subject(finding: Finding) -> str:
         return "Stability over seeds" if finding.kind == "seed_stability" else "The whole table"
     if "formula" in finding.details:
         return finding.details["formula"]
-    if finding.kind == "region" and len(names) > 1:
+    if finding.kind in ("region", "modifier") and len(names) > 1:
         return f"{names[0]}, by {listed(names[1:])}"
     return " × ".join(names) if finding.kind in ("interaction", "representation", "subset") else listed(names)

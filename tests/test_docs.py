@@ -45,7 +45,8 @@ def test_every_test_that_the_docs_name_exists():
 
 def test_every_setting_of_a_study_is_in_the_manual():
     manual = "\n".join(page.read_text(encoding="utf-8") for page in PAGES)
-    models = [Study, *(field.annotation for name, field in Study.model_fields.items() if name in STAGES)]
+    sections = [field.annotation for name, field in Study.model_fields.items() if name in STAGES]
+    models = [Study, *(section for section in sections if hasattr(section, "model_fields"))]
     settings = [name for model in models for name in model.model_fields]
     assert [name for name in settings if not re.search(rf"(`|--|^ *){name}\b", manual, flags=re.M)] == []
 

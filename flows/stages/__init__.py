@@ -39,7 +39,7 @@ def stage(protocol: Stage) -> Stage:
 def plan(study: Study) -> dict[str, ModuleType]:
     """The stages that the study asks for and those that they need, in the order in which they run."""
     chosen: dict[str, ModuleType] = {}
-    wanted: list[str] = list(study.only or STAGES)
+    wanted: list[str] = list(study.only or (s for s in STAGES if s != "modifiers" or study.treatment))
     for name in wanted:
         chosen[name] = import_module(f"{__name__}.{name}")
         wanted += [need for need in getattr(chosen[name], "NEEDS", ()) if need not in wanted]

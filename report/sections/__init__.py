@@ -9,8 +9,9 @@ from importlib import import_module
 from ...kernels.findings import DataSummary, StageResult
 from ..blocks import Section
 
-# The findings, then the model that is built from them, then what only describes the black box.
+# What was asked in advance, the findings, the model built from them, then what describes the black box.
 _ORDER = [
+    "modifiers",
     "interactions",
     "recommend",
     "bins",

@@ -64,7 +64,7 @@ def verdict_summary(result: AuditResult) -> str:
     lines = [f"{_text(stage.failure)}\n" for stage in result.stages if stage.failure]
     lines.append(f"**{counts['holds']} holding**, {others}.")
     for stage in result.stages:
-        if stage.stage == "change":
+        if stage.stage in ("change", "modifiers"):
             lines += ["", _text(" ".join(stage.notes))]
         elif stage.skipped:
             lines += ["", f"Skipped {stage.stage}: {_text(stage.skipped)}"]

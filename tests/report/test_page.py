@@ -79,9 +79,9 @@ def test_a_long_table_folds_its_next_rows_and_leaves_the_rest_to_the_files(monke
 def test_a_crowded_first_screen_accounts_for_every_finding_of_every_kind():
     html = render(crowded()).html
     holding = between(html, "holding", "doubted")
-    assert "210 findings hold. 30 features can be dropped. 80 findings looked real" in html
+    assert "240 findings hold. 30 features can be dropped. 90 findings looked real" in html
     more = sum(int(count) for count in re.findall(r"and (\d+) more", holding))
-    assert holding.count("bureau_attribute") / 2 + more == 240
+    assert holding.count("bureau_attribute") / 2 + more == 270
 
 
 def test_a_sections_headline_effects_and_figures_reach_the_page(monkeypatch):
