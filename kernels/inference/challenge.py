@@ -1,7 +1,7 @@
 """Could a finding be standing in for something else?
 
 A finding is challenged in the direction in which it entered, one-sided if that is a single one, so that a
-guard costs little on a table that does not need it. A rival joins by Neyman's C(alpha), with no refit.
+guard costs little on a table that does not need it. Most rivals join by Neyman's C(alpha), with no refit.
 """
 
 from collections.abc import Callable, Sequence
@@ -26,6 +26,7 @@ CHALLENGE_SHARE = 0.2
 """Of alpha. The rest is for entering by chance."""
 _MOST_LOOK_ALIKES = 12
 _BENT_LOOK_ALIKES = 3
+_REFITTED_ABOVE = 1e-3
 _DIRECTED_SHARE = 0.9
 # A bend is offered on slight evidence where it leaves half of a finding's information, else on strong.
 BEND_LEVEL, _LENIENT_BEND_LEVEL = 0.01, 0.3
@@ -82,10 +83,15 @@ def retested(model: OutcomeModel, fit: Fit, claim: Claim, level: float) -> Combi
     """A slow feature's entry, tested again beside time if only the variance over time kept it out."""
     if claim.entry.p_value > level and claim.entry.evidence > -2 * np.log(level):
         for rival in time_rivals(model, claim.features):
-            (scores,) = ScoreTest(fit.extend({"rival": rival.columns}, FLAT_PRIOR)).scores([claim.columns])
+            (scores,) = _beside(fit, rival).scores([claim.columns])
             if (again := scores.combined(claim.tests)).p_value < claim.entry.p_value / 2:
                 return again._replace(p_value=2 * again.p_value, evidence=claim.entry.evidence)
     return claim.entry
+
+
+def _beside(fit: Fit, rival: Rival) -> ScoreTest:
+    """Time as a rival takes the place of the allowance for drift."""
+    return ScoreTest(fit.extend({"rival": rival.columns}, FLAT_PRIOR), drift=rival.status is not Status.DRIFT)
 
 
 def bend_p_value(scores: Scores) -> float:
@@ -146,12 +152,12 @@ class Challenger:
         test, found = ScoreTest(reduced), []
         for rival in [*rivals, *time_rivals(self.model, claim.features)]:
             own, theirs = claim.with_rival(test, rival.columns)
-            if rival.level is None:
-                found.append(Challenge(claim.p_value(own), rival.status, rival.term))
-            elif replace(theirs, sandwiches=[]).test().p_value <= rival.level:
-                # Left in the residuals, a strong rival would swell the sandwich.
-                beside = ScoreTest(reduced.extend({"rival": rival.columns}, FLAT_PRIOR))
-                found.append(Challenge(claim.against(beside), rival.status, rival.term))
+            if rival.level is None or replace(theirs, sandwiches=[]).test().p_value <= rival.level:
+                p_value = claim.p_value(own)
+                # Left in the residuals, a rival's share of a strong effect swells the sandwich.
+                if rival.level is not None or (p_value > _REFITTED_ABOVE and own.allowance == 1):
+                    p_value = claim.against(_beside(reduced, rival))
+                found.append(Challenge(p_value, rival.status, rival.term))
         if len(claim.features) > 1 and "bend" not in reduced.owners:
             found += self._beside_a_bend(claim, test, link_bend(reduced.eta))
         if self._pieces:

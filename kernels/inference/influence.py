@@ -63,7 +63,8 @@ class Influence:
     @cached_property
     def _leverage(self) -> np.ndarray:
         lengths = np.einsum("ij,ij->i", self._whitened, self._whitened)
-        return np.minimum(self.fit.anchor.curvature * lengths, MOST_LEVERAGE)
+        curvature = self.fit.anchor.curvature
+        return np.minimum(curvature * (lengths + 1 / curvature.sum()), MOST_LEVERAGE)
 
     @cached_property
     def dispersion(self) -> float:
@@ -77,7 +78,9 @@ class Influence:
             return np.zeros(1)
         clusters, curvature = self.fit.sample.dependence.units[0], self.fit.anchor.curvature
         mass = clusters.totals(curvature) + 1e-300
-        leverage = (clusters.totals(curvature[:, None] * self._whitened) ** 2).sum(axis=1) / mass
+        leverage = (clusters.totals(curvature[:, None] * self._whitened) ** 2).sum(
+            axis=1
+        ) / mass + mass / mass.sum()
         by_rows = clusters.totals(curvature * self._leverage) / mass
         growth = np.sqrt((1 - by_rows) / (1 - np.clip(leverage, by_rows, MOST_LEVERAGE))) - 1
         return curvature * clusters.to_rows(growth * clusters.totals(self.fit.working.residual) / mass)

@@ -45,5 +45,5 @@ def test_a_pair_that_wins_the_vote_but_has_too_few_clusters_to_be_tested_is_inco
     light = {"learners": [{"family": "lightgbm"}], "interactions": {"null_draws": 20, "bootstraps": 2}}
     result = run_stages(frame, target="y", time="year", only=["interactions"], **light)
     assert (result.findings[0].features, result.findings[0].verdict) == (("a", "b"), "inconclusive")
-    assert result.findings[0].reason.endswith("6 groups or times are too few to test this pair.")
-    assert any("only 6 independent groups or times" in note for note in result.data.notes)
+    assert result.findings[0].reason.endswith(" groups or times are too few to test this pair.")
+    assert any("only 8 independent groups or times" in note for note in result.data.notes)

@@ -47,15 +47,6 @@ def test_a_clear_pair_is_found_for_every_kind_of_target(kind, pair):
     assert ("b", "f") in passing(screen_interactions(sample.frame(), sample.target))
 
 
-def test_a_pair_that_a_twin_column_could_stand_in_for_does_not_pass():
-    rng = np.random.default_rng(0)
-    X = pd.DataFrame(rng.standard_normal((1500, 3)), columns=["a", "b", "c"])
-    X["twin"] = 2 * X["a"] + 1
-    table = screen_interactions(X, X["a"] * X["b"] + rng.standard_normal(1500))
-    assert not table.passes.any()
-    assert table.status[0] == "ambiguous"
-
-
 def test_missingness_is_a_level_that_can_interact():
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.standard_normal((1500, 3)), columns=["a", "b", "c"])

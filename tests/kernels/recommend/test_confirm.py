@@ -76,12 +76,12 @@ def test_a_pair_of_correlated_grades_does_not_hide_a_curve():
     assert passing(confirm(sample, [(0, 1)]).curves) == {"a"}
 
 
-def test_of_two_near_copies_one_stays_and_their_curve_is_left_open():
+def test_of_two_near_copies_one_stays_and_one_has_their_curve():
     rng, X = draw(3)
     X["b"] = X.a + 0.01 * X.b
     found = confirm(Sample.of(X, outcome("continuous", X.a + 0.4 * X.a**2, rng)), [])
     assert sorted(found.exclusions.status[:2]) == ["needed", "passes"]
-    assert found.curves.status[:2].tolist() == ["shared", "shared"]
+    assert sorted(found.curves.status[:2]) == ["copy", "passes"]
 
 
 def test_two_features_that_act_only_as_their_difference_both_stay():
@@ -182,7 +182,7 @@ def test_in_a_wide_table_the_strongest_curves_are_tested_and_all_are_counted():
     found = confirm(Sample.of(X, X[:, 44] ** 2 + X[:, 0] + rng.standard_normal(1200)), [])
     row = found.curves.iloc[44]
     assert passing(found.curves) == {"x44"}
-    assert row.p_adjusted == pytest.approx(45 * row.p_challenge, rel=1e-6, abs=0)
+    assert row.p_adjusted == pytest.approx(45 * row.p_value / 0.8, rel=1e-6, abs=0)
     assert set() < passing(found.exclusions) <= {f"x{j}" for j in range(1, 44)}
 
 
