@@ -13,7 +13,7 @@ from . import figures
 
 # The ticks that a ratio's axis may have, from fine to coarse.
 _RATIO_TICKS = (
-    (0.5, 0.6, 0.7, 0.8, 0.9, 1, 1.1, 1.25, 1.5, 1.75, 2),
+    (0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1, 1.1, 1.25, 1.5, 1.75, 2, 2.5, 3),
     (0.1, 0.2, 0.3, 0.5, 0.7, 1, 1.5, 2, 3, 5, 10),
     (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100),
     tuple(10.0**power for power in range(-6, 7)),
@@ -86,6 +86,6 @@ def _ratio_ticks(axis: Axis) -> None:
     low, high = axis.get_view_interval()
     covering = [own for own in _RATIO_TICKS if own[0] / 2 < low and high < own[-1] * 2] or _RATIO_TICKS[-1:]
     shown = [[tick for tick in own if low <= tick <= high] for own in covering]
-    ticks = next((own for own in shown if len(own) <= 8), shown[-1])
+    ticks = next((own for own in shown if len(own) <= 9), shown[-1])
     axis.set_ticks(ticks, [f"{tick:g}" for tick in ticks])
     axis.set_minor_locator(NullLocator())

@@ -20,7 +20,7 @@ def is_scale(feature: Feature, x: np.ndarray) -> bool:
 
 def rounded_quantiles(line: np.ndarray, shares: np.ndarray | list[float]) -> np.ndarray:
     """To two digits of the values' spread, so that they read well and give away no row's own value."""
-    low, high = np.quantile(np.unique(line), [0.1, 0.9])
+    low, high = np.quantile(np.unique(line), [0.25, 0.75])
     digits = 1 - int(np.floor(np.log10(high - low)))
     return np.quantile(line, shares, method="inverted_cdf").round(digits) + 0.0
 

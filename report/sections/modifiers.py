@@ -74,9 +74,8 @@ def _card(finding: Finding, effects: Effects, curve: Plot | None, data: DataSumm
         low, high = (
             f"{wording.number(row.difference, signed=True)} where {row.subgroup}" for row in ends.to_records()
         )
-        card.effect = (
-            f"{ends.contrast.iloc[0]} changes {outcome_name(effects, data)} by {low}, and by {high}."
-        )
+        contrast, outcome = ends.contrast.iloc[0], outcome_name(effects, data)
+        card.effect = f"For {contrast}, the difference in {outcome} is {low}, and {high}."
     card.blocks.append(Table(_shown(own, ["contrast", "subgroup"], effects, data), "", 15))
     return card
 
