@@ -61,7 +61,7 @@ class Risk(Link):
     def _steps(self) -> np.ndarray:
         """(periods, sums) the baseline hazard that each period before the horizon adds."""
         ends = np.unique(np.minimum(self.times, self.horizon))
-        return np.diff([np.interp(ends, self.times, np.exp(own)) for own in self.log_hazards]).T
+        return np.diff([np.interp(ends, self.times, np.exp(own)) for own in self.log_hazards], prepend=0).T
 
     def forecast(self, sums: np.ndarray) -> Forecast:
         if not self._competes:

@@ -58,8 +58,9 @@ def test_each_way_of_scoring_gives_the_true_incidence_at_any_horizon(tmp_path):
     assert not np.isin(json.loads((folder / "model.json").read_text())["link"]["times"], frame.y).any()
 
 
-def test_yearly_times_give_the_risk_that_was_seen(tmp_path):
-    frame = competing().assign(y=lambda own: np.ceil(own.y / 3))
+@pytest.mark.parametrize("rounded", [np.ceil, np.floor])
+def test_yearly_times_give_the_risk_that_was_seen(rounded, tmp_path):
+    frame = competing().assign(y=lambda own: rounded(own.y / 3))
     ready = prepared(frame, **CAUSES, horizon=2)
     model = load_model(save_lines(ready, tmp_path))
     observed = model.model.link.observed(ready.sample.target, ready.sample.weights)
