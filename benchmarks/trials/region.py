@@ -1,24 +1,23 @@
-"""Regions of XGBoost, as the stage tests them. The vote is left out, which can only let more of them hold."""
+"""Regions of XGBoost, as the stage tests them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from planted import SCENARIOS, Scenario, Trial, plant
+from planted import KINDS, SCENARIOS, Scenario, Trial, outcome, plant
 
 from holdsup.flows.stages.regions import plan_of
 from holdsup.flows.study import Study
 from holdsup.kernels.learners import Learner
 from holdsup.kernels.model.outcome import OutcomeModel
 from holdsup.kernels.pairs.screen import PairTests, screen
-from holdsup.kernels.regions.confirm import confirm, holding_splits
+from holdsup.kernels.regions.confirm import SplitTester, holding_splits
 from holdsup.kernels.regions.partition import Partition
-from holdsup.kernels.regions.refits import FOLDS, Searcher, fold_claims
+from holdsup.kernels.regions.refits import Searcher
 from holdsup.kernels.regions.space import rows_in
 from holdsup.kernels.sample import Sample
-from holdsup.kernels.sample.splits import Folds
 
 ALPHA = 0.05
 PLANTED = {
@@ -31,6 +30,24 @@ PLANTED = {
     ("product in groups", "binary"): Scenario(rows=3000, pair="product", strength=0.8, twist="groups"),
     ("number x category", "continuous"): SCENARIOS["number x category"],
 }
+# A region at any other cut is false, and so is every region of a product.
+_TRUE_CUTS: dict[str | None, dict[str, Sequence[float] | None]] = {
+    "corner": {"bf": [0.2], "fb": [0.4]},
+    "xor": {"bf": [0.0], "fb": [0.0]},
+    "by level": {"bf": None},
+}
+SLOPES: dict[str, tuple[Callable[[np.ndarray], np.ndarray], list[float]]] = {
+    "a slope that grows with age": (lambda age: (age - 20) / 30, []),
+    "a slope that bends at 50": (lambda age: np.maximum(age - 50, 0) / 10, []),
+    "a slope that waves with age": (lambda age: np.sin(age / 5), []),
+    "a slope that jumps at 60": (lambda age: 1.0 * (age >= 60), [60]),
+    "a slope that turns at 60": (lambda age: np.where(age >= 60, 1.0, -1.0), [60]),
+}
+_BY_AGE = [
+    *((slope, "continuous") for slope in list(SLOPES)[:4]),
+    ("a slope that grows with age", "binary"),
+    ("a slope that turns at 60", "binary"),
+]
 
 
 def held(
@@ -43,29 +60,52 @@ def held(
         return
     learner, plan = Learner("xgboost"), plan_of(Study(target="y"))
     searcher = Searcher(learner.fit(sample, seed), sample, plan)
-    partitions = [searcher.found(name, pairs.partners(name)).partition for name in names]
-    claims = [
-        (s, fold_claims(sample, learner, s, partitions, plan, seed))
-        for s in Folds(FOLDS, seed).splits(sample)
+    tester = SplitTester(model, pairs, ALPHA)
+    for name in names:
+        own, tests = tester.search(searcher, name)
+        for index in holding_splits(own.partition, tests, pairs, ALPHA):
+            yield own.partition, index
+
+
+def _at_a_cut(sample: Sample, partition: Partition, index: int, cuts: Sequence[float] | None) -> bool:
+    """Whether the split is on a category (no `cuts`), or within 5% of the rows of a true cut."""
+    name = str(partition.regions[index].split_on)
+    x, below = sample.X[:, sample.index(name)], partition.regions[partition.children(index)[0]].rule
+    cut = next(condition.high for condition in below if condition.feature == name)
+    return cuts is None or any(np.mean((x < cut) != (x < true)) <= 0.05 for true in cuts)
+
+
+def _counted(sample: Sample, seed: int, true: dict[str, Sequence[float] | None]) -> Trial:
+    """`true` has the cuts for each feature and the one that it is split on, as in "ab"."""
+    real = [
+        (key := f"{p.feature}{p.regions[index].split_on}") in true and _at_a_cut(sample, p, index, true[key])
+        for p, index in held(sample, seed)
     ]
-    tests = confirm(model, partitions, claims, pairs, ALPHA)
-    for partition in partitions:
-        for index in holding_splits(partition, tests[partition.feature], pairs, ALPHA):
-            yield partition, index
+    return Trial(not all(real), any(real) if true else None)
 
 
 def _planted(scenario: Scenario, kind: str, seed: int) -> Trial:
-    planted = plant(scenario, kind, seed)
-    named = {
-        tuple(sorted((p.feature, str(p.regions[index].split_on)))) for p, index in held(planted.sample, seed)
-    }
-    return Trial(bool(named - planted.pairs), planted.pairs <= named if planted.pairs else None)
+    return _counted(plant(scenario, kind, seed).sample, seed, _TRUE_CUTS.get(scenario.pair, {}))
+
+
+def by_age(slope: str, kind: str, seed: int, rows: int = 2000) -> Sample:
+    """The slope of a depends on an age b, which c follows."""
+    rng = np.random.default_rng([seed, KINDS.index(kind)])
+    (a, c, d), age = rng.standard_normal((3, rows)), rng.uniform(20, 80, rows).round(1)
+    eta = a * SLOPES[slope][0](age) + 0.5 * d
+    frame = pd.DataFrame({"a": a, "b": age, "c": age / 17 + c, "d": d})
+    return Sample.of(frame, outcome(kind, eta, np.zeros(rows), np.zeros((rows, 8)), Scenario(), rng))
+
+
+def _by_age(slope: str, kind: str, seed: int) -> Trial:
+    cuts = SLOPES[slope][1]
+    return _counted(by_age(slope, kind, seed), seed, {"ab": cuts} if cuts else {})
 
 
 def _stepped_slope(nested: bool, seed: int) -> Trial:
     """The slope of a is 1[b > 1], or that times 1 + 1[d > 0]. c is a decoy for b.
 
-    The pairs are real, so what can be false is a split of rows in which a has one slope.
+    The pairs are real, so what can be false is another cut, or a split of rows in which a has one slope.
     """
     rng = np.random.default_rng(seed)
     a, b, c, d, e = rng.standard_normal((5, 2000))
@@ -74,7 +114,9 @@ def _stepped_slope(nested: bool, seed: int) -> Trial:
     sample = Sample.of(frame, a * slope + np.sin(frame.c) + 0.5 * d + rng.standard_normal(len(a)))
     trial = Trial(False, False)
     for partition, index in held(sample, seed):
-        if not {partition.feature, partition.regions[index].split_on} <= set("abd" if nested else "ab"):
+        name, other = partition.feature, str(partition.regions[index].split_on)
+        cuts = {"b": [1.0], "d": [0.0] * nested}.get(other, [])
+        if name not in ("abd" if nested else "a") or not _at_a_cut(sample, partition, index, cuts):
             trial = trial._replace(false=True)
         elif partition.feature == "a":
             sides = [
@@ -88,6 +130,7 @@ def _stepped_slope(nested: bool, seed: int) -> Trial:
 def trials(data: Path | None) -> dict[tuple[str, str], Callable[[int], Trial]]:
     """For each scenario and kind of target, a function from a seed to a Trial."""
     found = {key: partial(_planted, scenario, key[1]) for key, scenario in PLANTED.items()}
+    found |= {key: partial(_by_age, *key) for key in _BY_AGE}
     return found | {
         ("a slope that starts at a cut", "continuous"): partial(_stepped_slope, False),
         ("a second split in one branch", "continuous"): partial(_stepped_slope, True),

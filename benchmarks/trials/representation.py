@@ -1,9 +1,10 @@
 """A formula's verdict, given that its pair holds. The stage asks for that too, so this bounds its error rate.
 
 A formula is false when its true share of the pair is under a half. In the hard cases one lies just under.
+It is also false that two hold, or that one holds without naming the true formula among its equals.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -67,6 +68,7 @@ def true_shares(case: Case) -> dict[str, float]:
     """Squared correlations on a grid, once row and column means are out. Features are independent."""
     a, b = np.meshgrid(*[np.sqrt(3) * (np.arange(200) - 99.5) / 100] * 2)
     formulas = {"product": a * b, "ratio": (a + 5) / (b + 5), "inverse ratio": (b + 5) / (a + 5)}
+    formulas |= {"log product": np.log(a + 5) * np.log(b + 5)}
     formulas |= {"minimum": np.minimum(a, b), "maximum": np.maximum(a, b)}
     joint = {
         name: (f - f.mean(axis=0) - f.mean(axis=1, keepdims=True)).ravel() for name, f in formulas.items()
@@ -94,9 +96,9 @@ def draw(case: Case, kind: str, seed: int) -> Sample:
     return Sample.of(pd.DataFrame({"a": a + 5, "b": b + 5, "c": c}), target, groups=groups, weights=weights)
 
 
-def findings(sample: Sample, seed: int) -> list:
+def findings(sample: Sample, seed: int, without: Collection[str] = ()) -> list:
     """As the stage has them by default. HSIC is left out, since only the first criterion gives verdicts."""
-    plan = FormulaPlan({PAIR: usual_formulas(sample, (0, 1))}, [PAIR])
+    plan = FormulaPlan({PAIR: [f for f in usual_formulas(sample, (0, 1)) if f.name not in without]}, [PAIR])
     folds, protocol = Folds(5, seed), Protocol([Ols()], refutation=Refutation(), seed=seed)
     held_out = np.concatenate([without_each_pair(sample, plan, fold) for fold in folds])
     examined = examine(OutcomeModel(sample), sample, plan, folds.tested(sample), held_out, protocol)
@@ -104,11 +106,51 @@ def findings(sample: Sample, seed: int) -> list:
 
 
 def _trial(case: Case, kind: str, seed: int) -> Trial:
-    held = {f.details["name"] for f in findings(draw(case, kind, seed), seed) if f.verdict == "holds"}
     true = {name for name, share in true_shares(case).items() if share >= 0.5}
-    return Trial(bool(held - true), "product" in held if "product" in true else None)
+    return _counted(draw(case, kind, seed), seed, true, "product" if case.share == 1 else None)
+
+
+def _counted(
+    sample: Sample, seed: int, true: Collection[str], exact: str | None, without: Collection[str] = ()
+) -> Trial:
+    """`true` are the formulas with half of the gain, and `exact` the one that made the outcome."""
+    held = [finding.details for finding in findings(sample, seed, without) if finding.verdict == "holds"]
+    named = {own["name"] for one in held for own in [one, *one["equals"]]}
+    false = len(held) > 1 or any(own["name"] not in true for own in held)
+    return Trial(false or bool(exact and held and exact not in named), exact in named if exact else None)
+
+
+def _age_over_bmi(seed: int) -> Trial:
+    """Over these ranges the product and both ratios are much alike."""
+    rng = np.random.default_rng(seed)
+    age, bmi = rng.uniform(20, 80, 2000), rng.normal(27, 4, 2000).clip(16)
+    sample = Sample.of(pd.DataFrame({"a": age, "b": bmi}), rng.normal(8 * age / bmi))
+    return _counted(sample, seed, ["product", "ratio", "inverse ratio", "log product"], "ratio")
+
+
+def _log_normal(exact: str | None, seed: int) -> Trial:
+    """The pair is the product of the values, or of their logs.
+
+    Of the latter the minimum has 66%, and the product and the ratios 47%. With no `exact` formula, only
+    those three are on offer, so that nothing better hides a bound that fails in heavy tails.
+    """
+    rng = np.random.default_rng(seed)
+    u, v = rng.standard_normal((2, 2000))
+    a, b = np.exp(0.85 * u), np.exp(0.85 * v)
+    sample = Sample.of(
+        pd.DataFrame({"a": a, "b": b}), rng.normal(0.3 * a * b if exact == "product" else 0.6 * u * v)
+    )
+    if exact is None:
+        return _counted(sample, seed, [], None, ["log product", "minimum", "maximum"])
+    return _counted(sample, seed, [exact, "minimum", "maximum"], exact)
 
 
 def trials(data: Path | None) -> dict[tuple[str, str], Callable[[int], Trial]]:
     """For each scenario and kind of target, a function from a seed to a Trial."""
-    return {(name, kind): partial(_trial, case, kind) for name, case in CASES.items() for kind in case.kinds}
+    found = {(name, kind): partial(_trial, case, kind) for name, case in CASES.items() for kind in case.kinds}
+    return found | {
+        ("age over BMI", "continuous"): _age_over_bmi,
+        ("log-normal, product of logs", "continuous"): partial(_log_normal, "log product"),
+        ("log-normal, product and ratios alone", "continuous"): partial(_log_normal, None),
+        ("log-normal, product of values", "continuous"): partial(_log_normal, "product"),
+    }

@@ -9,11 +9,13 @@ import numpy as np
 import pandas as pd
 from planted import SCENARIOS, Scenario, Trial, plant
 from scipy.special import expit
+from trials.region import SLOPES, by_age
 
 from holdsup.kernels.inference.gain import gains
 from holdsup.kernels.mixture.confirm import MixturePlan, examine
 from holdsup.kernels.mixture.held_out import fold_losses
 from holdsup.kernels.mixture.result import Subsets, summarise, worth_folds
+from holdsup.kernels.mixture.steps import steps
 from holdsup.kernels.pairs.result import pair_finding
 from holdsup.kernels.pairs.screen import screen
 from holdsup.kernels.sample import Sample
@@ -33,13 +35,20 @@ def holding(sample: Sample, plan: MixturePlan = MixturePlan()) -> set[str]:  # n
         found = dict(
             zip(subsets, gains(sample.take(plan.folds.tested(sample)), np.concatenate(losses)), strict=True)
         )
-    result = summarise(Subsets(sample.names, examined, pairs, found, plan.alpha))
+    jumps = steps(model, [subset for subset in found if len(subset) == 2])
+    result = summarise(Subsets(sample.names, examined, pairs, found, plan.alpha, jumps))
     return {"".join(finding.features) for finding in result.holding()}
 
 
 def _planted(scenario: Scenario, kind: str, seed: int) -> Trial:
     found = holding(plant(scenario, kind, seed).sample.select([0, 1, 2, 4, 5, 6]))
     return Trial(bool(found - {"bf"}), "bf" in found) if scenario.pair else Trial(bool(found))
+
+
+def _by_age(slope: str, seed: int) -> Trial:
+    """The pair is real. Its cells are false unless it has a step."""
+    found = holding(by_age(slope, "continuous", seed))
+    return Trial(bool(found - {"ab"}), "ab" in found) if SLOPES[slope][1] else Trial(bool(found))
 
 
 def _triple(sharp: bool, seed: int) -> Trial:
@@ -85,7 +94,9 @@ _PLANTED = {
 
 def trials(data: Path | None) -> dict[tuple[str, str], Callable[[int], Trial]]:
     """For each scenario and kind of target, a function from a seed to a Trial."""
+    slopes = ("a slope that grows with age", "a slope that jumps at 60")
     return {key: partial(_planted, scenario, key[1]) for key, scenario in _PLANTED.items()} | {
+        **{(slope, "continuous"): partial(_by_age, slope) for slope in slopes},
         ("smooth triple with decoys", "continuous"): partial(_triple, False),
         ("sharp triple with decoys", "continuous"): partial(_triple, True),
         ("rough pair", "continuous"): _rough_pair,

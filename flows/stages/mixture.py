@@ -36,7 +36,9 @@ def run(context: Context) -> StageResult:
     pairs = {tuple(map(sample.index, finding.features)): finding for finding in earlier.findings}
     examined = fanout.run(tasks.examine_subsets, "weights and tests", outcome=outcome, plan=plan)
     gained = _gains(data, worth_folds(examined, pairs, study.alpha), tests.entered, plan)
-    result = summarise(Subsets(sample.names, examined, pairs, gained, study.alpha))
+    twos = [subset for subset in gained if len(subset) == 2]
+    steps = fanout.run(tasks.pair_steps, "steps", outcome=outcome, pairs=twos) if twos else {}
+    result = summarise(Subsets(sample.names, examined, pairs, gained, study.alpha, steps))
     result.settings = study.mixture.model_dump() | {"folds": plan.folds.count}
     result.notes = list(_notes(sample, load(data), examined, plan))
     if sample.target.additive_noise:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..model.term import Subset
+from ..regions.proposers import round_between
 from ..sample.features import Feature
 
 MOST_VALUES = 32
@@ -32,7 +33,7 @@ class Levels:
         shares = np.cumsum(np.minimum(counts, len(line) / bins))
         last = np.searchsorted(shares, shares[-1] * np.arange(1, bins) / bins)
         last = np.unique(np.minimum(last, len(values) - 2))
-        cuts = [_round_between(*values[at : at + 2]) for at in last]
+        cuts = [round_between(values[at], values[at + 1], counts[at + 1]) for at in last]
         return cls(feature, np.array(cuts), np.intersect1d(present, feature.special))
 
     @property
@@ -64,13 +65,6 @@ class Levels:
         if self.feature.kind == "number":
             return np.format_float_positional(value, trim="-")
         return self.feature.label(value)
-
-
-def _round_between(low: float, high: float) -> float:
-    """The roundest number above `low` and up to `high`."""
-    start = -int(np.floor(np.log10(max(abs(low), abs(high))))) - 1
-    rounded = (round(float(low + high) / 2, digits) + 0.0 for digits in range(start, start + 18))
-    return next((cut for cut in rounded if low < cut <= high), float(high))
 
 
 @dataclass(frozen=True)

@@ -10,29 +10,33 @@ A finding's effect is the share of the additive model's held-out loss that the s
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import pandas as pd
 
 from ..findings import VERDICTS, Finding, StageResult
 from ..inference.gain import Gain
-from ..inference.status import Status
+from ..inference.status import Evidence, Status
 from ..model.term import Subset
+from ..regions.jumps import Jump
 from .confirm import NOTABLE, PAIR_SHARE, Examined
 
 _NOTHING = "(no shift)"
+# Half of the pairs' share of alpha is for a false pair, and half for a false step in a real one.
+_OWN_SHARE = PAIR_SHARE / 2
 
 
 @dataclass(frozen=True)
 class Subsets:
-    """`pairs` has each pair's finding from `interactions`."""
+    """`pairs` has each pair's finding from `interactions`, and `steps` its jump unless it is of levels."""
 
     names: Sequence[str]
     examined: Examined
     pairs: Mapping[Subset, Finding]
     gains: Mapping[Subset, Gain]
     alpha: float
+    steps: Mapping[Subset, Jump] = field(default_factory=dict)
 
     def features(self, subset: Subset) -> tuple[str, ...]:
         return tuple(self.names[j] for j in subset)
@@ -49,7 +53,7 @@ def worth_folds(examined: Examined, pairs: Mapping[Subset, Finding], alpha: floa
 
     def strong(pair: Finding) -> bool:
         return (
-            pair.verdict == "holds" and pair.p_adjusted is not None and pair.p_adjusted <= PAIR_SHARE * alpha
+            pair.verdict == "holds" and pair.p_adjusted is not None and pair.p_adjusted <= _OWN_SHARE * alpha
         )
 
     return [pair for pair in examined.pairs if strong(pairs[pair])] + examined.passing
@@ -84,9 +88,17 @@ def _pair(subset: Subset, evidence: Subsets) -> Finding | None:
     pair = evidence.pairs.get(subset)
     if pair is None or (pair.verdict == "holds" and not evidence.confirmed(subset)):
         return None
+    step = evidence.steps.get(subset)
+    if pair.verdict == "holds" and step and step.p_value > _OWN_SHARE * evidence.alpha:
+        if step.p_gradual > evidence.alpha:
+            return None
+        gradual = Evidence(Status.GRADUAL, step.p_value, min(step.p_value / _OWN_SHARE, 1.0))
+        return gradual.finding("subset", pair.features, seen="The pair holds as an interaction")
     if pair.verdict == "holds":
-        reason = "The pair holds as an interaction, and its cells lower the loss on inner folds."
-        adjusted = (pair.p_adjusted or 0) / PAIR_SHARE
+        reason = (
+            f"The pair holds{', with a step' if step else ''}, and its cells lower the loss on inner folds."
+        )
+        adjusted = max(pair.p_adjusted or 0, step.p_value if step else 0) / _OWN_SHARE
     else:
         reason = f"The mixture gives this pair weight, but as an interaction it is {pair.verdict}."
         adjusted = None
@@ -110,7 +122,8 @@ def _detailed(finding: Finding, subset: Subset, weights: dict, notable: bool, ev
     details: dict[str, Any] = finding.details | {
         name: weights.get(name) for name in ("weight", "plain_weight")
     }
-    details["looked_real"] = finding.verdict != "holds" and notable and not told
+    repeats = details.get("status") == Status.GRADUAL
+    details["looked_real"] = finding.verdict != "holds" and notable and not told and not repeats
     if (gain := evidence.gains.get(subset)) is None:
         return replace(finding, details=details)
     return replace(finding, effect=gain.share, interval=gain.interval(evidence.alpha), details=details)

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtrc, chdtri, chndtr, chndtrinc
 
+from ..inference.influence import Influence
 from ..inference.multiplicity import simes
 from ..inference.score_test import ScoreTest
 from ..inference.status import Evidence, Status
@@ -21,23 +22,27 @@ from ..model.outcome import OutcomeModel
 from ..model.refine import FLAT_PRIOR, line_columns, main_keys
 from ..model.term import main_columns
 from .curves import MOST_REFITS
+from .rare import constant, unseen
 
 _PARTNERS = 10
 _SCANNED = 40
 # More clusters than this are too many for other features' curves to single out.
 _FEW_CLUSTERS = 300
+_SKETCH = 64
 
 
 @dataclass(frozen=True)
 class Exclusion(Evidence):
     """Its p-values are against a share of `margin` or more, and `p_effect` against no effect at all.
 
-    `share_high` is a bound that holds for all features at once.
+    `share_high` is a bound that holds at once for all the features that might go. `unseen` says why the rows
+    have no information on the feature, or on one of its levels.
     """
 
     share: float | None = None
     share_high: float | None = None
     p_effect: float | None = None
+    unseen: str | None = None
 
 
 class _Contribution(NamedTuple):
@@ -51,7 +56,7 @@ class _Contribution(NamedTuple):
     p_effect: float
 
     def estimate(self) -> float:
-        return self.gain - min((scale * df for scale, df in self.laws), default=0.0)
+        return self.gain - max((scale * df for scale, df in self.laws), default=0.0)
 
     def p_above(self, limit: float) -> float:
         """The p-value against a true gain of `limit` or more."""
@@ -81,7 +86,8 @@ def confirm_exclusions(
     sample, count = model.sample, len(model.sample.features)
     fixed = {j: Status.PAIRED for pair in model.terms for j in pair} | dict.fromkeys(keep, Status.KEPT)
     scorer = _Scorer(model, directions)
-    walds = {j: _wald(model, j) for j in range(count) if j not in fixed}
+    blank = {j: why for j in range(count) if j not in fixed and (why := constant(sample.X[:, j]))}
+    walds = {j: _wald(model, j) for j in range(count) if j not in fixed and j not in blank}
     found: dict[int, _Contribution] = {}
     # A feature that matters only beside another one has to be seen while that one is still in.
     suspected = sorted((j for j in walds if walds[j] <= alpha), key=lambda j: -walds[j])
@@ -101,31 +107,41 @@ def confirm_exclusions(
             wanted = [j for j in wanted if found[j].p_effect * count <= alpha]
         found |= scorer.contributions(fit, out)
 
-    explained, rows, spent = _explained(model), {}, 0.0
+    explained, spent = _explained(model), 0.0
+    rows = {j: Exclusion(Status.UNSEEN, unseen=why) for j, why in blank.items()}
+    # Only a feature that might go can be dropped wrongly, and few can have the margin's share at once.
+    at_risk = sum(own.p_above(margin * max(explained, 0)) < 1 - alpha / count for own in found.values())
+    family, against = int(np.clip(at_risk, 1, np.ceil(1 / margin))), ScoreTest(fit, drift=False)
     for j in sorted(found, key=lambda j: found[j].estimate()):
-        own = found[j]
+        own, doubt = found[j], None
         share, high = (
             min(max(gain, 0) / explained, 1.0) if explained > 0 else None
-            for gain in (own.estimate(), own.upper(min(alpha / count, 0.2)))
+            for gain in (own.estimate(), own.upper(min(alpha / family, 0.2)))
         )
         p_value = own.p_above(margin * explained) if explained > 0 else 1.0
         if own.p_effect * count <= alpha:
             status = Status.NEEDED
         elif j in varying:
             status = Status.NOT_PROPORTIONAL
-        elif own.p_effect <= alpha or (p_value * count <= alpha and scorer.in_products(fit, j) <= alpha / 2):
+        elif own.p_effect <= alpha or (p_value * family <= alpha and scorer.in_products(fit, j) <= alpha / 2):
             status = Status.HINTED
-        elif p_value * count > alpha:
+        elif p_value * family > alpha:
             status = Status.UNCERTAIN
+        elif doubt := unseen(fit, against, j, alpha / family):
+            status = Status.UNSEEN
         elif scorer.absorbed(fit, j):
             status = Status.ABSORBED
         else:
             spent += own.estimate() / explained
             status = Status.PASSES if spent <= margin else Status.TOGETHER
         high = None if share is None or high is None else max(share, high)
-        rows[j] = Exclusion(
-            status, p_value, min(p_value * count, 1.0), share=share, share_high=high, p_effect=own.p_effect
-        )
+        if doubt:
+            rows[j] = Exclusion(status, p_effect=own.p_effect, unseen=doubt)
+        else:
+            adjusted = min(p_value * family, 1.0)
+            rows[j] = Exclusion(
+                status, p_value, adjusted, share=share, share_high=high, p_effect=own.p_effect
+            )
     return {j: rows.get(j) or Exclusion(fixed.get(j, Status.NEEDED)) for j in range(count)}
 
 
@@ -210,15 +226,19 @@ class _Scorer:
 
 
 def _explained(model: OutcomeModel) -> float:
-    """Twice the loss that the whole model removes, less overfitting and one standard error."""
+    """Twice the loss that the whole model removes, less overfitting and half a standard error.
+
+    Errors add in quadrature, and a feature's gain has the larger one, so half of this one is enough.
+    """
     fit, sample = model.fit, model.sample
     target, weights = sample.target, sample.weights
     removed = target.loss(sample.constant_eta(), weights) - target.loss(fit.eta, weights)
     mean, error = sample.mean_and_error(2 * removed)
     residual = fit.working.residual
-    noise = (
-        max(sample.dependence.design_effect(residual), 1)
-        * (residual @ residual)
-        / fit.working.curvature.sum()
-    )
-    return float((mean - error) * len(sample) - fit.freedom.sum() * noise)
+    by_chance = fit.freedom.sum() * (residual @ residual) / fit.working.curvature.sum()
+    if sample.dependence.clusterings:
+        # Only the directions that vary between clusters gain more by chance. Hutchinson's trace finds them.
+        axes = np.random.default_rng(0).choice([-1.0, 1.0], (len(fit.coef), _SKETCH)) / np.sqrt(_SKETCH)
+        terms = Influence(fit).terms(fit.whitened(axes))
+        by_chance = max(by_chance, *(np.trace(own) for own in sample.dependence.sandwiches(terms)))
+    return float((mean - error / 2) * len(sample) - by_chance)

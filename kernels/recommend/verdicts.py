@@ -44,7 +44,8 @@ def exclusion_findings(
         words = {
             "claim": f"Beside the features that stay, it adds at most {bound}",
             "where": f"in the pair {pair}" if pair else "beside the other features",
-            "doubt": f"Its effect may not be proportional: one that {_VARIES} can cancel on average",
+            "doubt": own.unseen
+            or f"Its effect may not be proportional: one that {_VARIES} can cancel on average",
             "bound": "The model explains too little of the outcome to measure a share of it"
             if high is None
             else f"No effect shows, but it could add up to {bound}, and the limit is {100 * found.margin:g}%",

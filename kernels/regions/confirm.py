@@ -1,179 +1,154 @@
-"""Do outcomes that did not choose a split bear it out?
+"""Does the outcome bear a split out?
 
-Each test is on a fold's held-out rows within the split's parent. It asks whether the outcome moves with the
-difference between the children's effects, as the fold's model drew them, beside flexible main effects, the
-children's own levels and every other pair in the outcome. That is one degree of freedom, and one-sided.
-
-Half of the rows may be unable to tell two real pairs apart: only holidays tell working days from weekdays.
-The conditional test has done that on all rows. So a first split whose pair holds is confirmed without the
-look-alikes that entered after that pair, and must then also pass beside them on both folds together.
+Each test is on all rows of the split's parent, beside flexible main effects and every other pair. A cut in a
+number must add a jump to the smooth pair. A grouping of levels must give the feature different effects.
+The black box chose the split on these same rows, so each p-value counts every split that it could have made.
 """
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from ..inference.score_test import ScoreTest
+from ..model.algebra import products
 from ..model.fit import Fit
 from ..model.outcome import OutcomeModel
-from ..model.refine import main_keys
-from ..model.term import Pair, Subset
+from ..model.refine import FLAT_PRIOR
+from ..model.term import Subset
 from ..pairs.screen import PairTests
-from ..sample.splits import Split
+from .disclosure import pooled
+from .jumps import SmoothPair
 from .partition import Partition
-from .refits import SHORTLIST, Claim, Claims
+from .refits import Found, Searcher
 from .space import rows_in
 
-# The rest of alpha is the conditional test's, for a pair that stands in for another.
-_OWN_SHARE = 0.8
-_NEAR = 0.1
-_FREE = 10.0
-_REFITTED_MAINS = 30
-_FEWEST_ROWS = 5
+# Of alpha: for first cuts, and as much for first groupings. Each further depth has a fifth of the one above.
+_FIRST_SHARE = 0.4
+_DEEPER_SHARE = 0.2
+_MOST_SEARCHES = 3
 _LEAST_OUTCOMES = 20
 
 
 @dataclass(frozen=True)
 class SplitTest:
-    """One split. `p_value` counts the folds, and `p_adjusted` every split that any fold could have named."""
+    """`p_value` counts every cut or grouping of one column, and `p_adjusted` every column and depth too.
+
+    `p_gradual` is against a change in one step. A grouping of levels has none.
+    """
 
     p_value: float
     p_adjusted: float
-    folds: int
+    p_gradual: float | None = None
 
 
-class _Tried(NamedTuple):
-    """A claim on the rows in its parent. `sides` and `curves` are (rows, children)."""
+class SplitTester:
+    """Tests splits in the model of the outcome, given the evidence on its `pairs`."""
 
-    rows: np.ndarray
-    sides: np.ndarray
-    curves: np.ndarray
+    def __init__(self, model: OutcomeModel, pairs: PairTests, alpha: float) -> None:
+        # Where the data cannot tell two pairs apart, either may be the one to adjust for.
+        rivals = [rival for pair in pairs.entered if (rival := pairs.evidence[pair].rival)]
+        self._model, self._pairs, self._alpha = model.with_terms(rivals), pairs, alpha
+        self._sample = model.sample
+        self._X = pooled(model.sample.X, model.sample)
 
-    @classmethod
-    def joined(cls, parts: Sequence["_Tried"]) -> "_Tried":
-        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+    def search(self, searcher: Searcher, name: str) -> tuple[Found, dict[int, SplitTest]]:
+        """A feature's partition and its tests. A gradual change can hide a split on another partner."""
+        partners, tried = self._pairs.partners(name), []
+        for _ in range(_MOST_SEARCHES):
+            found = searcher.found(name, partners)
+            if (first := found.partition.regions[0].split_on) not in partners:
+                return tried[0] if tried else (found, {})
+            found, tests = self._tested(searcher, found)
+            tried.append((found, tests))
+            if tests[0].p_adjusted <= self._alpha:
+                return found, tests
+            if not (partners := [other for other in partners if other != first]):
+                break
+        return tried[0]
 
+    def _tested(self, searcher: Searcher, found: Found) -> tuple[Found, dict[int, SplitTest]]:
+        """By region. A split is tested only if its pair and the splits above it hold.
 
-def confirm(
-    model: OutcomeModel,
-    partitions: Sequence[Partition],
-    folds: Sequence[tuple[Split, Claims]],
-    pairs: PairTests,
-    alpha: float,
-) -> dict[str, dict[int, SplitTest]]:
-    """By feature and region. Below the root, a split is tested only if it and those above it could hold."""
-    # Where the data cannot tell two pairs apart, either may be the one to adjust for.
-    rivals = [rival for pair in pairs.entered if (rival := pairs.evidence[pair].rival)]
-    sample, outcome = model.sample, _Outcome(model.with_terms(rivals))
-    halves = [(split.test, outcome.fit.on(split.train).coef, claims) for split, claims in folds]
-
-    def tested(name: str, split_on: str, index: int, count: float) -> SplitTest:
-        pair, holds = outcome.pair(name, split_on), pairs.p_adjusted(name, split_on) is not None
-        beaten = outcome.beaten_by(pair) if holds and not index else []
-        made = [(rows, coef, claims[name][index]) for rows, coef, claims in halves if index in claims[name]]
-        own = [outcome.p_value(name, pair, versions, rows, coef, beaten) for rows, coef, versions in made]
-        p_value = min(len(folds) * min(own, default=1.0), 1.0)
-        adjusted = min(p_value * count, 1.0)
-        if beaten and adjusted <= alpha:
-            # Each row is scored by the curves of the fit that did not see it.
-            every = _Tried.joined([outcome.tried(name, versions[-1], rows) for rows, _, versions in made])
-            adjusted = max(adjusted, outcome.test(every, pair, [], outcome.fit.coef))
-        return SplitTest(p_value, adjusted, len(made))
-
-    found: dict[str, dict[int, SplitTest]] = {}
-    for partition in partitions:
-        # Each depth has half the alpha of the one above, shared among all of its possible splits.
-        name, counts = partition.feature, {0: len(sample.features) * 2 * SHORTLIST / _OWN_SHARE}
-        tests = found[name] = {}
-        for index, region in enumerate(partition.regions):
-            holds = pairs.p_adjusted(name, region.split_on) is not None
-            if region.split_on is None or index not in counts or (index and not holds):
+        A cut that holds goes to where the outcome puts it, since a black box has only the edges of its bins.
+        """
+        partners, tests, factors = self._pairs.partners(found.partition.feature), {}, {0: 1 / _FIRST_SHARE}
+        while factors:
+            factor = factors.pop(index := min(factors))
+            if found.partition.regions[index].split_on not in partners:
                 continue
-            tests[index] = tested(name, region.split_on, index, counts[index])
-            if holds and tests[index].p_adjusted <= alpha:
-                width = max(
-                    len(claim.children) for _, claims in folds for claim in claims[name].get(index, ())
-                )
-                counts |= dict.fromkeys(partition.children(index), counts[index] * 2 * SHORTLIST * width)
-    return found
+            tests[index], cut = self._test(found.partition, index, factor, searcher.least_share)
+            if tests[index].p_adjusted <= self._alpha:
+                found = found if cut is None else searcher.moved(found, index, cut)
+                children = found.partition.children(index)
+                factors |= dict.fromkeys(children, factor * len(children) / _DEEPER_SHARE)
+        return found, tests
+
+    def _test(
+        self, partition: Partition, index: int, factor: float, least_share: float | None
+    ) -> tuple[SplitTest, float | None]:
+        """The split's test, and a better cut if there is one."""
+        sample, model, region = self._sample, self._model, partition.regions[index]
+        j, z = sample.index(partition.feature), sample.index(str(region.split_on))
+        pair, rules = _pair(j, z), [partition.regions[child].rule for child in partition.children(index)]
+        rows = np.flatnonzero(rows_in(region.rule, self._X, sample.names))
+        if index and (not len(rows) or sample.target.take(rows).effective_size() < _LEAST_OUTCOMES):
+            return SplitTest(1.0, 1.0), None
+        sides = np.column_stack([rows_in(rule, self._X, sample.names)[rows] for rule in rules])
+        fit = reduced = model.fit.without(pair)
+        if index:
+            above = [_pair(j, sample.index(condition.feature)) for condition in region.rule]
+            fit = self._refitted(reduced, rows, [*above, *model.alike(pair, model.terms)])
+
+        feature, x = sample.features[z], self._X[rows, z]
+        seen = feature.on_line(x)
+        starts = sorted(x[side & seen].min() for side in sides.T if (side & seen).any())
+        if not feature.categorical and len(starts) > 1 and len(np.unique(x[seen])) > 2:
+            smooth = SmoothPair(model, reduced, j, z, (rows, fit))
+            jump, cut = max(smooth.jump(cut) for cut in starts[1:]), None
+            best = smooth.best_cut(least_share * len(sample)) if least_share and len(rules) == 2 else None
+            if best is not None and (moved := smooth.jump(best)).p_value < jump.p_value:
+                jump, cut = jump._replace(p_value=moved.p_value), best
+            # A jump is independent of the smooth directions that chose the pairs, so only those count.
+            count = sum(len(self._pairs.partners(name)) for name in sample.names)
+            return SplitTest(jump.p_value, min(jump.p_value * count * factor, 1.0), jump.p_gradual), cut
+
+        levels = len(np.unique(x)) if feature.categorical else 2 + sum(gap.any() for gap in feature.gaps(x))
+        groupings, count = 2.0 ** min(levels - 1, 64) - 1, 2 * len(model.pairs)
+        p_beside = self._differ(fit, j, rows, sides)
+        p_value = min(p_beside * max(groupings, 1), 1.0)
+        if not index and p_beside <= self._alpha < p_value * count * factor and pair in model.terms:
+            # Few rows may tell two real pairs apart, as only holidays tell working days from weekdays. The
+            # pair has beaten the look-alikes that entered after it, so beside them it needs no correction.
+            later = model.alike(pair, model.terms[model.terms.index(pair) + 1 :])
+            p_value = min(self._differ(fit.without(*later), j, rows, sides) * groupings, p_value)
+        return SplitTest(p_value, min(max(p_value * count * factor, p_beside), 1.0)), None
+
+    def _refitted(self, fit: Fit, rows: np.ndarray, near: list[Subset]) -> Fit:
+        """On some rows. The terms that are not `near` keep their shapes, as one column."""
+        far = [term for term in self._model.terms if term not in near]
+        rest = fit.part(*far)[rows, None] / self._sample.target.unit(self._sample.weights)
+        keys = [key for key in dict.fromkeys(fit.owners) if key not in far]
+        return fit.on(rows, keys=keys).extend({"rest": rest - rest.mean()}, FLAT_PRIOR)
+
+    def _differ(self, fit: Fit, j: int, rows: np.ndarray, sides: np.ndarray) -> float:
+        """The p-value against one effect of feature j on all of the (rows, children) sides."""
+        probes, contrasts = self._model.probes[j], (sides - sides.mean(axis=0))[:, 1:]
+        profiles = probes.columns[rows] - probes.columns[rows].mean(axis=0)
+        fit = fit.extend({"sides": contrasts, "profiles": profiles})
+        (scores,) = ScoreTest(fit).scores([products(profiles, contrasts)])
+        place = np.arange(profiles.shape[1] * contrasts.shape[1]).reshape(-1, contrasts.shape[1])
+        tests = {
+            "trend": probes.shapes[: probes.trend],
+            "effect": probes.effect,
+            "curves": probes.shapes[: probes.curves] + probes.missing,
+            "levels": probes.shapes,
+        }
+        return scores.combined({name: place[own].ravel().tolist() for name, own in tests.items()}).p_value
 
 
-class _Outcome:
-    def __init__(self, model: OutcomeModel) -> None:
-        self.sample, self.fit, self._model, self._pairs = model.sample, model.fit, model, model.terms
-
-    def pair(self, a: str, b: str) -> Pair:
-        low, high = sorted((self.sample.index(a), self.sample.index(b)))
-        return low, high
-
-    def beaten_by(self, pair: Pair) -> list[Subset]:
-        """The look-alikes that entered after a pair."""
-        later = self._pairs[self._pairs.index(pair) + 1 :] if pair in self._pairs else []
-        return self._model.alike(pair, later)
-
-    def tried(self, name: str, claim: Claim, rows: np.ndarray) -> _Tried:
-        X, names = self.sample.X[rows], self.sample.names
-        sides = np.column_stack([rows_in(rule, X, names) for rule in claim.children])
-        inside = sides.any(axis=1)
-        curves = np.column_stack([curve.at(X[inside, names.index(name)]) for curve in claim.curves])
-        return _Tried(rows[inside], sides[inside], curves)
-
-    def p_value(
-        self,
-        name: str,
-        pair: Pair,
-        versions: Sequence[Claim],
-        rows: np.ndarray,
-        coef: np.ndarray,
-        omitted: Sequence[Subset],
-    ) -> float:
-        """The largest of the p-values of a split's versions, on these rows."""
-        every = (self.tried(name, claim, rows) for claim in versions)
-        distinct = {(tried.rows.tobytes(), tried.sides.tobytes()): tried for tried in every}
-        above = [self.pair(name, condition.feature) for condition in versions[0].parent]
-        return max(self.test(tried, pair, above, coef, omitted) for tried in distinct.values())
-
-    def test(
-        self,
-        tried: _Tried,
-        pair: Pair,
-        above: Sequence[Pair],
-        coef: np.ndarray,
-        omitted: Sequence[Subset] = (),
-    ) -> float:
-        """Blocks near the pair are refitted on the rows. The others, which are most, keep their `coef`."""
-        rows, sides, curves = tried
-        left_out = self.fit.block(None, pair, *omitted)
-        keys = [key for key in self._near(pair, above) if key != pair and key not in omitted]
-        near = self.fit.block(*keys)
-        far = np.where(near | left_out, 0, coef)
-        if (sides.sum(axis=0) >= _FEWEST_ROWS).sum() < 2 or not np.ptp(curves, axis=0).any():
-            return 1.0
-        tested = self.sample.take(rows)
-        if tested.target.effective_size() < _LEAST_OUTCOMES:
-            return 1.0
-        sides, curves = sides - sides.mean(axis=0), curves - curves.mean(axis=0)
-        curves /= curves.std()
-        rest = self.fit.combine(far)[rows] / tested.target.unit(tested.weights)
-        columns = np.column_stack([self.fit.columns(*keys)[rows], rest, sides, curves])
-        prior = np.r_[self.fit.prior[near], np.full(1 + 2 * sides.shape[1], _FREE)]
-        fit = Fit.of(tested, {"all": columns - columns.mean(axis=0)}, prior)
-        (scores,) = ScoreTest(fit).scores([(sides * curves).sum(axis=1, keepdims=True)])
-        result = scores.test()
-        return result.p_value / 2 if result.df and scores.score[0] > 0 else 1.0
-
-    def _near(self, pair: Pair, above: Sequence[Pair]) -> list[Hashable]:
-        """The blocks that could stand in for the pair, and the pairs of the splits above it."""
-        every = range(len(self.sample.features))
-        sides = [self._model.likeness(pair, [(j, k) for k in every]) for j in pair]
-        mains = np.argsort(-np.maximum(*sides), kind="stable")[:_REFITTED_MAINS].tolist()
-        return [
-            *(key for j in mains for key in main_keys(j)),
-            *above,
-            *self._model.alike(pair, self._pairs, _NEAR),
-        ]
+def _pair(j: int, z: int) -> Subset:
+    return min(j, z), max(j, z)
 
 
 def holding_splits(

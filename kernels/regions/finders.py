@@ -59,7 +59,7 @@ class Search:
         cuts = proposer_of(self.continuous_proposer, FOR_NUMBERS)
 
         def scan(k: int) -> Scan:
-            return Scan(space, score_fn, nodes, k, self._fewest(space), before)
+            return Scan(space, score_fn, nodes, k, self.fewest(space), before)
 
         found = [
             scan(k).by_groups(groups) if self._by_level(space, k) else scan(k).by_cuts(cuts)
@@ -82,14 +82,15 @@ class Search:
         ordinal = space.kinds[k] == "ordinal" and self.ordinals_as_levels
         return space.features[k].categorical or space.kinds[k] == "nominal" or ordinal
 
-    def _fewest(self, space: Space) -> float:
+    def fewest(self, space: Space) -> float:
+        """The least rows in a region."""
         return max(self.min_rows, self.min_share * len(space))
 
     def _choose(
         self, space: Space, score_fn: ScoreFn, regions: Sequence[Region], before: float
     ) -> Choice | str:
         """The best split that the regions can share, or why there is none."""
-        smallest, fewest = min(region.rows for region in regions), self._fewest(space)
+        smallest, fewest = min(region.rows for region in regions), self.fewest(space)
         if not self.search_categorical and space.kinds[space.feature] != "continuous":
             return "Ordinal and nominal features are not searched."
         if regions[0].depth >= self.max_depth:

@@ -184,7 +184,9 @@ class Partition:
                 fields: Any = {
                     key: tuple(v) if isinstance(v, list) else v for key, v in column["feature"].items()
                 }
-                columns[fields["name"]] = Column(Feature(**fields), tuple(column["values"]), column["gaps"])
+                columns[fields["name"]] = Column(
+                    Feature(**fields), tuple(column["values"]), column["gaps"], column.get("pooled", False)
+                )
             regions = []
             for region in given["regions"]:
                 rule = tuple(Condition.from_dict(c, columns[c["feature"]].feature) for c in region["rule"])

@@ -14,6 +14,9 @@ import numpy as np
 from ..errors import InputError, unknown_name
 from ..sample.features import Feature
 
+FEWEST_NAMED = 5
+"""A level or a value that fewer rows have is never shown."""
+
 Cuts = tuple[float, ...]
 Groups = tuple[tuple[float, ...], ...]
 
@@ -170,11 +173,20 @@ def plain_cut(values: np.ndarray, cut: float) -> float:
     at = int(np.searchsorted(values, cut))
     if not 0 < at < len(values):
         return cut
-    low, high = float(values[at - 1]), float(values[at])
+    return round_between(values[at - 1], values[at], int(np.searchsorted(values, values[at], "right")) - at)
+
+
+def round_between(low: float, high: float, rows: int) -> float:
+    """The roundest number above `low` and under `high`, or at `high` if enough `rows` share that value.
+
+    Between two neighbouring whole numbers, such as days, a fraction would hide nothing.
+    """
+    low, high = float(low), float(high)
+    shared = rows >= FEWEST_NAMED or (low.is_integer() and high - low == 1)
     coarsest = -int(np.ceil(np.log10(max(abs(low), abs(high))))) - 1
-    for digits in range(coarsest, coarsest + 16):
+    for digits in range(coarsest, coarsest + 18):
         for near in ((low + high) / 2, high):
-            if low < (rounded := round(near, digits)) <= high:
+            if low < (rounded := round(near, digits)) < high or (rounded == high and shared):
                 return rounded + 0.0
     return high
 

@@ -1,26 +1,23 @@
-"""Searches on several fits of the black box: the one that is reported, those of folds, and resampled ones."""
+"""Searches on several fits of the black box: the one that is reported, and resampled ones."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 
 from ..learners import Learner, Model
 from ..sample import Sample
-from ..sample.splits import Split, resample, thin
+from ..sample.splits import resample, thin
 from ..seeding import seed_for
+from .disclosure import pooled
 from .effect import Curve, Method
 from .explained import Fitted
 from .find import FeatureEffect, spread_of
 from .finders import LevelWise, NodeWise
 from .partition import Partition
-from .rules import Rule, narrowed
+from .proposers import Threshold
+from .rules import Rule
 from .space import Space
-
-FOLDS = 2
-# A fold names this many columns for each node, so that two strong partners need not come in one order.
-SHORTLIST = 3
 
 
 @dataclass(frozen=True)
@@ -45,25 +42,28 @@ class Found:
     curves: list[Curve]
 
 
-class Claim(NamedTuple):
-    """That within `parent`, a feature has these different effects in the `children`."""
-
-    parent: Rule
-    children: list[Rule]
-    curves: list[Curve]
-
-
 class Searcher:
-    """One fitted model on some rows of a sample."""
+    """One fitted model on some rows of a sample. The search takes rare levels together, as missing."""
 
     def __init__(self, model: Model, sample: Sample, plan: SearchPlan) -> None:
         rows = thin(sample, plan.rows, 0)
-        space = Space.of(rows.X, rows.features, rows.weights)
-        self._model, self._plan = Fitted.of(model, space.X), plan
+        space = Space.of(pooled(rows.X, sample), rows.features, rows.weights)
+        self._model, self._plan = Fitted.of(model, np.asfortranarray(rows.X)), plan
         self._space = replace(space, scale=spread_of(self._model, space.weights))
+        self._latest: dict[str, FeatureEffect] = {}
+
+    @property
+    def least_share(self) -> float | None:
+        """Of the rows, on each side of a cut that is moved. None where the plan fixes the cuts."""
+        finder = self._plan.finder
+        free = isinstance(finder, NodeWise) and isinstance(finder.continuous_proposer, Threshold)
+        return finder.fewest(self._space) / len(self._space) if free else None
 
     def effect(self, name: str) -> FeatureEffect:
-        return FeatureEffect.of(self._model, self._space.about(self._space.index(name)), self._plan.method)
+        if name not in self._latest:
+            space = self._space.about(self._space.index(name))
+            self._latest = {name: FeatureEffect.of(self._model, space, self._plan.method)}
+        return self._latest[name]
 
     def found(self, name: str, partners: Sequence[str]) -> Found:
         effect = self.effect(name)
@@ -76,32 +76,28 @@ class Searcher:
             free, partition, [effect.curve(r.rule) for r in partition.regions if partition.split_features]
         )
 
-    def claims(self, partition: Partition) -> dict[int, list[Claim]]:
-        """For each split of another fit that this fit makes too: its own version, then the other's.
-
-        This fit makes a split if the column is among its best few for the node, and helps at all. The
-        cuts are its own, so its own version is one of a list that the other fit had no part in.
-        """
-        effect, finder = self.effect(partition.feature), self._plan.finder
-        space, found = effect.space, {}
-        own: dict[int, Rule] = {0: ()}
-        for index, region in enumerate(partition.regions):
-            if region.split_on is None or index not in own or effect.score_fn is None:
-                continue
-            mask = space.mask(own[index])
-            before = effect.heterogeneity(mask)
-            for choice in finder.choices(space, effect.score_fn, [np.flatnonzero(mask)], before, SHORTLIST):
-                if space.names[choice.column] != region.split_on or not choice.mean < before:
-                    continue
-                mine = [narrowed(own[index], child) for child in choice.children]
-                theirs = [partition.regions[child].rule for child in partition.children(index)]
-                found[index] = [
-                    Claim(parent, rules, [effect.curve(rule) for rule in rules])
-                    for parent, rules in ((own[index], mine), (region.rule, theirs))
-                ]
-                for child, rule in zip(partition.children(index), theirs, strict=True):
-                    own[child] = mine[_nearest(space, rule, mine)]
-        return found
+    def moved(self, found: Found, index: int, cut: float) -> Found:
+        """With one region's two-way cut elsewhere. A split below that is left with an empty side goes."""
+        old, effect = found.partition, self.effect(found.partition.feature)
+        assert effect.score_fn is not None
+        new = Partition.root(effect.space, effect.score_fn)
+        for at, region in enumerate(old.regions):
+            sides = [c for k in old.children(at) for c in old.regions[k].rule if c.feature == region.split_on]
+            if at == index:
+                sides = [replace(sides[0], high=cut), replace(sides[1], low=cut)]
+            if len(sides) > 1 and sides[0].high is not None:
+                # The outer ends are the parent's, which may have moved.
+                last = max(k for k, side in enumerate(sides) if side.levels is None)
+                sides[0], sides[last] = replace(sides[0], low=None), replace(sides[last], high=None)
+            children = [(side,) for side in sides]
+            new = (
+                new.split(at, children, effect.space, effect.score_fn)
+                if sides
+                else new.stopped(at, region.reason)
+            )
+        whole = [at for at in range(len(new.regions)) if all(new.regions[k].rows for k in new.children(at))]
+        new = new.pruned(whole, "The cut above has moved past this one.")
+        return Found(found.free, new, [effect.curve(region.rule) for region in new.regions])
 
     def recurring(self, partition: Partition) -> list[int]:
         """The regions of another fit's partition that this fit's free search splits on the same column."""
@@ -116,23 +112,6 @@ class Searcher:
                 for child in partition.children(index):
                     own[child] = children[_nearest(effect.space, partition.regions[child].rule, rules)]
         return same
-
-
-Claims = Mapping[str, dict[int, list[Claim]]]
-
-
-def fold_claims(
-    sample: Sample,
-    learner: Learner,
-    split: Split,
-    partitions: Sequence[Partition],
-    plan: SearchPlan,
-    seed: int,
-) -> Claims:
-    """By feature and region, from a fit that has not seen the fold's test rows."""
-    train = sample.take(split.train)
-    searcher = Searcher(learner.fit(train, seed_for(seed, "regions fold")), train, plan)
-    return {partition.feature: searcher.claims(partition) for partition in partitions}
 
 
 def recurrence(

@@ -15,6 +15,7 @@ Findings come in order of the amount removed.
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -23,15 +24,15 @@ import pandas as pd
 from ..findings import VERDICTS, Finding, StageResult
 from ..inference.status import Evidence, Status
 from ..pairs.screen import PairTests
+from ..sample import Sample
 from ..sample.features import Feature
 from .confirm import SplitTest, holding_splits
+from .disclosure import disclosed, shown_points
 from .partition import Partition
+from .proposers import FEWEST_NAMED
 from .refits import Found
 
-_FEWEST_ROWS = 3
-_CLAIM = (
-    "Outcomes that did not choose the regions confirm each split, beside the main effects and other pairs"
-)
+_CLAIM = "The outcome confirms each split, beside the main effects, the other pairs and any gradual change"
 
 
 @dataclass(frozen=True)
@@ -52,12 +53,21 @@ class Picture:
 class FeatureRegions:
     """One feature. `recurs` lists, for each resampled fit, the regions whose split it repeats."""
 
-    feature: Feature
+    sample: Sample
     found: Found
     tests: Mapping[int, SplitTest]
     recurs: Sequence[Sequence[int]]
     pairs: PairTests
     alpha: float
+
+    @property
+    def name(self) -> str:
+        return self.found.partition.feature
+
+    @cached_property
+    def partition(self) -> Partition:
+        """All that was proposed, with no rare level or value named."""
+        return disclosed(self.found.partition, self.sample)
 
     @property
     def held(self) -> dict[int, float]:
@@ -66,7 +76,7 @@ class FeatureRegions:
     @property
     def shown(self) -> Partition:
         """What holds, or if nothing does, what was proposed."""
-        partition = self.found.partition
+        partition = self.partition
         return partition.pruned(self.held, "A further split was not confirmed.") if self.held else partition
 
     def recurrence(self, index: int) -> float | None:
@@ -80,17 +90,19 @@ class FeatureRegions:
         if index in self.held:
             return Status.PASSES, {"claim": _CLAIM}
         if pair != "holds":
-            favoured = pair == "inconclusive" or (test and test.p_adjusted <= self.alpha)
-            return Status.PAIR_IN_DOUBT if favoured else Status.NO_PAIR, words
-        doubt = "held-out outcomes are too weak to confirm this split"
-        if test is None or not test.folds:
-            doubt = (
-                "fits to other rows do not choose this split" if test else "the split above this one does not"
-            )
+            return Status.PAIR_IN_DOUBT if pair == "inconclusive" else Status.NO_PAIR, words
+        if test is None:
+            doubt = "the split above this one does not"
+        elif test.p_gradual is None:
+            doubt = "the outcome is too weak to confirm this grouping"
+        elif test.p_gradual <= self.alpha:
+            return Status.GRADUAL, words
+        else:
+            doubt = "the outcome cannot tell a jump at this cut from a gradual change"
         return Status.UNCONFIRMED, {"seen": f"The pair {name} × {other} holds", "doubt": doubt}
 
     def finding(self) -> Finding:
-        shown, held, free = self.shown, self.held, self.found.free
+        shown, held, free = self.shown, self.held, disclosed(self.found.free, self.sample)
         features = (shown.feature, *shown.split_features)
         if not shown.split_features:
             doubt = shown.reason.removesuffix(".")
@@ -106,34 +118,37 @@ class FeatureRegions:
         }
         if held:
             details["rules"] = [shown.conditions(leaf.rule) for leaf in shown.leaves]
-        p_value = max(self.tests[index].p_value for index in held or [0])
-        # A split whose pair does not hold has no adjusted p-value, however small its own is.
-        own = self.tests[0].p_adjusted
-        adjusted = max(held.values(), default=own if own > self.alpha else None)
+        tests = [self.tests[index] for index in held or [0] if index in self.tests]
+        p_value = max((test.p_value for test in tests), default=None)
+        adjusted = max([*held.values(), *(test.p_adjusted for test in tests)], default=None)
         status, words = self.status(0)
         return Evidence(status, p_value, adjusted).finding(
             "region", features, (), shown.drop, None, details, **words
         )
 
     def picture(self) -> Picture:
-        shown, rules = self.shown, [region.rule for region in self.found.partition.regions]
+        shown, rules = self.shown, [region.rule for region in self.partition.regions]
         curves = [
             self.found.curves[rules.index(rule)] for rule in [(), *(leaf.rule for leaf in shown.leaves)]
         ]
         line, apart, effects = curves[0].axis.line, curves[0].axis.apart, []
         for curve in curves:
-            seen = curve.rows >= _FEWEST_ROWS
+            seen = curve.rows >= FEWEST_NAMED
             # A line is drawn across the range of the region's rows, gaps and all.
             up_to, onward = (np.cumsum(curve.rows[: len(line)][::way])[::way] for way in (1, -1))
-            seen[: len(line)] = np.minimum(up_to, onward) >= _FEWEST_ROWS
+            seen[: len(line)] = np.minimum(up_to, onward) >= FEWEST_NAMED
             effects.append(np.where(seen, curve.effect, np.nan))
+        j = self.sample.index(self.name)
+        kept = shown_points(curves[0].axis, self.sample.X[:, j])
+        line, apart = line[kept[: len(line)]], apart[kept[len(line) :]]
         if len(line) > 1:
             # Three digits of the spread read well, and are no row's own value.
             line = line.round(2 - int(np.floor(np.log10(np.ptp(line)))))
-        return Picture(self.feature, np.r_[line, apart], len(line), shown.rules, np.array(effects))
+        points = np.r_[line, apart]
+        return Picture(self.sample.features[j], points, len(line), shown.rules, np.array(effects)[:, kept])
 
     def region_rows(self) -> Iterator[dict[str, Any]]:
-        partition, held = self.found.partition, self.held
+        partition, held = self.partition, self.held
         for index in partition.walk():
             region = partition.regions[index]
             yield {
@@ -147,7 +162,7 @@ class FeatureRegions:
             }
 
     def split_rows(self) -> Iterator[dict[str, Any]]:
-        partition = self.found.partition
+        partition = self.partition
         for index in filter(partition.children, partition.walk()):
             test, (status, words) = self.tests.get(index), self.status(index)
             yield {
@@ -156,7 +171,7 @@ class FeatureRegions:
                 "split": " | ".join(map(partition.own_text, partition.children(index))),
                 "verdict": status.verdict,
                 "p_value": test.p_value if test else np.nan,
-                "p_held_out": test.p_adjusted if test else np.nan,
+                "p_adjusted": test.p_adjusted if test else np.nan,
                 "recurrence": self.recurrence(index),
                 "reason": status.sentence.format(**words),
             }
@@ -171,12 +186,10 @@ def summarise(evidence: Sequence[FeatureRegions]) -> StageResult:
     findings = sorted(
         (one.finding() for one in evidence), key=lambda f: (VERDICTS.index(f.verdict), -_removed(f))
     )
-    by_name = {one.feature.name: one for one in evidence}
+    by_name = {one.name: one for one in evidence}
     ordered = [by_name[finding.features[0]] for finding in findings]
     split = [one for one in ordered if one.found.partition.split_features]
-    result = StageResult(
-        "regions", findings, plots={"effects": {one.feature.name: one.picture() for one in split}}
-    )
+    result = StageResult("regions", findings, plots={"effects": {one.name: one.picture() for one in split}})
     result.tables["regions"] = pd.DataFrame([row for one in ordered for row in one.region_rows()])
     if split:
         result.tables["splits"] = pd.DataFrame([row for one in split for row in one.split_rows()])

@@ -74,32 +74,37 @@ def narrowed(rule: Rule, condition: Condition) -> Rule:
 
 @dataclass(frozen=True)
 class Column:
-    """What a feature's text needs: an ordinal number's `values`, and whether the column has `gaps`."""
+    """What a feature's text needs: an ordinal number's `values`, and whether the column has `gaps`.
+
+    A column that is `pooled` has rare levels, which have no name here and go with the missing values.
+    """
 
     feature: Feature
     values: tuple[float, ...] = ()
     gaps: bool = False
+    pooled: bool = False
 
     def text(self, condition: Condition) -> str:
         name, levels = self.feature.name, condition.levels
         if levels is None and len(inside := np.array(self.values)[condition.met(np.array(self.values))]) == 1:
             levels = (float(inside[0]),)
         low, high = (None if end is None else self._label(end) for end in (condition.low, condition.high))
+        absent = " or ".join(["missing"] * self.gaps + ["rare"] * self.pooled)
         if levels == ():
-            return f"{name} is missing"
+            return f"{name} is {absent or 'missing'}"
         if levels is not None:
             said = self._listed(levels)
         elif low is None:
             said = f"{name} is known" if high is None else f"{name} < {high}"
         else:
             said = f"{name} ≥ {low}" if high is None else f"{low} ≤ {name} < {high}"
-        return f"({said} or missing)" if condition.missing and self.gaps else said
+        return f"({said} or {absent})" if condition.missing and absent else said
 
     def _listed(self, levels: Collection[float]) -> str:
         name, others = self.feature.name, sorted(set(range(len(self.feature.levels))) - set(levels))
         if self.feature.categorical and not others:
-            return f"{name} is known"
-        negated = self.feature.categorical and len(others) + 2 < len(levels)
+            return f"{name} is {'common' if self.pooled else 'known'}"
+        negated = self.feature.categorical and not self.pooled and len(others) + 2 < len(levels)
         labels = [self._label(level) for level in (others if negated else levels)]
         if len(labels) == 1:
             return f"{name} {'≠' if negated else '='} {labels[0]}"

@@ -15,7 +15,8 @@ Kind = Literal["continuous", "ordinal", "nominal"]
 ScoreFn = Callable[[np.ndarray], float]
 """The heterogeneity of the rows in a boolean mask. NaN, or a ValueError, rules the region out."""
 
-_ORDINAL_BELOW = 10
+ORDINAL_BELOW = 10
+"""A number with fewer values is read as levels."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,6 +100,6 @@ def _kind(feature: Feature, x: np.ndarray) -> Kind:
     # The first rows settle it for most columns, without a sort of them all.
     for part in (x[:200], x):
         values = np.unique(part[~np.isnan(part)])
-        if len(values) >= _ORDINAL_BELOW or (values % 1).any():
+        if len(values) >= ORDINAL_BELOW or (values % 1).any():
             return "continuous"
     return "ordinal"

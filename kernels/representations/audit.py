@@ -2,18 +2,21 @@
 
 tables:
     tests:    one row a pair, criterion and formula, as from `screen_representations`.
-    formulas: one row a pair and formula: its share, bounds and verdict.
+    formulas: one row a pair and formula: its sign, share, bounds and verdict.
 A finding's effect is the share of the pair's gain that the formula captures, and its p-value is against
-a share of at most `least_share`. Its details are `name`, `formula`, `additive`, `winner` and `looked_real`.
+a share of at most `least_share`. Its details are `name`, `formula`, `additive`, `winner` and `looked_real`,
+and unless it is additive the `sign` of its coefficient. At most one holds for a pair, and that one has
+`equals`: the `name`, `formula` and `sign` of each formula that the data cannot tell from it.
 """
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from ..findings import Finding, StageResult
 from ..inference.status import Evidence, Status
@@ -26,7 +29,7 @@ from ..sample.splits import Fold
 from .formulas import Formula, joint_parts
 from .protocol import PAIR, Protocol
 from .residuals import offset_by
-from .share import Share, shares
+from .share import TIE, Share, shares
 
 
 @dataclass(frozen=True)
@@ -116,6 +119,7 @@ def summarise(
             )
             for f in formulas
         ]
+        own = _one_holding(own, examined[names].shares, protocol.alpha)
         findings += sorted(own, key=lambda f: (f.verdict != "holds", f.effect is None, -(f.effect or 0)))
     metrics = {
         "formulas_tested": count,
@@ -147,6 +151,7 @@ def _finding(
         )
         details["looked_real"] = False
         return Evidence(Status.REFUTED).finding("representation", names, details=details, doubt=doubt)
+    details["sign"] = share.sign
     p_value, (low, high) = share.p_value(least), share.interval(alpha / count)
     adjusted = min(p_value * count, 1.0)
     captures = f"{formula} captures {share.value:.0%} of what the pair adds"
@@ -170,12 +175,45 @@ def _finding(
     return found.finding("representation", names, (), share.value, (low, high), details, **words)
 
 
+def _one_holding(findings: list[Finding], shares: dict[str, Share], alpha: float) -> list[Finding]:
+    """Of one pair's formulas that pass, the best holds, unless another is clearly better."""
+    by_name = {finding.details["name"]: finding for finding in findings}
+    if not (passing := [name for name, finding in by_name.items() if finding.verdict == "holds"]):
+        return findings
+    # The minimum and the maximum tie but for rounding, and the first listed wins.
+    most = max(shares[name].formula for name in passing)
+    best = next(name for name in passing if shares[name].formula >= most * (1 - TIE))
+    leads = shares[best].leads
+    reach = float(-ndtri(alpha / max(len(leads), 1)))
+    if min(leads.values(), default=0) < -reach:
+        best = min(leads, key=leads.__getitem__)
+    for name in passing:
+        own = by_name[name]
+        if name == best:
+            equals = [by_name[other].details for other, lead in leads.items() if lead < reach]
+            equals = [{key: other[key] for key in ("name", "formula", "sign")} for other in equals]
+            reason = f"{own.reason} It {'raises' if own.details['sign'] > 0 else 'lowers'} the outcome"
+            told = [f"{o['formula']} (which {'raises' if o['sign'] > 0 else 'lowers'} it)" for o in equals]
+            reason += f", and the data cannot tell it from {' or '.join(told)}." if told else "."
+            by_name[name] = replace(own, reason=reason, details=own.details | {"equals": equals})
+        else:
+            seen = f"{own.details['formula']} captures {own.effect:.0%} of what the pair adds"
+            by_name[name] = Evidence(Status.OUTDONE, own.p_value).finding(
+                *("representation", own.features, (), own.effect, own.interval),
+                own.details | {"status": Status.OUTDONE.value},
+                seen=seen,
+                rival=by_name[best].details["formula"],
+            )
+    return list(by_name.values())
+
+
 def _table(findings: Sequence[Finding]) -> pd.DataFrame:
     rows = [
         (
             *f.features,
             f.details["name"],
             f.details["formula"],
+            f.details.get("sign"),
             f.verdict,
             f.effect,
             *(f.interval or (None, None)),
@@ -187,6 +225,7 @@ def _table(findings: Sequence[Finding]) -> pd.DataFrame:
     columns = [
         "representation",
         "formula",
+        "sign",
         "verdict",
         "share",
         "share_low",

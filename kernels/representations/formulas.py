@@ -102,7 +102,8 @@ def usual_formulas(sample: Sample, pair: Pair) -> list[Formula]:
     if all(feature.kind == "number" for feature in features):
         texts |= {"ratio": "{0} / {1}"} if _divides(b) else {}
         texts |= {"inverse ratio": "{1} / {0}"} if _divides(a) else {}
-        texts |= {"log ratio": "log({0} / {1})"} if not ((a <= 0) | (b <= 0)).any() else {}
+        if not ((a <= 0) | (b <= 0)).any():
+            texts |= {"log ratio": "log({0} / {1})", "log product": "log({0}) * log({1})"}
     if features[0].kind == features[1].kind != "category":
         texts |= {"difference": "{0} - {1}", "minimum": "min({0}, {1})", "maximum": "max({0}, {1})"}
     return [Formula(name, text, (features[0].name, features[1].name)) for name, text in texts.items()]

@@ -6,7 +6,8 @@ parameters would gain by chance. Cross-fitting would charge the pair for its man
 so flatter every formula.
 """
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.special import ndtr, ndtri
@@ -16,17 +17,27 @@ from ..model.fit import Fit
 _SHARES = np.linspace(0, 1, 201)
 _FORMULA_PRIOR = 3.0
 _NOISE_DRAWS = 48
+# Gains that differ by this share of the pair's are equal but for rounding.
+TIE = 1e-4
 
 
 @dataclass(frozen=True)
 class Share:
-    """The two gains a row, their squared standard errors, and their covariance."""
+    """The two gains a row, their squared standard errors, and their covariance.
+
+    unseen: what the formula could lose to rows further into the tails than any here. Lower bounds allow it.
+    sign:   of the formula's coefficient.
+    leads:  by how many standard errors its gain exceeds that of each other formula (Vuong, 1989).
+    """
 
     formula: float
     pair: float
     formula_variance: float
     pair_variance: float
     covariance: float
+    unseen: float = 0.0
+    sign: int = 1
+    leads: Mapping[str, float] = field(default_factory=dict)
 
     @property
     def value(self) -> float:
@@ -34,18 +45,19 @@ class Share:
 
     def p_value(self, least: float) -> float:
         """Against a true share of at most `least`. The formula must also gain something at all."""
-        return float(ndtr(-self._excess(np.array([0.0, least])).min()))
+        return float(ndtr(-self._excess(np.array([0.0, least]), self.unseen).min()))
 
     def interval(self, level: float) -> tuple[float, float]:
         """Fieller's bounds, each wrong with a chance of at most `level`."""
-        excess, reach = self._excess(_SHARES), -ndtri(level)
-        exceeded, reached = np.logical_and.accumulate(excess >= reach), _SHARES[excess > -reach]
+        reach = -ndtri(level)
+        exceeded = np.logical_and.accumulate(self._excess(_SHARES, self.unseen) >= reach)
+        reached = _SHARES[self._excess(_SHARES) > -reach]
         low, high = _SHARES[exceeded].max(initial=0), reached.max(initial=0)
         return float(min(low, self.value)), float(max(high, self.value))
 
-    def _excess(self, shares: np.ndarray) -> np.ndarray:
+    def _excess(self, shares: np.ndarray, lost: float = 0.0) -> np.ndarray:
         variance = self.formula_variance - 2 * shares * self.covariance + shares**2 * self.pair_variance
-        return (self.formula - shares * self.pair) / np.sqrt(np.maximum(variance, 1e-300))
+        return (self.formula - lost - shares * self.pair) / np.sqrt(np.maximum(variance, 1e-300))
 
 
 def shares(full: Fit, base: Fit, parts: dict[str, np.ndarray]) -> dict[str, Share]:
@@ -69,8 +81,25 @@ def shares(full: Fit, base: Fit, parts: dict[str, np.ndarray]) -> dict[str, Shar
 
     whole, found = gain(richest), {}
     pair, pair_error = sample.mean_and_error(whole)
-    for name, own in columns.items():
-        gained = gain(base.extend({"formula": own}, _FORMULA_PRIOR))
-        (formula, error), apart = sample.mean_and_error(gained), sample.mean_and_error(gained - whole)[1]
-        found[name] = Share(formula, pair, error**2, pair_error**2, (error**2 + pair_error**2 - apart**2) / 2)
+    fits = {name: base.extend({"formula": own}, _FORMULA_PRIOR) for name, own in columns.items()}
+    gains = {name: gain(fit) for name, fit in fits.items()}
+
+    # A table mostly lacks the rows that a heavy-tailed formula misses most, so its worst misses count twice.
+    # Their number grows with the table while their share of it falls, as for any estimate of a tail.
+    tail = int(np.ceil(np.sqrt(len(sample)) / 2))
+
+    def lead(name: str, other: str) -> float:
+        mean, error = sample.mean_and_error(gains[name] - gains[other])
+        return mean / (error + TIE * abs(pair) + 1e-300)
+
+    for name, fit in fits.items():
+        formula, error = sample.mean_and_error(gains[name])
+        apart = sample.mean_and_error(gains[name] - whole)[1]
+        misses = richest.working.curvature * (richest.eta - fit.eta) ** 2 / 2 / unit**2
+        found[name] = Share(
+            *(formula, pair, error**2, pair_error**2, (error**2 + pair_error**2 - apart**2) / 2),
+            unseen=float(np.sort(misses)[-tail:].sum()) / len(sample),
+            sign=1 if fit.coef[fit.block("formula")][0] >= 0 else -1,
+            leads={other: lead(name, other) for other in fits if other != name},
+        )
     return found

@@ -18,7 +18,8 @@ _METHOD = (
     "additive model by its rows' shrunken score residuals, and one weight for each subset maximises the "
     "likelihood of rows that the cells have not seen. The weights only nominate. A subset of three features "
     "or more is score-tested beside the main effects, the pairs, its own parts and its look-alikes, with a "
-    "correction for every possible subset. A pair keeps its verdict from the interactions. Either holds only "
+    "correction for every possible subset. A pair must hold as an interaction, and be of categories or have "
+    "a step that a smooth surface lacks. Either holds only "
     "if its cells also lower the loss on inner folds. Gain is the share of the additive model's loss that "
     "they remove there."
 )

@@ -20,7 +20,8 @@ _METHOD = (
     "readable model's spline to a line, beside flexible versions of the other features, the pairs found, and "
     "any product of correlated features that could mimic it. An exclusion holds when an upper bound on the "
     "loss that the feature would remove, beside the features that stay, is a small share of what the whole "
-    "model removes. Both corrections count every feature. Pairs are judged under Interactions."
+    "model removes, and no rare level of it may have a large effect. The corrections count every feature "
+    "that could be named. Pairs are judged under Interactions."
 )
 
 

@@ -16,10 +16,10 @@ _METHOD = (
     "A feature's heterogeneity is the spread between rows of its local effects in the black box, here its "
     "{effects}, on the link scale. A search splits the rows on other features to reduce it. A fitted "
     "model's noise recurs on new rows, so the search alone is no evidence. A split holds when its pair "
-    "holds, and when a refit to half of the rows chooses it too and the other half's outcomes confirm the "
-    "difference, beside flexible main effects and the other pairs. The correction counts every feature and "
-    "depth, and splits that are not confirmed are pruned. That confirms a difference between the two sides, "
-    "and not a jump at the cut: a gradual change is cut somewhere along its way. Recurrence is the share "
+    "holds and a score test on the outcome confirms it, beside flexible main effects and the other pairs. "
+    "A cut in a number must add a jump to a smooth surface for the pair: otherwise the change is gradual, "
+    "and the black box has only cut it somewhere along its way. The correction counts every cut, grouping "
+    "and depth, and splits that are not confirmed are pruned. Recurrence is the share "
     "of refits to four fifths of the rows that split on the same feature."
 )
 
@@ -95,6 +95,6 @@ def _splits(result: StageResult, finding: Finding) -> Fold:
     splits = result.tables["splits"]
     splits = splits[splits.feature == finding.features[0]]
     recurs = [wording.ABSENT if pd.isna(share) else f"{share:.0%}" for share in splits.recurrence]
-    table = splits[["within", "split", "verdict", "p_held_out"]].assign(recurs=recurs)
+    table = splits[["within", "split", "verdict", "p_adjusted"]].assign(recurs=recurs)
     caption = "Those that do not hold are pruned from the regions."
     return Fold("Each split that the search made", [Table(table, caption)])

@@ -17,7 +17,8 @@ _METHOD = (
     "and HSIC any shape. A placebo flips the residuals' signs, and stability is the share of subsamples in "
     "which the test still rejects. A formula's share is the loss that it removes as one term, over the loss "
     "that a flexible surface for the pair removes. It holds when its pair holds, it passes the first test "
-    "and both refutations, and the lower bound on its share, corrected for all formulas, is at least {}."
+    "and both refutations, and the lower bound on its share, corrected for all formulas, is at least {}. "
+    "Of several that pass, the best holds, and names those that do not fit clearly worse."
 )
 
 
@@ -81,6 +82,7 @@ def _tests(tests: pd.DataFrame, findings: list[Finding]) -> Table:
     for finding in findings:
         found = own[own.representation == finding.details["name"]]
         row = {"formula": finding.details["formula"], "verdict": finding.verdict}
+        row |= {"sign": "positive" if finding.details["sign"] > 0 else "negative"}
         row |= {"share": f"{finding.effect:.0%}"}
         row |= {f"{test.criterion.upper()}_p": test.p_corrected for test in found.itertuples()}
         rows.append(row | found.iloc[0][["placebo_p", "stability"]].to_dict())

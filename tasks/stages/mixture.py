@@ -4,7 +4,9 @@ import numpy as np
 
 from ...kernels.mixture import held_out
 from ...kernels.mixture.confirm import Examined, MixturePlan, examine
+from ...kernels.mixture.steps import steps
 from ...kernels.model.term import Subset
+from ...kernels.regions.jumps import Jump
 from ...kernels.sample.splits import Fold
 from ..cache.caching import cached
 from ..cache.store import Handle, load
@@ -14,6 +16,12 @@ from ..cache.store import Handle, load
 def examine_subsets(outcome: Handle, plan: MixturePlan) -> Examined:
     """Fit the mixture's weights, and test the larger subsets that they point at."""
     return examine(load(outcome), plan)
+
+
+@cached
+def pair_steps(outcome: Handle, pairs: list[Subset]) -> dict[Subset, Jump]:
+    """Test whether each pair of numbers has a step that the smooth pair lacks."""
+    return steps(load(outcome), pairs)
 
 
 @cached

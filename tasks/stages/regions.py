@@ -3,44 +3,29 @@
 from ...kernels.learners import Learner
 from ...kernels.pairs.screen import PairTests
 from ...kernels.regions import refits
-from ...kernels.regions.confirm import SplitTest, confirm
+from ...kernels.regions.confirm import SplitTest, SplitTester
 from ...kernels.regions.partition import Partition
-from ...kernels.regions.refits import Claims, Found, SearchPlan
-from ...kernels.sample.splits import Fold, Folds
+from ...kernels.regions.refits import Found, SearchPlan
 from ..cache.caching import cached
 from ..cache.store import Handle, load
 
 
 @cached
-def search(data: Handle, model: Handle, partners: dict[str, list[str]], plan: SearchPlan) -> list[Found]:
-    """Partition the black box's effect of each of these features."""
-    searcher = refits.Searcher(load(model), load(data), plan)
-    return [searcher.found(name, others) for name, others in partners.items()]
-
-
-@cached
-def search_fold(
-    data: Handle, learner: Learner, partitions: list[Partition], plan: SearchPlan, fold: Fold, seed: int
-) -> Claims:
-    """Refit without one fold's rows, and choose the splits afresh."""
-    sample = load(data)
-    return refits.fold_claims(sample, learner, fold.split(sample), partitions, plan, seed)
-
-
-@cached
-def held_out_tests(
+def search(
+    data: Handle,
+    model: Handle,
     outcome: Handle,
-    partitions: list[Partition],
-    claims: list[Claims],
     pairs: PairTests,
-    folds: Folds,
+    names: list[str],
+    plan: SearchPlan,
     alpha: float,
-) -> dict[str, dict[int, SplitTest]]:
-    """Test each fold's splits on the outcomes that it did not see."""
-    model = load(outcome)
-    return confirm(
-        model, partitions, list(zip(folds.splits(model.sample), claims, strict=True)), pairs, alpha
+) -> list[tuple[Found, dict[int, SplitTest]]]:
+    """Partition the black box's effect of each of these features, and test the splits on the outcome."""
+    searcher, tester = (
+        refits.Searcher(load(model), load(data), plan),
+        SplitTester(load(outcome), pairs, alpha),
     )
+    return [tester.search(searcher, name) for name in names]
 
 
 @cached

@@ -17,6 +17,7 @@ from holdsup.kernels.regions.confirm import SplitTest
 from holdsup.kernels.regions.find import Partition, find_regions
 from holdsup.kernels.regions.refits import Found
 from holdsup.kernels.regions.result import FeatureRegions
+from holdsup.kernels.sample import Sample
 from holdsup.kernels.sample.features import encode
 from holdsup.report import render
 
@@ -45,7 +46,8 @@ def audit():
 
 def test_the_planted_region_holds_and_the_decoy_gives_none(audit):
     result = stage_of(audit, "regions")
-    assert {finding.features for finding in result.holding()} == {("dose", KIND), (KIND, "dose")}
+    assert {finding.features for finding in result.holding()} == {("dose", KIND)}
+    assert next(f for f in result.findings if f.features[0] == KIND).details["status"] == "gradual"
     dose = next(finding for finding in result.holding() if finding.features[0] == "dose")
     assert f"{KIND} = q" in dose.details["regions"]
     assert (len(dose.details["regions"]), dose.details["recurrence"]) == (2, 1)
@@ -91,13 +93,11 @@ def test_other_effects_and_finders_confirm_it_too(audit, settings):
 def test_a_split_needs_both_its_pair_and_its_own_test():
     frame = pd.DataFrame(np.random.default_rng(0).uniform(-1, 1, (400, 3)), columns=list("abc"))
     partition = find_regions(lambda X: X.a * (X.b > 0) * (3 + (X.c > 0)), frame, "a")
-    strong, weak = SplitTest(1e-9, 1e-7, 2), SplitTest(0.01, 0.6, 2)
+    strong, weak = SplitTest(1e-9, 1e-7, 0.5), SplitTest(0.01, 0.6, 0.5)
 
     def finding(first, second, pairs):
-        feature = partition.columns["b"].feature
-        found = FeatureRegions(
-            feature, Found(partition, partition, []), {0: first, 2: second}, [], pairs, 0.05
-        ).finding()
+        sample, tests = Sample.of(frame, frame.a), {0: first, 2: second}
+        found = FeatureRegions(sample, Found(partition, partition, []), tests, [], pairs, 0.05).finding()
         return found.verdict, "".join(found.features), len(found.details.get("rules", ()))
 
     both = declared("abc", ["ab", "ac"])
@@ -111,6 +111,7 @@ def test_a_split_needs_both_its_pair_and_its_own_test():
         "abc",
         0,
     )
+    assert finding(SplitTest(0.5, 1.0, 1e-6), strong, both) == ("unsupported", "abc", 0)
     assert finding(weak, weak, declared("abc")) == ("unsupported", "abc", 0)
 
 

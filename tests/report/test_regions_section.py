@@ -13,7 +13,7 @@ def test_a_regions_effect_is_its_widest_contrast_among_the_points_that_are_drawn
     odds = np.array([[1, 1, 1, 1], [1, 2, 4, 1000], [3, 3, 1.5, np.nan]])
     picture = Picture(Feature("age"), np.array([20.0, 30, 40, 50]), 4, ["pay < 5", "pay ≥ 5"], np.log(odds))
     finding = Finding("region", ("age", "pay"), "holds", "It is confirmed.", 0.4)
-    splits = pd.DataFrame(columns=["feature", "within", "split", "verdict", "p_held_out", "recurrence"])
+    splits = pd.DataFrame(columns=["feature", "within", "split", "verdict", "p_adjusted", "recurrence"])
     stage = StageResult(
         "regions",
         [finding],

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from learning import KINDS, outcome
+from trials.representation import findings, trials
 
 from holdsup.kernels.model.outcome import OutcomeModel
 from holdsup.kernels.representations import Ols, Refutation
@@ -42,9 +43,9 @@ def test_a_significant_formula_that_captures_little_is_unsupported_and_looked_re
 
 
 def test_a_share_just_under_the_limit_seldom_holds_and_is_estimated_without_bias():
-    findings = [product_of(0.48, seed=seed, rows=600) for seed in range(30)]
-    assert sum(finding.verdict == "holds" for finding in findings) <= 3
-    assert np.mean([finding.effect for finding in findings]) == pytest.approx(0.48, abs=0.04)
+    found = [product_of(0.48, seed=seed, rows=600) for seed in range(30)]
+    assert sum(finding.verdict == "holds" for finding in found) <= 3
+    assert np.mean([finding.effect for finding in found]) == pytest.approx(0.48, abs=0.04)
 
 
 def test_no_formula_holds_for_a_pair_that_does_not():
@@ -53,6 +54,30 @@ def test_no_formula_holds_for_a_pair_that_does_not():
 
 def test_with_a_time_the_rows_that_are_never_held_out_do_no_harm():
     assert product_of(1.0, time=np.arange(1200)).verdict == "holds"
+
+
+def test_one_formula_holds_and_names_its_equals_with_their_signs():
+    rng = np.random.default_rng(0)
+    a, b = rng.standard_normal((2, 1200))
+    best, second, *_ = findings(
+        Sample.of(pd.DataFrame({"a": a, "b": b}), rng.normal(3 * np.minimum(a, b))), 0
+    )
+    assert (best.details["name"], best.details["sign"], best.verdict) == ("minimum", 1, "holds")
+    assert best.details["equals"] == [{"name": "maximum", "formula": "max(a, b)", "sign": -1}]
+    assert "cannot tell it from max(a, b) (which lowers it)" in best.reason
+    assert (second.verdict, second.details["status"]) == ("inconclusive", "outdone")
+
+
+@pytest.mark.parametrize(
+    "name", ["age over BMI", "log-normal, product of logs", "log-normal, product of values"]
+)
+def test_the_formula_that_made_the_outcome_holds_alone_or_is_named(name):
+    assert trials(None)[name, "continuous"](0) == (False, True)
+
+
+def test_heavy_tails_do_not_flatter_a_formula():
+    trial = trials(None)["log-normal, product and ratios alone", "continuous"]
+    assert sum(trial(seed).false for seed in range(10)) <= 1
 
 
 def test_two_losses_are_no_share():

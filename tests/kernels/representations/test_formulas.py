@@ -37,7 +37,7 @@ def test_anything_but_arithmetic_is_refused(text):
 @pytest.mark.parametrize(
     ("a", "b", "names"),
     [
-        (A, B, "product, ratio, inverse ratio, log ratio, difference, minimum, maximum"),
+        (A, B, "product, ratio, inverse ratio, log ratio, log product, difference, minimum, maximum"),
         (A - 1, B, "product, ratio, difference, minimum, maximum"),
         (A, np.where(B > 1, "yes", "no"), "product"),
         (A, B.round().astype(str), ""),

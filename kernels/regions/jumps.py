@@ -1,0 +1,163 @@
+"""Does one feature's effect jump at a cut in another, or does it change gradually?
+
+The null model lets the effect change smoothly with the other feature. The difference that this surface
+draws between the two sides of a cut gives a direction which is fixed by the fitted values, and so independent
+of the residuals (Fisher and McAleer's JA test). A one-sided score test asks for a step in that direction.
+Its p-value counts every cut that a search could have chosen, as for a maximally selected statistic (Miller
+and Siegmund, 1982).
+"""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.polynomial.legendre import legvander
+from scipy.special import ndtri
+
+from ..inference.score_test import ScoreTest
+from ..model.algebra import products, whitener
+from ..model.fit import Fit
+from ..model.outcome import OutcomeModel
+from .proposers import plain_cut
+
+_DEGREE = 5
+_FINER_DEGREE = 14
+_FINER_LEVEL = 0.05
+_FEW_VALUES = 12
+_MOST_EDGES = 2
+_FEWEST_ROWS = 10
+# With enough rows, a step finds something that any surface has missed. So a jump must also be this share of
+# the difference between the two sides.
+LEAST_JUMP = 1 / 3
+
+
+class Jump(NamedTuple):
+    """p_value: against a smooth change, counting every cut. p_gradual: against a change in one step."""
+
+    p_value: float
+    p_gradual: float = 1.0
+
+
+class SmoothPair:
+    """Feature j's effect as a smooth function of feature z.
+
+    Parameters
+    ----------
+    model : OutcomeModel
+    reduced : Fit
+        The model's fit without the pair.
+    j, z : int
+        Feature z is a number with at least three values in the rows.
+    within : (rows, Fit), optional
+        Some of the rows, and `reduced` refitted on them. By default all.
+    """
+
+    def __init__(
+        self, model: OutcomeModel, reduced: Fit, j: int, z: int, within: tuple[np.ndarray, Fit] | None = None
+    ) -> None:
+        rows, fit = within or (slice(None), reduced)
+        feature, self._x = model.sample.features[z], model.sample.X[rows, z]
+        self._seen = feature.on_line(self._x)
+        self._values, index = np.unique(self._x[self._seen], return_inverse=True)
+        self._smooth, self._finer = (self._on_rows(own[index]) for own in _polynomials(self._values))
+        profiles, prior = _profiles(model, reduced, j, z)
+        self._profiles = profiles[rows] - profiles[rows].mean(axis=0)
+        # A missing value or a special code has an effect of its own, and is on neither side of a cut.
+        gaps = [gap[:, None] * self._profiles for gap in feature.gaps(self._x) if gap.any()]
+        self._flat = fit.extend({"profiles": np.column_stack([self._profiles, *gaps])})
+        decay = np.maximum(1 / np.arange(1, self._smooth.shape[1] + 1), 0.25)
+        surface = {"surface": products(self._profiles, self._smooth)}
+        self._fit = self._flat.extend(surface, np.kron(prior, decay))
+
+    def jump(self, cut: float) -> Jump:
+        """The evidence that the effect jumps between the values under `cut` and the rest."""
+        above = self._x[self._seen] >= cut
+        if min(above.sum(), (~above).sum()) < _FEWEST_ROWS:
+            return Jump(1.0)
+        side = self._on_rows(above[:, None])
+        # A step in the other feature's own effect is no change in this one's.
+        fit = self._fit.extend({"side": side})
+        contrast = _regressed(self._flat, side * self._profiles, fit.part("surface")[:, None])
+        profile = self._profiles @ contrast
+        step, finer, against = side * profile, self._finer * profile, ScoreTest(fit)
+        trend = _beside(self._flat, self._smooth[:, :3] * self._leading[:, None], side * self._profiles)
+        p_gradual = ScoreTest(self._flat).test(trend).p_value
+        tried = [(step, self._smooth.shape[1])]
+        if finer.size and against.test(_beside(fit, finer, step)).p_value <= _FINER_LEVEL:
+            tried.append((_beside(fit, step, finer), self._smooth.shape[1] + finer.shape[1]))
+        return Jump(max(self._p_value(fit, against, *own) for own in tried), p_gradual)
+
+    def best_cut(self, fewest: float = _FEWEST_ROWS) -> float | None:
+        """Where a step in the surface's leading profile adds most, with `fewest` rows on each side."""
+        at, seen, profile = self._fit.working, self._seen, self._leading
+        order = np.flatnonzero(seen)[np.argsort(self._x[seen], kind="stable")]
+        x, known = self._x[order], np.column_stack([np.ones(len(order)), self._smooth[order]])
+        residual, curvature = (at.residual * profile)[order], (at.curvature * profile**2)[order]
+        frame = known @ whitener(known.T @ (curvature[:, None] * known), share=1e-9)
+        shared = np.cumsum(curvature[:, None] * frame, axis=0)
+        score = np.cumsum(residual) - shared @ (frame.T @ residual)
+        left = np.maximum(np.cumsum(curvature) - (shared**2).sum(axis=1), 0) + curvature.mean() + 1e-300
+        ends = np.flatnonzero(x[1:] > x[:-1])
+        if not len(ends := ends[np.minimum(ends + 1, len(x) - ends - 1) >= fewest]):
+            return None
+        return plain_cut(x, x[ends[np.argmax(score[ends] ** 2 / left[ends])] + 1])
+
+    @cached_property
+    def _leading(self) -> np.ndarray:
+        """(rows,) the shape of feature j's effect that changes most along the surface."""
+        coef = self._fit.coef[self._fit.block("surface")].reshape(self._profiles.shape[1], -1)
+        by_shape = self._profiles @ coef
+        sizes, axes = np.linalg.eig((self._smooth.T @ self._smooth) @ (by_shape.T @ by_shape))
+        return by_shape @ axes[:, sizes.real.argmax()].real
+
+    def _p_value(self, fit: Fit, against: ScoreTest, step: np.ndarray, degree: int) -> float:
+        (scores,) = against.scores([step])
+        test, left = scores.test(), fit.project(step)
+        if not test.df or scores.score[0] < LEAST_JUMP * (left.T @ fit.working.weigh(left)).item():
+            return 1.0
+        # Beside polynomials, a step at rank t keeps a variance of about sqrt(t (1 - t)) / (pi (degree + 1)).
+        crossings = np.pi**2 * (degree + 1) / 2 * max(float(ndtri(test.p_value / 2)) ** 2, 1)
+        return min(test.p_value / 2 * min(len(self._values) - 1, crossings), 1.0)
+
+    def _on_rows(self, columns: np.ndarray) -> np.ndarray:
+        """Standardised where the feature is on its number line, and 0 elsewhere."""
+        found = np.zeros((len(self._x), columns.shape[1]))
+        found[self._seen] = (columns - columns.mean(axis=0)) / columns.std(axis=0)
+        return found
+
+
+def _polynomials(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Over the distinct values: the smooth columns, and finer ones. Neither can give each value a level."""
+    count = len(values)
+    if count <= _FEW_VALUES:
+        smooth = legvander(2 * (values - values[0]) / np.ptp(values) - 1, min(count // 2, _DEGREE))[:, 1:]
+        return smooth, smooth[:, :0]
+    ranks = (np.arange(count) + 0.5) / count
+    powers = legvander(2 * ranks - 1, min(count // 2, _FINER_DEGREE))
+    smooth = np.column_stack([values, ndtri(ranks), powers[:, 2 : _DEGREE + 1]])
+    return smooth, np.column_stack([powers[:, 1], powers[:, _DEGREE + 1 :]])
+
+
+def _profiles(model: OutcomeModel, reduced: Fit, j: int, z: int) -> tuple[np.ndarray, np.ndarray]:
+    """The shapes that feature j's effect may take, its edges in the pair included, and their priors."""
+    probes = model.probes[j]
+    chosen = list(range(len(probes.prior))) if model.sample.features[j].categorical else probes.rich
+    columns, prior = probes.columns[:, chosen], probes.prior[chosen]
+    for _ in range(_MOST_EDGES * (j in model.mains.cuts)):
+        if not (step := model.mains.best_step(reduced, j, columns, model.probes[z].coarse)):
+            break
+        edge = model.mains.step(j, step.cut)
+        columns, prior = np.column_stack([columns, edge / edge.std()]), np.r_[prior, 1.0]
+    return columns, prior
+
+
+def _regressed(fit: Fit, columns: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    """(columns, targets) coefficients of a regression on the columns, beside the fit's design."""
+    left = fit.project(columns)
+    weighed = fit.working.weigh(left)
+    return np.linalg.lstsq(weighed.T @ left, weighed.T @ fit.project(targets), rcond=1e-6)[0]
+
+
+def _beside(fit: Fit, columns: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Columns whose score is that of the `columns` in a fit that also had the `others`."""
+    return columns - others @ _regressed(fit, others, columns)
