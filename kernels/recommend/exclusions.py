@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import chdtrc, chdtri, chndtr, chndtrinc
+from scipy.special import chdtrc, chdtri, chndtr, chndtrinc, ndtr, ndtri
 
 from ..inference.influence import Influence
 from ..inference.multiplicity import simes
@@ -203,14 +203,21 @@ class _Scorer:
         trend, curve = trends[j], main_columns(fit.sample, j)
         partners = [products(trend, trends[k]) for k in self.leading[self.leading != j][:_PARTNERS]]
         seen = trend[:, :0] if self.directions is None else self.directions[:, [j]]
+        # What the black box has seen counts only if the outcome follows it.
+        seen = seen[:, fit.project(seen).T @ fit.working.residual > 0]
         columns = np.column_stack([trend, curve, *partners, seen])
         (scores,) = against.scores([columns])
         width, own = columns.shape[1], trend.shape[1] + curve.shape[1]
-        parts = [range(trend.shape[1]), range(own), range(width - seen.shape[1], width), range(width)]
+        parts = [range(trend.shape[1]), range(own), range(width - seen.shape[1])]
         # A sandwich of so few clusters would show no effect, and here it is seeing none that can mislead.
         sighted = scores if scores.units > width else replace(scores, sandwiches=[])
         tests = [sighted.test(part) for part in parts if len(part)]
-        p_effect = simes([test.p_value for test in tests if test.df])
+        p_values = [test.p_value for test in tests if test.df]
+        if self.directions is not None:
+            # Each fold's outcomes also made the other folds' directions, which can double the variance.
+            p_seen = sighted.test([width - 1]).p_value if seen.size else 1.0
+            p_values.append(float(ndtr(ndtri(p_seen / 2) / np.sqrt(2))))
+        p_effect = simes(p_values)
 
         left = fit.project(columns)
         size = np.sqrt(fit.working.curvature @ columns**2) + 1e-150

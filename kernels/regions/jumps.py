@@ -14,7 +14,7 @@ import numpy as np
 from numpy.polynomial.legendre import legvander
 from scipy.special import ndtri
 
-from ..inference.score_test import ScoreTest
+from ..inference.score_test import Scores, ScoreTest
 from ..model.algebra import products, whitener
 from ..model.fit import Fit
 from ..model.outcome import OutcomeModel
@@ -28,7 +28,7 @@ _MOST_EDGES = 2
 _FEWEST_ROWS = 10
 # With enough rows, a step finds something that any surface has missed. So a jump must also be this share of
 # the difference between the two sides.
-LEAST_JUMP = 1 / 3
+_LEAST_JUMP = 1 / 3
 
 
 class Jump(NamedTuple):
@@ -77,15 +77,21 @@ class SmoothPair:
         side = self._on_rows(above[:, None])
         # A step in the other feature's own effect is no change in this one's.
         fit = self._fit.extend({"side": side})
-        contrast = _regressed(self._flat, side * self._profiles, fit.part("surface")[:, None])
-        profile = self._profiles @ contrast
-        step, finer, against = side * profile, self._finer * profile, ScoreTest(fit)
-        trend = _beside(self._flat, self._smooth[:, :3] * self._leading[:, None], side * self._profiles)
-        p_gradual = ScoreTest(self._flat).test(trend).p_value
-        tried = [(step, self._smooth.shape[1])]
-        if finer.size and against.test(_beside(fit, finer, step)).p_value <= _FINER_LEVEL:
-            tried.append((_beside(fit, step, finer), self._smooth.shape[1] + finer.shape[1]))
-        return Jump(max(self._p_value(fit, against, *own) for own in tried), p_gradual)
+        steps = self._flat.project(side * self._profiles)
+        weighed, surface = self._flat.working.weigh(steps), self._flat.project(fit.part("surface")[:, None])
+        profile = self._profiles @ np.linalg.lstsq(weighed.T @ steps, weighed.T @ surface, rcond=1e-6)[0]
+
+        trend = self._smooth[:, :3] * self._leading[:, None]
+        (scores,) = ScoreTest(self._flat).scores([np.column_stack([trend, side * self._profiles])])
+        own = range(trend.shape[1])
+        p_gradual = scores.beside(own, range(len(own), len(scores.score))).test().p_value
+
+        columns = np.column_stack([side, self._finer]) * profile
+        (scores,), finer = ScoreTest(fit).scores([columns]), range(1, columns.shape[1])
+        p_value = self._p_value(fit, columns[:, :1], scores.beside([0], []))
+        if finer and p_value < 1 and scores.beside(finer, [0]).test().p_value <= _FINER_LEVEL:
+            p_value = max(p_value, self._p_value(fit, columns, scores.beside([0], finer)))
+        return Jump(p_value, p_gradual)
 
     def best_cut(self, fewest: float = _FEWEST_ROWS) -> float | None:
         """Where a step in the surface's leading profile adds most, with `fewest` rows on each side."""
@@ -110,10 +116,11 @@ class SmoothPair:
         sizes, axes = np.linalg.eig((self._smooth.T @ self._smooth) @ (by_shape.T @ by_shape))
         return by_shape @ axes[:, sizes.real.argmax()].real
 
-    def _p_value(self, fit: Fit, against: ScoreTest, step: np.ndarray, degree: int) -> float:
-        (scores,) = against.scores([step])
-        test, left = scores.test(), fit.project(step)
-        if not test.df or scores.score[0] < LEAST_JUMP * (left.T @ fit.working.weigh(left)).item():
+    def _p_value(self, fit: Fit, columns: np.ndarray, scores: Scores) -> float:
+        """Of the step, which is the first of the `columns`, beside the rest."""
+        test, left, degree = scores.test(), fit.project(columns), self._smooth.shape[1] + columns.shape[1] - 1
+        size = np.linalg.lstsq(left.T @ fit.working.weigh(left), left.T @ fit.working.residual, rcond=1e-9)[0]
+        if not test.df or scores.score[0] <= 0 or size[0] < _LEAST_JUMP:
             return 1.0
         # Beside polynomials, a step at rank t keeps a variance of about sqrt(t (1 - t)) / (pi (degree + 1)).
         crossings = np.pi**2 * (degree + 1) / 2 * max(float(ndtri(test.p_value / 2)) ** 2, 1)
@@ -149,15 +156,3 @@ def _profiles(model: OutcomeModel, reduced: Fit, j: int, z: int) -> tuple[np.nda
         edge = model.mains.step(j, step.cut)
         columns, prior = np.column_stack([columns, edge / edge.std()]), np.r_[prior, 1.0]
     return columns, prior
-
-
-def _regressed(fit: Fit, columns: np.ndarray, targets: np.ndarray) -> np.ndarray:
-    """(columns, targets) coefficients of a regression on the columns, beside the fit's design."""
-    left = fit.project(columns)
-    weighed = fit.working.weigh(left)
-    return np.linalg.lstsq(weighed.T @ left, weighed.T @ fit.project(targets), rcond=1e-6)[0]
-
-
-def _beside(fit: Fit, columns: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """Columns whose score is that of the `columns` in a fit that also had the `others`."""
-    return columns - others @ _regressed(fit, others, columns)
