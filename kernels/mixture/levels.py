@@ -33,7 +33,7 @@ class Levels:
         shares = np.cumsum(np.minimum(counts, len(line) / bins))
         last = np.searchsorted(shares, shares[-1] * np.arange(1, bins) / bins)
         last = np.unique(np.minimum(last, len(values) - 2))
-        cuts = [round_between(values[at], values[at + 1], counts[at + 1]) for at in last]
+        cuts = [round_between(values[at], values[at + 1], counts[at + 1]) for at in map(int, last)]
         return cls(feature, np.array(cuts), np.intersect1d(present, feature.special))
 
     @property

@@ -66,8 +66,8 @@ class SmoothPair:
         gaps = [gap[:, None] * self._profiles for gap in feature.gaps(self._x) if gap.any()]
         self._flat = fit.extend({"profiles": np.column_stack([self._profiles, *gaps])})
         decay = np.maximum(1 / np.arange(1, self._smooth.shape[1] + 1), 0.25)
-        surface = {"surface": products(self._profiles, self._smooth)}
-        self._fit = self._flat.extend(surface, np.kron(prior, decay))
+        surface = products(self._profiles, self._smooth)
+        self._fit = self._flat.extend({"surface": surface}, np.kron(prior, decay))
 
     def jump(self, cut: float) -> Jump:
         """The evidence that the effect jumps between the values under `cut` and the rest."""
@@ -106,7 +106,7 @@ class SmoothPair:
         ends = np.flatnonzero(x[1:] > x[:-1])
         if not len(ends := ends[np.minimum(ends + 1, len(x) - ends - 1) >= fewest]):
             return None
-        return plain_cut(x, x[ends[np.argmax(score[ends] ** 2 / left[ends])] + 1])
+        return plain_cut(x, float(x[ends[np.argmax(score[ends] ** 2 / left[ends])] + 1]))
 
     @cached_property
     def _leading(self) -> np.ndarray:
@@ -114,7 +114,7 @@ class SmoothPair:
         coef = self._fit.coef[self._fit.block("surface")].reshape(self._profiles.shape[1], -1)
         by_shape = self._profiles @ coef
         sizes, axes = np.linalg.eig((self._smooth.T @ self._smooth) @ (by_shape.T @ by_shape))
-        return by_shape @ axes[:, sizes.real.argmax()].real
+        return by_shape @ np.real(axes[:, np.abs(sizes).argmax()])
 
     def _p_value(self, fit: Fit, columns: np.ndarray, scores: Scores) -> float:
         """Of the step, which is the first of the `columns`, beside the rest."""

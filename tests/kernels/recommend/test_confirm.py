@@ -197,8 +197,8 @@ def test_a_few_outliers_do_not_bend_a_straight_effect_or_hide_a_curve():
 @pytest.mark.parametrize("role", ["time", "groups"])
 def test_a_series_is_not_dropped_because_another_can_single_out_each_vintage(role):
     rng, X = draw(0, 3000)
-    vintage = np.arange(3000) // 125
-    X[["b", "c"]] = rng.standard_normal((24, 2))[vintage]
+    vintage = np.arange(3000) // 250
+    X[["b", "c"]] = rng.standard_normal((12, 2))[vintage]
     sample = Sample.of(X, outcome("continuous", X.a + 0.5 * X.b + 0.5 * X.c, rng), **{role: vintage})
     found = confirm(sample, [])
     assert passing(found.exclusions) == {"d"}
