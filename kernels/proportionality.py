@@ -164,8 +164,8 @@ class _Scores:
             at = _levelled(target, pooled.eta[rows] + own @ changes[k], sample.weights[rows])
             own -= at.curvature @ own / at.curvature.sum()
             scored = at.centre(own)
-            for part, shape in zip(terms, shapes[k], strict=True):
-                part[rows] += shape * scored
+            for degree, shape in enumerate(shapes[k]):
+                terms[degree, rows] += shape * scored
             information += np.kron(np.outer(shapes[k], shapes[k]), own.T @ at.weigh(own))
             residuals[rows, k], masses[k] = at.residual, at.curvature.sum()
         # Each shape, less what the simpler ones explain.
