@@ -23,9 +23,9 @@ CHECKED_ROWS = 20_000
 HAZARD_SCALE = "log-hazard"
 # How many standard errors better another reading of missing values must fit, for the model to be refused.
 _BETTER_FIT = 4.0
-# Even a loss that weighs the classes equally leaves a Brier score of 0.25 or less.
 # Least squares can predict a mean of zero or less, which has no log. This share of the mean stands for it.
 _LOWEST_MEAN = 0.01
+# Even a loss that weighs the classes equally leaves a Brier score of 0.25 or less.
 _WORST_BRIER = 0.3
 
 Margin = Forest | Probed
@@ -126,7 +126,10 @@ class Supplied(ABC):
             raise mismatch
         elif target.objective:
             inverse = _MEANS.get(link)
+            _check_range(scores, link, target.y)
         elif target.scale.startswith("log") and target.scale != HAZARD_SCALE:
+            if not target.inputs:  # With an exposure, the model may predict rates or totals.
+                _check_range(scores, link, target.y)
             floor = _LOWEST_MEAN * np.exp(target.start(rows.weights))
             inverse = {"identity": partial(_log, floor, 1), "square": partial(_log, floor, 2)}.get(link)
         else:
@@ -186,7 +189,10 @@ def _check_fit(eta: np.ndarray, rows: Sample) -> None:
             f"The model ranks the outcomes backwards (concordance {concordance:.2f}). Check that "
             "--target and --positive name what it was trained to predict."
         )
-    if target.objective == "squared" and not target.y.min() <= np.median(eta) <= target.y.max():
+
+
+def _check_range(scores: np.ndarray, link: str, y: np.ndarray) -> None:
+    if link != "score" and not y.min() <= _MEANS.get(link, float)(np.median(scores)) <= y.max():
         raise InputError(
             "Most of the model's predictions lie outside the target's range. Give the table the target as "
             "the model was trained on it, such as its log."
