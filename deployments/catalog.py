@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ..flows.naming import in_own_folder, resolved, study_name
-from ..flows.study import STAGES, Study
+from ..flows.study import Study
 from ..flows.study_file import load_study
 from ..kernels.errors import InputError
 from ..tasks.home import folder, secret
@@ -48,7 +48,7 @@ def deployments(studies: dict[str, Study], pool: str | None, **options: Any) -> 
     from prefect.client.schemas.filters import DeploymentFilter, DeploymentFilterTags
     from prefect.types.entrypoint import EntrypointType
 
-    from . import flows
+    from .flows import FLOWS
 
     owner = pool or secret("owner")[:8]
     own_tag = f"{_OWNER_TAG}{owner}"
@@ -71,16 +71,14 @@ def deployments(studies: dict[str, Study], pool: str | None, **options: Any) -> 
     usual = Study.model_validate({"target": "", "data": ""})
     blank = {"study": usual.model_dump(mode="json", include={"data", "learners"})}
     found = [
-        getattr(flows, name).to_deployment(
-            names[FORM], parameters=blank, tags=[_FORM_TAG, own_tag], **options
-        )
-        for name in ("audit", *STAGES)
+        flow.to_deployment(names[FORM], parameters=blank, tags=[_FORM_TAG, own_tag], **options)
+        for flow in FLOWS.values()
     ]
     for name, study in studies.items():
         parameters = {"study": study.model_dump(mode="json")}
         schedules = _schedule(study, name)
         found.append(
-            flows.audit.to_deployment(
+            FLOWS["audit"].to_deployment(
                 names[name], parameters=parameters, schedules=schedules, tags=[STUDY_TAG, own_tag], **options
             )
         )

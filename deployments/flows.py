@@ -3,7 +3,7 @@
 from typing import Any
 
 from ..flows.naming import in_own_folder
-from ..flows.study import Study
+from ..flows.study import STAGES, Study
 from ..kernels.errors import InputError
 from ..tasks.faults import Fault
 from ..tasks.guest import borrowed_environment
@@ -40,14 +40,5 @@ def _deployed(name: str) -> Any:
         return Flow(run, name=name, description=about, persist_result=False)
 
 
-audit = _deployed("audit")
-seeds = _deployed("seeds")
-bins = _deployed("bins")
-interactions = _deployed("interactions")
-modifiers = _deployed("modifiers")
-representations = _deployed("representations")
-attribution = _deployed("attribution")
-regions = _deployed("regions")
-mixture = _deployed("mixture")
-recommend = _deployed("recommend")
-models = _deployed("models")
+FLOWS = {name: _deployed(name) for name in ("audit", *STAGES)}
+globals().update(FLOWS)
