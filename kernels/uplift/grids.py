@@ -17,6 +17,8 @@ from ..sample.features import Feature, without_codes
 # optbinning's own least size of a prebin.
 _LEAST_SHARE = 0.05
 _LISTED_LEVELS = 8
+# The name of a rarer level could point to a person.
+_FEWEST_NAMED_ROWS = 5
 
 
 @dataclass(frozen=True)
@@ -25,29 +27,33 @@ class Axis:
 
     ranks:   each level's place on the line, by event rate. A level that was not seen counts as missing.
     crossed: the bins off the line that are large enough to be split by a second feature.
+    rare:    the levels that a label does not name.
     """
 
     feature: Feature
     ranks: np.ndarray | None
     splits: np.ndarray
     crossed: tuple[int, ...] = ()
+    rare: tuple[int, ...] = ()
 
     @classmethod
     def of(cls, sample: Sample, j: int) -> Self:
         feature, x, y = sample.features[j], sample.X[:, j], sample.target.y
-        ranks = None
+        ranks, rare = None, ()
         if feature.categorical:
             seen, levels = ~np.isnan(x), len(feature.levels)
             rows, events = (np.bincount(x[seen].astype(int), v[seen], levels) for v in (np.ones(len(y)), y))
             order = np.argsort(np.argsort(events / np.maximum(rows, 1), kind="stable"))
             ranks = np.where(rows > 0, order, np.nan)
+            rare = tuple(np.flatnonzero(rows < _FEWEST_NAMED_ROWS).tolist())
         line = cls(feature, ranks, np.empty(0)).line(x)
         on, splits = ~np.isnan(line), np.empty(0)
         if len(np.unique(y[on])) > 1:
             trend = "ascending" if feature.categorical else "auto"
             splits = OptimalBinning(monotonic_trend=trend).fit(line[on], y[on].astype(int)).splits
         sizes = np.bincount(cls(feature, ranks, splits).bins(x)[~on])
-        return cls(feature, ranks, splits, tuple(np.flatnonzero(sizes >= _LEAST_SHARE * len(x)).tolist()))
+        crossed = tuple(np.flatnonzero(sizes >= _LEAST_SHARE * len(x)).tolist())
+        return cls(feature, ranks, splits, crossed, rare)
 
     @property
     def labels(self) -> list[str]:
@@ -73,11 +79,10 @@ class Axis:
             return "any"
         label = self.feature.label
         if self.ranks is not None:
-            names = [
-                label(float(level)) for level in np.flatnonzero((self.ranks >= low) & (self.ranks < high))
-            ]
-            more = f" and {len(names) - _LISTED_LEVELS} more" if len(names) > _LISTED_LEVELS else ""
-            return ", ".join(names[:_LISTED_LEVELS]) + more
+            levels = np.flatnonzero((self.ranks >= low) & (self.ranks < high))
+            names = [label(float(level)) for level in levels if level not in self.rare][:_LISTED_LEVELS]
+            more = f" and {len(levels) - len(names)} more" if len(levels) > len(names) else ""
+            return ", ".join(names) + more if names else "rare levels"
         if np.isinf(low):
             return f"under {label(high)}"
         return f"{label(low)} and over" if np.isinf(high) else f"{label(low)} to under {label(high)}"

@@ -70,3 +70,11 @@ def test_bad_input_names_its_cause(target, pair, cause):
     loans = credit_portfolio(200)
     with pytest.raises(InputError, match=cause):
         iv_uplift(loans, loans[target], [pair])
+
+
+def test_a_level_of_a_few_rows_is_counted_and_not_named():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"job": rng.choice(["clerk", "nurse"], 600), "age": rng.normal(size=600)})
+    y = rng.logistic(2.0 * (X.job == "nurse") + X.age - 1) > 0
+    X.loc[0, "job"], y[0] = "astronaut", True
+    assert set(iv_uplift(X, y, [("job", "age")]).bins.bin_a) == {"clerk", "nurse and 1 more"}
