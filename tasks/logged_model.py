@@ -32,7 +32,7 @@ _loaded: dict[str, tuple[Any, tempfile.TemporaryDirectory[str]]] = {}
 _loading = Lock()
 
 
-@quiet_libraries()
+@quiet_libraries()  # pyright: ignore[reportCallIssue]
 def download(uri: str, folder: str) -> Path:
     """From the MLflow that the user has set, and else from holdsup's own."""
     import mlflow

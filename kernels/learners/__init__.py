@@ -87,7 +87,7 @@ class Learner:
         given = {name: value for name, value in self.params.items() if value is not None}
         return module.bind(sample, given if self.family in FAMILIES else module.LIBRARY_DEFAULTS | given)
 
-    @unlogged()
+    @unlogged()  # pyright: ignore[reportCallIssue]
     def fit(self, sample: Sample, seed: int) -> Model:
         return self.bind(sample)(sample.target, seed)
 

@@ -54,7 +54,7 @@ class OrdinalDecomposition(ClassifierMixin, BaseEstimator):
         self.decision = decision
         self.random_state = random_state
 
-    @unlogged()
+    @unlogged()  # pyright: ignore[reportCallIssue]
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         if self.decomposition not in DECOMPOSITIONS:
             raise unknown_name("decomposition", self.decomposition, DECOMPOSITIONS)

@@ -34,7 +34,7 @@ class Uplift:
         return own.reset_index(drop=True)
 
 
-@unlogged()
+@unlogged()  # pyright: ignore[reportCallIssue]
 def iv_uplift(
     X: Any,
     y: Any,
