@@ -72,11 +72,15 @@ class Claim:
     def against(self, test: ScoreTest) -> float:
         return self.p_value(test.scores([self.columns])[0])
 
-    def with_rival(self, test: ScoreTest, columns: np.ndarray) -> tuple[Scores, Scores]:
-        """The claim's scores beside the rival's columns, and the rival's beside the claim's direction."""
+    def with_rival(
+        self, test: ScoreTest, columns: np.ndarray, *, whole: bool = False
+    ) -> tuple[Scores, Scores]:
+        """The claim's scores beside the rival, and the rival's beside its direction or the `whole` claim."""
         (scores,), width = test.scores([np.column_stack([self.columns, columns])]), self.columns.shape[1]
         theirs = range(width, len(scores.score))
-        return scores.beside(range(width), theirs), scores.beside(theirs, self.direction)
+        return scores.beside(range(width), theirs), scores.beside(
+            theirs, range(width) if whole else self.direction
+        )
 
 
 def retested(model: OutcomeModel, fit: Fit, claim: Claim, level: float) -> Combined:
@@ -181,7 +185,9 @@ class Challenger:
     def _beside_a_bend(self, claim: Claim, test: ScoreTest, bend: np.ndarray) -> list[Challenge]:
         (alone,), (own, theirs) = test.scores([claim.columns]), claim.with_rival(test, bend)
         kept, whole = (scores.model.diagonal()[claim.direction].sum() for scores in (own, alone))
-        level = _LENIENT_BEND_LEVEL if kept > whole / 2 else BEND_LEVEL
+        level = _LENIENT_BEND_LEVEL
+        if kept <= whole / 2:
+            level, theirs = BEND_LEVEL, claim.with_rival(test, bend, whole=True)[1]
         return [Challenge(claim.p_value(own), Status.BEND)] if bend_p_value(theirs) <= level else []
 
     @cached_property

@@ -13,6 +13,7 @@ from .fit import Fit
 _COLUMNS = 6
 _ROUNDS = 4
 _STEP = 0.01
+_MOST_TURNED = 0.1
 
 
 def bends(basis_columns: np.ndarray, lines: np.ndarray) -> np.ndarray:
@@ -44,6 +45,14 @@ def fitted_index(additive: Fit) -> np.ndarray:
         coef = coef + step.coef[step.block("index")] / unit
         index = design @ coef
     return index
+
+
+def single_index(additive: Fit) -> Fit | None:
+    """The fit of the likeliest link alone, or None if that turns back, as no link does."""
+    index = fitted_index(additive)
+    link = Fit.of(additive.sample, {"link": _basis(index).columns(index)}, 3.0)
+    steps = np.diff(link.eta[np.argsort(index)][len(index) // 50 : -(len(index) // 50) or None])
+    return link if -steps[steps < 0].sum() <= _MOST_TURNED * np.abs(steps).sum() else None
 
 
 def _basis(index: np.ndarray) -> Basis:

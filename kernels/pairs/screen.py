@@ -27,7 +27,7 @@ from ..inference.challenge import (
 )
 from ..inference.score_test import Combined, ScoreTest
 from ..inference.status import Evidence, Status
-from ..model.bend import link_bend
+from ..model.bend import link_bend, single_index
 from ..model.outcome import OutcomeModel
 from ..model.term import Subset
 from ..sample import Sample
@@ -175,8 +175,17 @@ class _Search:
         """Asked before each pair enters, since enough pairs together would span any bend."""
         if self.bent or len(self.entered) >= _BEND_CHECKS:
             return False
-        claim = Claim.of(self.model, leader, test)
-        return bend_p_value(claim.with_rival(against, link_bend(self.model.fit.eta))[1]) <= BEND_LEVEL
+        model, claim = self.model, Claim.of(self.model, leader, test)
+        beside_direction, beside_pair = (
+            bend_p_value(claim.with_rival(against, link_bend(model.fit.eta), whole=whole)[1])
+            for whole in (False, True)
+        )
+        if beside_pair <= BEND_LEVEL or beside_direction > BEND_LEVEL:
+            return beside_pair <= BEND_LEVEL
+        # Either the bend or a rougher pair is there. The bend must do as well on its own, by Akaike's rule.
+        link, paired = single_index(model.fit), model.add(model.fit, leader)
+        spare = paired.freedom[paired.block(leader)].sum() - (0 if link is None else link.freedom.sum())
+        return link is not None and link.deviance - paired.deviance <= 2 * spare * paired.dispersion
 
     def backward(self) -> None:
         """Removes the pairs that later ones have made redundant, the weakest first."""

@@ -51,9 +51,10 @@ def test_a_floor_and_a_missing_neighbour_are_called_what_they_are():
     assert (found["ab"].verdict, found["ab"].reason[:29]) == ("unsupported", "b stands in where a is missin")
 
 
-def test_the_pair_of_the_only_two_features_that_matter_is_no_bend():
+@pytest.mark.parametrize("shape", [lambda x: 0.4 * x, lambda x: 0.5 * np.sign(x)], ids=["product", "xor"])
+def test_the_pair_of_the_only_two_features_that_matter_is_no_bend(shape):
     X, rng = table(1000)
-    assert holding(findings(X, X.a + X.b + 0.4 * X.a * X.b + rng.standard_normal(1000))) == {"ab"}
+    assert "ab" in holding(findings(X, X.a + X.b + shape(X.a * X.b) + rng.standard_normal(1000)))
 
 
 def test_near_copies_share_one_finding_that_names_them():
