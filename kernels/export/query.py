@@ -117,6 +117,11 @@ class Query:
             once = self.dialect in TESTED_DIALECTS or None
             steps.append(exp.CTE(this=last, alias=exp.TableAlias(this=name.copy()), materialized=once))
         last.from_(exp.alias_(self._table, _SOURCE, table=True, quoted=True), copy=False)
+        if self.dialect == "postgres" and (column := last.find(exp.Column)):
+            # Expecting many rows, PostgreSQL spends minutes compiling a large model, and cannot be cancelled.
+            always = (exp.cast(column.is_(None), "int") * 0).eq(0)
+            last.add_comments(["The WHERE is always true. It keeps the planner from starting its JIT."])
+            last.where(always, copy=False)
         select.set("with_", exp.With(expressions=steps[::-1]))
         for number in select.find_all(exp.Literal):
             # Without an exponent it is a decimal, which DuckDB does not turn into the nearest double.
@@ -124,7 +129,14 @@ class Query:
                 number.set("this", f"{number.name}e0")
         try:
             return (
-                select.sql(self.dialect, copy=False, pretty=True, unsupported_level=ErrorLevel.RAISE) + "\n"
+                select.sql(
+                    self.dialect,
+                    copy=False,
+                    pretty=True,
+                    max_text_width=400,
+                    unsupported_level=ErrorLevel.RAISE,
+                )
+                + "\n"
             )
         except SqlglotError as error:
             raise InputError(f"This model cannot be written for {self.dialect}: {error}") from None

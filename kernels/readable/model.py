@@ -27,7 +27,11 @@ class FittedTerm(Term):
 
     def effect(self, values: Values) -> np.ndarray:
         """(rows, sums)"""
-        return self.centred(values) @ np.array(self.coefficients).T
+        first, *second = (factor.centred(values) for factor in self.factors)
+        if not second:
+            return first @ np.array(self.coefficients).T
+        tables = np.reshape(self.coefficients, (len(self.coefficients), first.shape[1], second[0].shape[1]))
+        return np.einsum("srj,rj->rs", first @ tables, second[0])
 
 
 @dataclass(frozen=True)

@@ -111,6 +111,13 @@ def test_a_model_without_features_gives_a_row_for_each_row(scored):
     assert_same(scored(saved, rows), saved.predict(rows))
 
 
+@pytest.mark.service
+def test_postgres_plans_no_compilation_for_a_table_of_ordinary_size(on_postgres):
+    statement = saved_sql(saved_model("chance"), "postgres", TABLE, [])[0]
+    plan = on_postgres(awkward_rows(30_000), f"EXPLAIN (FORMAT JSON) {statement}").iloc[0, 0][0]
+    assert plan["Plan"]["Total Cost"] < 10_000  # A tenth of the default jit_above_cost
+
+
 def test_sqlite_gives_no_score_for_text_that_is_no_number_and_an_error_for_an_absent_column():
     rows = awkward_rows(3).assign(**{AGE: ["35%", "1,250", "35"]})
     statement = saved_sql(saved_model("cumulative"), "sqlite", TABLE, [])[0]
