@@ -75,15 +75,63 @@ def _outliers(rng: Rng, real: bool) -> Sample:
     return Sample.of(X, rng.random(2000) < expit(eta - 1))
 
 
+def _neighbours(rng: Rng, rows: int, correlation: float) -> pd.DataFrame:
+    lags = np.abs(np.subtract.outer(np.arange(5), np.arange(5)))
+    return _normal(rng, rows).dot(np.linalg.cholesky(correlation**lags).T).set_axis(list("abcde"), axis=1)
+
+
+def _faintly_missing(rng: Rng, real: bool) -> Sample:
+    """a stands in where b is missing, too faintly for that pair to enter."""
+    X = _neighbours(rng, 1000, 0.6)
+    y = 0.5 * X.a + 0.6 * X.b + 0.4 * real * X.a**2 + rng.standard_normal(1000)
+    return Sample.of(X.assign(b=X.b.mask(rng.random(1000) < expit(2.5 * X.a - 1))), y)
+
+
+def _volume(rng: Rng, real: bool) -> Sample:
+    """Hospitals are small or large, d is their size, and a hospital's mean of a matters itself."""
+    sizes = np.where(rng.random(150) < 0.5, 3, 40)
+    group = np.repeat(np.arange(150), sizes)
+    X, (mean, level) = _normal(rng, len(group)), rng.standard_normal((2, 150))[:, group]
+    X["a"], X["d"] = 0.7 * (mean + X.a), sizes[group]
+    y = 0.5 * X.a + mean + 0.5 * X.b + 0.3 * (level + real * X.a * X.b) + rng.standard_normal(len(X))
+    return Sample.of(X, y, groups=group)
+
+
+def _until_default(rng: Rng, real: bool) -> Sample:
+    """Loans by month, until they default. a is the month on book."""
+    (loan, month), X = np.divmod(np.arange(9000), 36), _normal(rng, 9000)
+    X["a"], X["b"] = month / 10 - 1.75, rng.standard_normal(250)[loan]
+    event = (
+        (rng.random(9000) < expit(0.7 * X.b + 0.5 * X.c + 0.6 * real * X.a**2 - 3.5))
+        .to_numpy()
+        .reshape(250, 36)
+    )
+    open_ = (event.cumsum(axis=1) - event == 0).ravel()
+    return Sample.of(X[open_], event.ravel()[open_], groups=loan[open_])
+
+
+def _large_shocks(rng: Rng, real: bool) -> Sample:
+    """Within its 40 groups there is little noise, so that a small misfit of a main effect shows."""
+    X, group = _neighbours(rng, 1200, 0.8), np.arange(1200) // 30
+    noise = 4 * rng.standard_normal(40)[group] + 0.5 * rng.standard_normal(1200)
+    return Sample.of(X, np.tanh(3 * X.c) + 0.5 * X.e + real * X.a * X.b + noise, groups=group)
+
+
+def _sharp_neighbour(rng: Rng, real: bool) -> Sample:
+    """A small table, whose e has a sharp curve."""
+    X = _neighbours(rng, 400, 0.85)
+    return Sample.of(X, rng.random(400) < expit(2 * np.sin(2 * X.e) + real * 2 * (X.a**2 - 1)))
+
+
 def _pairs(draw: Callable[[Rng, bool], Sample], real: bool, seed: int) -> Trial:
     tests = screen(draw(np.random.default_rng(seed), real), 0.05)[1]
     held = {tests.named(pair) for pair, own in tests.evidence.items() if own.status.verdict == "holds"}
     return Trial(bool(held - {("a", "b")} if real else held), ("a", "b") in held if real else None)
 
 
-def _curves(draw: Callable[[Rng, bool], Sample], real: bool, seed: int) -> Trial:
+def _curves(draw: Callable[[Rng, bool], Sample], real: bool, seed: int, curved: int = -1) -> Trial:
     curves = confirm_curves(screen(draw(np.random.default_rng(seed), real), 0.05)[0], 0.05)[0]
-    held = {j for j, own in curves.items() if own.status.verdict == "holds"}
+    held = {j for j, own in curves.items() if own.status.verdict == "holds"} - {curved}
     return Trial(bool(held - {0} if real else held), 0 in held if real else None)
 
 
@@ -96,6 +144,11 @@ _TABLES = {
     ("a slope that wanders a little", "continuous"): (_pairs, partial(_wandering, spread=0.1)),
     ("a level that shifts once", "continuous"): (_curves, _shift),
     ("a line through far outliers", "binary"): (_curves, _outliers),
+    ("a neighbour that is faintly missing", "continuous"): (_curves, _faintly_missing),
+    ("hospitals whose size and mean matter", "continuous"): (_pairs, _volume),
+    ("loans whose rows end at default", "binary"): (_curves, _until_default),
+    ("40 groups with large shocks", "continuous"): (_pairs, _large_shocks),
+    ("a sharply curved neighbour", "binary"): (partial(_curves, curved=4), _sharp_neighbour),
 }
 
 

@@ -11,20 +11,37 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
+from scipy.special import chdtrc
 
-from ..sample import Sample
+from ..model.fit import Fit
 from .influence import MOST_LEVERAGE, Influence
 
 # Small groups gain little, and a feature that follows earlier outcomes would bias them (Nickell, 1981).
 _FEWEST_ROWS_A_GROUP = 10
 _MOST_GROUPS = 300
 _MOST_SHRINKAGE = 0.99
+_AGREEMENT_LEVEL = 0.1
+_SPANNED = 0.01
 
 
-def suits(sample: Sample) -> bool:
-    groups, blocks = sample.dependence.groups, sample.dependence.blocks
-    few = groups is not None and len(groups) <= min(_MOST_GROUPS, len(sample) / _FEWEST_ROWS_A_GROUP)
-    return few and blocks is None
+def suits(fit: Fit) -> bool:
+    """Whether there are a few large groups, in which effects within and between them agree (Mundlak, 1978).
+
+    They disagree where a group's mean or size matters itself, or where its rows end at the event.
+    """
+    sample, groups = fit.sample, fit.sample.dependence.groups
+    if groups is None or sample.dependence.blocks is not None:
+        return False
+    if len(groups) > min(_MOST_GROUPS, len(sample) / _FEWEST_ROWS_A_GROUP):
+        return False
+    means = np.column_stack([groups.totals(sample.ranks) / groups.sizes[:, None], 1 / groups.sizes])
+    plain = Influence(fit)
+    left = plain.project(columns := groups.to_rows(means))
+    left = left[:, left.var(axis=0) > _SPANNED * columns.var(axis=0) + 1e-20]
+    squares = (fit.working.residual @ left) ** 2 / (
+        np.square(groups.totals(plain.terms(left))).sum(axis=0) + 1e-300
+    )
+    return bool(chdtrc(1, squares.max(initial=0)) * max(len(squares), 1) > _AGREEMENT_LEVEL)
 
 
 class _Working(NamedTuple):

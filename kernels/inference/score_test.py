@@ -138,7 +138,7 @@ class ScoreTest:
     ) -> None:
         self.sample = fit.sample
         self._drift = drift and self.sample.dependence.blocks is not None
-        influence = exchangeable.Exchangeable if drift and exchangeable.suits(self.sample) else Influence
+        influence = exchangeable.Exchangeable if drift and exchangeable.suits(fit) else Influence
         self._pieces = [(rows, influence(own)) for rows, own in pieces] or [(slice(None), influence(fit))]
         # Periods of follow-up share out the events. Cuts of one grade do not, and their variances do not add.
         apart = sum(own.sample.target.informative() for _, own in pieces) <= self.sample.target.informative()

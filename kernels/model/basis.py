@@ -81,7 +81,7 @@ def basis_for(feature: Feature, x: np.ndarray, size: int, *, most_levels: int | 
 
 def main_size(sample: Sample) -> int:
     """Columns for each main effect: as many as the outcomes can carry, up to 10."""
-    columns = min(sample.target.effective_size() / 20, sample.dependence.fewest, _MAIN_COLUMNS)
+    columns = min(sample.target.effective_size() / 20, _MAIN_COLUMNS)
     return int(np.clip(columns / max(len(sample.features), 1), 4, 10))
 
 

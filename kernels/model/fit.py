@@ -216,7 +216,7 @@ class Fit:
                 scale = dispersion
                 # The floor keeps the factor in reach when columns repeat each other and the fit is exact.
                 penalty = np.maximum(scale / (unit * self.prior) ** 2, 1e-10 * information.diagonal().max())
-                factor = cholesky(information + np.diag(penalty), lower=True, check_finite=False)
+                factor = _factor(information + np.diag(penalty))
             gradient = self.design.T @ at.residual - penalty * coef
             step = cho_solve((factor, True), gradient, check_finite=False)
             move, before = self.design @ step, loss + penalty @ coef**2 / 2
@@ -240,6 +240,15 @@ class Fit:
         """
         rows = np.flatnonzero((np.abs(move) > 0.5) | (at.curvature < anchor.curvature / 2))
         return bool((anchor.curvature[rows] @ self.design[rows] ** 2 > sizes / 2).any())
+
+
+def _factor(matrix: np.ndarray) -> np.ndarray:
+    """Where a few rows hold nearly all the risk, rounding can leave a profiled information indefinite."""
+    try:
+        return cholesky(matrix, lower=True, check_finite=False)
+    except np.linalg.LinAlgError:
+        sizes = np.linalg.eigvalsh(matrix)
+        return cholesky(matrix + (2 * abs(sizes[0]) + 1e-12 * sizes[-1]) * np.eye(len(matrix)), lower=True)
 
 
 def _drift(now: np.ndarray, then: np.ndarray) -> float:

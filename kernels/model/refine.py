@@ -20,6 +20,8 @@ from .term import main_columns
 # A needless column costs little, so these levels only have to stop the search from running on.
 _STEP_LEVEL = 1e-4
 _SPLINE_LEVEL = 1e-3
+_CURVED_LEVEL = 1e-3
+_LEAN = 12
 _VALUE_LEVEL = 1e-2
 _MASS_LEVEL = 0.05
 _MASS_SHARE = 0.01
@@ -172,7 +174,10 @@ class MainEffects:
             x = self.sample.X[:, j]
             finer = basis_for(self.sample.features[j], x, size).columns(x)
             statistic, df = _gain(fit, own, finer)
-            if df and statistic > chdtri(df, _SPLINE_LEVEL) and (not step or statistic - df > step.statistic):
+            # What a lean spline misses of a real curve leaks into correlated features long before it shows.
+            lean = size <= _LEAN and fit.wald(j)[1] <= _CURVED_LEVEL
+            asked = df and statistic > chdtri(df, _SPLINE_LEVEL)
+            if (lean and not step) or (asked and (not step or statistic - df > step.statistic)):
                 self._fineness[j] *= 2
                 self._spare -= finer.shape[1]
                 return finer - finer.mean(axis=0)

@@ -134,6 +134,10 @@ def _challenged(challenger: Challenger, claim: Claim, straight: list[int], candi
     flags = [k for pair in alike if j in pair for k in pair if _is_a_cut_of(model.sample, k, j)]
     alike = [pair for pair in alike if not (j in pair and {*pair} & {*flags})]
     rivals = [Rival(products(model.trend(a), model.trend(b)), Status.PAIR, (a, b)) for a, b in alike]
+    for k, own in enumerate(model.probes):
+        if own.missing and k not in straight:
+            columns = products(own.columns[:, own.missing], line_columns(model.sample, j))
+            rivals.append(Rival(columns, Status.PAIR, (min(j, k), max(j, k))))
     reduced = _straightened(model, model.fit, straight)
     found = challenger.hardest(
         claim, reduced, rivals, lambda fit, rows: _straightened(model, fit, straight, rows), candidates

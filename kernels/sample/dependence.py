@@ -138,7 +138,7 @@ class Dependence:
         wanders slowly. A steady effect would give totals in proportion to the shares, and adds nothing.
         """
         totals = [own.totals(terms) for own in self.clusterings] or [terms]
-        if self.blocks is not None and shares is not None and len(self.blocks) > 1:
+        if self.blocks is not None and shares is not None and len(self.blocks) > 1 and terms.size:
             shares = self.blocks.totals(shares)
             left = totals[-1] - shares * totals[-1].sum(axis=0) / (shares.sum(axis=0) + 1e-300)
             totals[-1] = np.vstack([totals[-1], left * np.sqrt(inflation(left) - 1)])

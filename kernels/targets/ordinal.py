@@ -152,7 +152,8 @@ class _Slopes:
         bend = np.bincount(grade, self.bend_high)[:-1] + np.bincount(grade, self.bend_low)[1:]
         squeeze = np.bincount(grade, weights) * gaps * (1 + gaps)
         beside = np.diag(squeeze[1:-1], 1) if len(cuts) else 0
-        self.information = np.diag(bend + squeeze[:-1] + squeeze[1:]) - beside - np.transpose(beside)
+        # The floor is for a cut that separates its grades, and has no curvature left.
+        self.information = np.diag(bend + squeeze[:-1] + squeeze[1:] + 1e-10) - beside - np.transpose(beside)
 
 
 def _working(cuts: np.ndarray, grade: np.ndarray, eta: np.ndarray, weights: np.ndarray) -> _OrdinalWorking:

@@ -112,3 +112,10 @@ def test_scores_within_groups_keep_their_level_and_gain_power():
     null, real = (np.array(p_values[start::2]) <= 0.05 for start in (0, 1))
     assert null[:, 0].mean() <= 0.08
     assert real[:, 0].mean() > 3 * real[:, 1].mean()
+
+
+@pytest.mark.parametrize("constant", [1.0, np.nan])
+def test_a_column_that_says_nothing_is_harmless_beside_a_time(constant):
+    X, rng = table(600)
+    found = findings(X.assign(d=constant), X.a * X.b + rng.standard_normal(600), time=np.arange(600) // 10)
+    assert holding(found) == {"ab"}
