@@ -16,6 +16,7 @@ from scipy.special import expit
 from holdsup.kernels.pairs.screen import screen
 from holdsup.kernels.recommend.curves import confirm_curves
 from holdsup.kernels.sample import Sample
+from holdsup.kernels.targets import Survival
 
 Rng = np.random.Generator
 
@@ -123,6 +124,13 @@ def _sharp_neighbour(rng: Rng, real: bool) -> Sample:
     return Sample.of(X, rng.random(400) < expit(2 * np.sin(2 * X.e) + real * 2 * (X.a**2 - 1)))
 
 
+def _log_normal(rng: Rng, real: bool) -> Sample:
+    """Times that no proportional hazards describe."""
+    X, leaves = _neighbours(rng, 600, 0.3), rng.exponential(4, 600)
+    time = np.exp(0.3 * real * X.a * X.b - 0.8 * X.c - 0.6 * X.e + rng.standard_normal(600)).to_numpy()
+    return Sample.of(X, Survival(np.minimum(time, leaves), 1.0 * (time <= leaves)))
+
+
 def _pairs(draw: Callable[[Rng, bool], Sample], real: bool, seed: int) -> Trial:
     tests = screen(draw(np.random.default_rng(seed), real), 0.05)[1]
     held = {tests.named(pair) for pair, own in tests.evidence.items() if own.status.verdict == "holds"}
@@ -147,6 +155,7 @@ _TABLES = {
     ("a neighbour that is faintly missing", "continuous"): (_curves, _faintly_missing),
     ("hospitals whose size and mean matter", "continuous"): (_pairs, _volume),
     ("loans whose rows end at default", "binary"): (_curves, _until_default),
+    ("log-normal times", "survival"): (_pairs, _log_normal),
     ("40 groups with large shocks", "continuous"): (_pairs, _large_shocks),
     ("a sharply curved neighbour", "binary"): (partial(_curves, curved=4), _sharp_neighbour),
 }

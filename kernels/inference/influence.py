@@ -68,8 +68,11 @@ class Influence:
 
     @cached_property
     def dispersion(self) -> float:
-        sample = self.fit.sample
-        return sample.target.dispersion(self.fit.eta, sample.weights, float(self._leverage.mean()))
+        """A likelihood that has none of its own is still held to its residuals, as hazards may not fit."""
+        sample, at = self.fit.sample, self.fit.working
+        own = sample.target.dispersion(self.fit.eta, sample.weights, float(self._leverage.mean()))
+        pearson = at.residual @ (at.residual / sample.weights) / (at.curvature.sum() + 1e-300)
+        return own * max(float(pearson), 1) if self.fit.dispersion == 1 else own
 
     @cached_property
     def _lost(self) -> np.ndarray:
