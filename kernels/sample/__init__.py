@@ -80,6 +80,11 @@ class Sample:
         """(rows,) the prediction of the model without features."""
         return np.full(len(self), self.target.start(self.weights))
 
+    @property
+    def clusters(self) -> tuple[np.ndarray | None, np.ndarray | None]:
+        """The groups and the times, to hand on to another sample of the same rows."""
+        return self.groups, self.time
+
     @cached_property
     def dependence(self) -> Dependence:
         return Dependence.of(len(self), self.groups, self.time)

@@ -14,7 +14,7 @@ from scipy.special import boxcox, gammaincinv
 
 from ..errors import InputError
 from .base import Target, View, Working
-from .link import Algebra, Forecast, Link
+from .link import Algebra, Forecast, Link, Paired
 
 # How far a mean may lie from the overall mean, in logs, before it is held there against overflow.
 _REACH = 50.0
@@ -26,6 +26,8 @@ class Mean(Link):
 
     exposure: str | None = None
     kind: str = "multiplicative"
+
+    multiplies = True
 
     @property
     def inputs(self) -> tuple[str, ...]:
@@ -57,6 +59,12 @@ class Mean(Link):
             "rmse": float(np.sqrt(np.average(miss**2, weights=weights))),
             "mae": float(np.average(miss, weights=weights)),
         }
+
+    def paired(self, target: Any, forecast: Forecast, weights: np.ndarray) -> Paired:
+        """A few rows often miss the large amounts, so the noise is at least the target's own `spread`."""
+        volume, spread = target.volume, target.spread * max(target.dispersion(forecast.eta, weights), 1)
+        variance = spread * (volume * forecast.expected) ** target.power / volume**2
+        return Paired(target.y / volume, forecast.expected, weights * volume, variance)
 
     def predicted(self, target: Any, expected: np.ndarray, weights: np.ndarray) -> float:
         return float(np.average(expected, weights=weights * target.volume))

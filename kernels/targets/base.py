@@ -12,7 +12,7 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 
 from ..errors import InputError
-from .link import Link
+from .link import Linearised, Link
 
 
 @dataclass
@@ -53,6 +53,8 @@ class Target(ABC):
     """What is assumed to be proportional over the `pieces`, and what one piece is called."""
     metric: ClassVar[str]
     higher_is_better: ClassVar[bool] = True
+    by_concordance: ClassVar[bool] = False
+    """Whether the metric is the `concordance`, which is a half by chance."""
     objective: ClassVar[str | None] = None
     """The name of the loss, logistic or squared, where boosters have it. Otherwise they use `boosting`."""
     additive_noise: ClassVar[bool] = False
@@ -186,6 +188,20 @@ class Target(ABC):
 
         slot, observed, first = self._ordering()
         return concordance(slot, observed, eta, weights, first)
+
+    def linearised_concordance(self, eta: np.ndarray, weights: np.ndarray) -> Linearised:
+        from .concordance import concordance_influence
+
+        slot, observed, first = self._ordering()
+        return Linearised(*concordance_influence(slot, observed, eta, weights, first))
+
+    def linearised_score(self, eta: np.ndarray, weights: np.ndarray) -> Linearised:
+        """The `score`, where that is the concordance or the share of the loss that eta removes."""
+        if self.by_concordance:
+            return self.linearised_concordance(eta, weights)
+        own, usual = self.loss(eta, weights), self.loss(np.full(len(self), self.start(weights)), weights)
+        left = float(weights @ own / (weights @ usual))
+        return Linearised(1 - left, (left * usual - own) / np.average(usual, weights=weights))
 
     def _ordering(self) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
         """Ranks from the highest outcome down, whether each was observed, and the first that it could be."""

@@ -33,6 +33,8 @@ class Chance(Link):
     scaling: Scaling | None = None
     kind: str = "binary"
 
+    gives_chance = multiplies = True
+
     def forecast(self, sums: np.ndarray) -> Forecast:
         return Forecast(sums[:, 0], expit(sums[:, 0]))
 
@@ -72,6 +74,7 @@ class Binary(Target):
     kind = "binary"
     scale = "log-odds"
     metric = "auc"
+    by_concordance = True
     ratio = "odds ratio"
     objective = "logistic"
 

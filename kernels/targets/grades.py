@@ -13,7 +13,7 @@ from ..ordinal.metrics import ordinal_metrics, ranked_probability_scores
 from ..ordinal.questions import FLOOR, SURE, Decomposition, distribution, median_grade
 from .base import Target
 from .continuous import Continuous
-from .link import Algebra, Forecast, Link, Scorer
+from .link import Algebra, Forecast, Linearised, Link, Paired, Scorer
 
 _QUESTIONS = {
     "one-vs-following": "above {0}",
@@ -83,6 +83,15 @@ class Grades(Link):
     def scorer(self, target: Any, forecast: Forecast) -> Scorer:
         scores = ranked_probability_scores(target.y, forecast.chances)
         return lambda weights: float(np.average(scores, weights=weights))
+
+    def scored(self, target: Any, forecast: Forecast, weights: np.ndarray) -> Linearised:
+        scores = ranked_probability_scores(target.y, forecast.chances)
+        mean = float(np.average(scores, weights=weights))
+        return Linearised(mean, scores - mean)
+
+    def paired(self, target: Any, forecast: Forecast, weights: np.ndarray) -> Paired:
+        variance = forecast.chances @ np.arange(len(self.labels)) ** 2 - forecast.expected**2
+        return Paired(target.y.astype(float), forecast.expected, weights, variance.clip(0))
 
     def metrics(self, target: Target, forecast: Forecast, weights: np.ndarray) -> dict[str, float]:
         found = ordinal_metrics(target.y, forecast.chances, range(len(self.labels)), sample_weight=weights)

@@ -6,7 +6,7 @@ Each kind of target has its own link, in its own file. A link's fields are saved
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
-from typing import Annotated, Any, NamedTuple, Protocol, Self
+from typing import Annotated, Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 from pydantic import PlainSerializer, PlainValidator, TypeAdapter
@@ -23,6 +23,25 @@ class Forecast(NamedTuple):
     eta: np.ndarray
     expected: np.ndarray
     chances: np.ndarray = np.empty((0, 0))
+
+
+class Linearised(NamedTuple):
+    """An estimate, and (rows,) its influence function: the weighted mean of that is the estimate's error."""
+
+    value: float
+    influence: np.ndarray
+
+
+class Paired(NamedTuple):
+    """Each (rows,). Averaged by `mass`, `observed` and `expected` agree if the forecast is calibrated.
+
+    `variance` is that of `observed` in such a case.
+    """
+
+    observed: np.ndarray
+    expected: np.ndarray
+    mass: np.ndarray
+    variance: np.ndarray
 
 
 class Units(NamedTuple):
@@ -55,6 +74,10 @@ class Algebra(Protocol):
 
 class Link(ABC):
     kind: str
+    gives_chance: ClassVar[bool] = False
+    """Whether `expected` is the chance of an event."""
+    multiplies: ClassVar[bool] = False
+    """Whether observed and expected are compared by their ratio, and not by their difference."""
 
     @abstractmethod
     def forecast(self, sums: np.ndarray) -> Forecast:
@@ -107,6 +130,20 @@ class Link(ABC):
 
     def scorer(self, target: Any, forecast: Forecast) -> Scorer:
         return lambda weights: target.score(forecast.eta, weights)
+
+    def scored(self, target: Any, forecast: Forecast, weights: np.ndarray) -> Linearised:
+        """The headline metric."""
+        return target.linearised_score(forecast.eta, weights)
+
+    def ranked(self, target: Any) -> Any:
+        """The target whose concordance with a forecast says how well that ranks the rows."""
+        return target
+
+    def paired(self, target: Any, forecast: Forecast, weights: np.ndarray) -> Paired:
+        """Each row's outcome beside its forecast."""
+        y, expected = target.y.astype(float), forecast.expected
+        noise = np.full(len(y), np.average((y - expected) ** 2, weights=weights))
+        return Paired(y, expected, weights, expected * (1 - expected) if self.gives_chance else noise)
 
     def predicted(self, target: Any, expected: np.ndarray, weights: np.ndarray) -> float:
         """The mean of a forecast's `expected`."""

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from ..errors import InputError
-from .link import Algebra, Forecast, Link, Scorer
+from .link import Algebra, Forecast, Linearised, Link, Paired, Scorer
 
 _GRID_POINTS = 100
 # A saved time has this many events since the last, and is rounded unless this many rows share it.
@@ -32,6 +32,8 @@ class Risk(Link):
     times: tuple[float, ...] = ()
     log_hazards: tuple[tuple[float, ...], ...] = ()
     kind: str = "survival"
+
+    gives_chance = multiplies = True
 
     @property
     def settings(self) -> dict[str, float]:
@@ -94,11 +96,47 @@ class Risk(Link):
         return {"risk": algebra.total(parts), "log_hazard_ratio": sums[0]}
 
     def scorer(self, target: Any, forecast: Forecast) -> Scorer:
+        ranked, order = self.ranked(target), forecast.expected if self._competes else forecast.eta
+        return lambda weights: ranked.score(order, weights)
+
+    def scored(self, target: Any, forecast: Forecast, weights: np.ndarray) -> Linearised:
+        order = forecast.expected if self._competes else forecast.eta
+        return self.ranked(target).linearised_score(order, weights)
+
+    def ranked(self, target: Any) -> Any:
         """Beside competing events it is Wolbers' C: a row that had one is known never to have the event."""
-        if not self._competes:
-            return super().scorer(target, forecast)
-        never = replace(target, y=np.where(target.competed, np.inf, target.y), competed=None)
-        return lambda weights: never.score(forecast.expected, weights)
+        if not self._competes or target.competed is None:
+            return target
+        return replace(target, y=np.where(target.competed, np.inf, target.y), competed=None)
+
+    def paired(self, target: Any, forecast: Forecast, weights: np.ndarray) -> Paired:
+        """Pseudo-observations of Aalen and Johansen's risk, by the infinitesimal jackknife."""
+        slot, spans = target.spans.stop - 1, target.spans
+        ended, happened = target.ended * (target.y <= self.horizon), self._happened(target)
+        at_risk = np.maximum(spans.at_risk(weights), 1e-300)
+        hazard, own = (np.bincount(slot, weights * rows) / at_risk for rows in (ended, happened))
+        reaching = np.r_[1, np.cumprod(1 - hazard)[:-1]]
+        later = reaching @ own - np.cumsum(reaching * own)
+        gain, cost = reaching / at_risk, later / (np.maximum(1 - hazard, 1e-9) * at_risk)
+        slopes = happened * gain[slot] - ended * cost[slot] - spans.integral(gain * own - cost * hazard)
+        risk = expected = forecast.expected
+        if target.entry is not None and self.times:
+            anticipated = self._anticipated(target, forecast.eta, weights, hazard - own)
+            expected = risk * anticipated / np.average(risk, weights=weights)
+        return Paired(
+            self.observed(target, weights) + weights.sum() * slopes, expected, weights, risk * (1 - risk)
+        )
+
+    def _anticipated(self, target: Any, eta: np.ndarray, weights: np.ndarray, competing: np.ndarray) -> float:
+        """The risk from the mean hazard of the rows at risk (Ederer II), with the `competing` one as seen.
+
+        Rows that enter late are survivors, so their mean risk from the origin is less than any cohort's.
+        """
+        spans, ratios = target.spans, weights * np.exp(np.minimum(eta, 300))
+        times = np.minimum(np.r_[target.entry.min(), np.unique(target.y)], self.horizon)
+        steps = np.diff(np.interp(times, self.times, np.exp(self.log_hazards[0])))
+        own = -np.expm1(-steps * spans.at_risk(ratios) / np.maximum(spans.at_risk(weights), 1e-300))
+        return float(np.r_[1, np.cumprod((1 - own - competing).clip(0))[:-1]] @ own)
 
     def observed(self, target: Any, weights: np.ndarray) -> float:
         """Aalen and Johansen's risk, which is Kaplan and Meier's if nothing competes."""

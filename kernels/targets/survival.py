@@ -69,6 +69,7 @@ class Survival(Target):
     kind = "survival"
     scale = "log-hazard"
     metric = "c_index"
+    by_concordance = True
     ratio = "hazard ratio"
     proportional = "hazards", "period"
 

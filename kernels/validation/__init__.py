@@ -1,0 +1,1 @@
+"""Checking a frozen model on new rows."""
