@@ -42,6 +42,7 @@ class Change:
     after: Finding | None
     p_adjusted: float | None
     real: bool
+    reverses: bool = False
 
 
 def compare(before: Snapshot, after: Snapshot, alpha: float) -> list[Change]:
@@ -58,18 +59,19 @@ def compare(before: Snapshot, after: Snapshot, alpha: float) -> list[Change]:
         held, holds = (bool(found) and found[0].verdict == "holds" for found in (was, now))
         if not (held or holds):
             continue
-        adjusted = None
+        adjusted, reverses = None, False
         if len(was) == len(now) == 1:
             adjusted = _between(was[0], now[0], after.rows / before.rows, alpha, len(claims))
+            if reverses := (reversal := _reversal(was[0], now[0]) * len(claims)) <= alpha:
+                adjusted = min(reversal, 1.0 if adjusted is None else adjusted)
         elif len(was) + len(now) == 1 and kind in _EXHAUSTIVE and shared.issuperset(features):
             growth = before.rows / after.rows if was else after.rows / before.rows
             adjusted = _against_the_bar((was or now)[0], growth, alpha, len(claims))
         what = "kept" if held and holds else "new" if holds else "lost"
         features = tuple((now or was)[0].features)
         pair = (was[0] if was else None, now[0] if now else None)
-        changes.append(
-            Change(kind, features, what, *pair, adjusted, adjusted is not None and adjusted <= alpha)
-        )
+        real = adjusted is not None and adjusted <= alpha
+        changes.append(Change(kind, features, what, *pair, adjusted, real, reverses))
     return sorted(
         changes, key=lambda change: (not change.real, change.what == "kept", change.p_adjusted or 0)
     )
@@ -97,6 +99,12 @@ def _between(was: Finding, now: Finding, growth: float, alpha: float, count: int
     if alone[0] is not None and alone[1] is not None:
         evidence = max(evidence, _evidence_differs(alone[0], alone[1], growth))
     return min(1.0, max(evidence * count, effect or 0.0))
+
+
+def _reversal(was: Finding, now: Finding) -> float:
+    """A pair that reverses keeps its p-value and its gain. Its two signed z must be clear, and opposed."""
+    before, after = (finding.details.get("direction") or 0.0 for finding in (was, now))
+    return 2 * float(ndtr(-min(abs(before), abs(after)))) if before * after < 0 else 1.0
 
 
 def _against_the_bar(listed: Finding, growth: float, alpha: float, count: int) -> float | None:

@@ -63,3 +63,13 @@ def test_an_unlisted_finding_is_tested_only_if_it_must_have_been_examined():
     assert changes([], [pair("ab", 1e-4)]) == [("new", False)]
     assert changes([], [pair("ab", 1e-30, kind="region")]) == [("new", False)]
     assert changes([], [pair(("a", "new column"), 1e-30)]) == [("new", False)]
+
+
+def test_a_pair_that_reverses_has_changed_though_its_evidence_and_its_gain_have_not():
+    def compared(before, after):
+        was, now = (Snapshot([pair("ab", 1e-20, 0.1, direction=z)], 1000, NAMES) for z in (before, after))
+        [change] = compare(was, now, 0.05)
+        return change.real, change.reverses
+
+    assert compared(9.0, -9.0) == (True, True)
+    assert compared(9.0, 8.0) == compared(0.8, -1.1) == compared(9.0, None) == (False, False)
