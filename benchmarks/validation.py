@@ -90,7 +90,10 @@ def _outcome(kind: str, eta: np.ndarray, rng: np.random.Generator, times: float)
 def fitted(sample: Sample) -> ReadableModel:
     """Curves in everything and a pair that is not there, so that the model overfits as real ones do."""
     specs = [Spec("curve", (name,)) for name in sample.names]
-    specs += [Spec("surface", pair) for pair in (("income", "dose"), ("age", "noise"))]
+    specs += [
+        Spec("product", pair, tuple(Spec("curve", (name,)) for name in pair))
+        for pair in (("income", "dose"), ("age", "noise"))
+    ]
     return ReadableFit.planned(sample, specs).model("y")
 
 

@@ -30,13 +30,12 @@ class Context:
 
     study: Study
     train: Handle
-    holdout: Handle
     summary: DataSummary
     results: dict[str, StageResult] = field(default_factory=dict, repr=False)
     recipe: Recipe = field(default_factory=Recipe)
 
     def sample(self) -> Sample:
-        """The training rows."""
+        """All the rows, which `train` stores."""
         return load(self.train)
 
     @cached_property

@@ -21,7 +21,7 @@ def checked_plan(prepared: "Prepared") -> dict[str, ModuleType]:
     for module in stages.values():
         if hasattr(module, "check"):
             with one_thread():
-                module.check(prepared.study, prepared.train)
+                module.check(prepared.study, prepared.sample)
     return stages
 
 
@@ -29,8 +29,7 @@ def run_protocol(
     prepared: "Prepared", stages: dict[str, ModuleType], *, carry_on: bool = False
 ) -> list[StageResult]:
     """With `carry_on`, a stage that fails costs only itself and those that need it, and raises nothing."""
-    rows = put(prepared.train), put(prepared.holdout)
-    context = Context(prepared.study, *rows, prepared.summary, recipe=prepared.recipe)
+    context = Context(prepared.study, put(prepared.sample), prepared.summary, recipe=prepared.recipe)
     if prepared.leakage:
         context.results["prepare"] = StageResult("prepare", list(prepared.leakage))
     # Later stages do not see these, and so run as if they had not been asked for.

@@ -10,6 +10,8 @@ _HOMES = {
     "CyclicalBinner": "cyclical.binner",
     "InputError": "errors",
     "OrdinalDecomposition": "ordinal.decomposition",
+    "ReadableClassifier": "readable.estimators",
+    "ReadableRegressor": "readable.estimators",
     "RecommendedTerms": "readable.transformer",
     "SubsetMixtureRegressor": "mixture.estimator",
     "attribution_layers": "attribution.layers",

@@ -52,7 +52,7 @@ def terms(pictures: Sequence[Picture], scale: str) -> Figure:
     for axes, p in zip(panels, pictures, strict=True):
         names = [label(line, 34) for line in p.lines]
         axes.axhline(0, color=FAINT, linewidth=0.8)
-        effect_figures.draw(axes, p.feature, p.x, p.effect, p.errors, names, stepped=p.form == "bins")
+        effect_figures.draw(axes, p.feature, p.x, p.effect, p.errors, names)
         axes.set_title(label(p.title, 38))
         if p.title != p.feature.name:
             axes.set_xlabel(label(p.feature.name))

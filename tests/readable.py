@@ -1,33 +1,14 @@
-"""A table with every kind of column and each kind of outcome, and terms of every form."""
+"""A table with every kind of column and each kind of outcome."""
 
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from holdsup.kernels.readable.plan import Spec
-from holdsup.kernels.regions.rules import Condition
 from holdsup.kernels.sample import Sample
 from holdsup.kernels.targets import Binary, Continuous, Ordinal, Survival
 
 KINDS = ("continuous", "binary", "ordinal", "survival")
-_DOSE, _TOWN = Spec("line", ("dose",)), Spec("line", ("town",))
-_LEAVES = (
-    (Condition("dose", high=0.5, missing=True),),
-    (Condition("dose", low=0.5), Condition("town", levels=(0.0,))),
-    (Condition("dose", low=0.5), Condition("town", levels=(1.0, 2.0), missing=True)),
-)
-SPECS = [
-    Spec("curve", ("age",)),
-    _DOSE,
-    _TOWN,
-    Spec("bins", ("hour",), starts=(6.0, 22.0), period=24),
-    Spec("curve", ("visits",)),
-    Spec("square", ("opened",)),
-    Spec("product", ("dose", "town"), (_DOSE, _TOWN)),
-    Spec("surface", ("age", "dose")),
-    Spec("region", ("visits", "dose", "town"), rules=_LEAVES),
-]
 
 
 def table(rows, seed=0):

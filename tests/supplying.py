@@ -15,6 +15,6 @@ def explained(frame, model, *, as_file=False, **settings):
     with from_python(model, None if as_file else frame):
         prepared = prepare(frame, Study(target="y", model=place, **settings))
         check_learners(prepared.study, prepared.train)
-        context = Context(prepared.study, put(prepared.train), put(prepared.holdout), prepared.summary)
+        context = Context(prepared.study, put(prepared.train), prepared.summary)
         box = load(black_box(context, context.train))
     return box, box.predict(encode(frame, prepared.train.features))

@@ -1,6 +1,7 @@
 """The black box to measure against: LightGBM, with its size and its number of trees chosen on inner folds."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import lightgbm
@@ -11,7 +12,8 @@ from ..learners import Learner
 from ..learners.lightgbm import DEFAULTS, binned, laid_over, objective_of
 from ..learners.scaling import standard_labels
 from ..sample import Sample
-from ..sample.splits import Split
+from ..sample.splits import Split, inner_splits
+from ..targets.link import Forecast
 
 _SHARED = {"learning_rate": 0.05, "feature_fraction": 0.7, "max_bin": 255, "lambda_l2": 5.0}
 _GRIDS = {
@@ -20,6 +22,8 @@ _GRIDS = {
     "thorough": [(2, 20), *((leaves, rows) for leaves in (4, 8, 16, 48, 128) for rows in (5, 20, 80))],
 }
 _MOST_TREES = {"quick": 600, "standard": 2000, "thorough": 5000}
+# With more rows than this, one inner fold tunes steadily enough.
+_FEW_ROWS = 1000
 _STRIDE = 20
 _PATIENCE = 3
 
@@ -81,19 +85,59 @@ def _loss(test: Sample, eta: np.ndarray) -> float:
     return float(np.average(test.target.loss(eta, test.weights), weights=test.weights))
 
 
-def settled(learner: Learner, trials: Sequence[Trial]) -> Learner:
-    """The candidate with its number of trees. All the rows carry a few more than a fold's share did."""
-    if trials[0].trees is None:
-        return learner
-    trees = np.mean([trial.trees or 0 for trial in trials]) * (1 + 1 / len(trials))
-    return Learner(learner.family, learner.params | {"num_iterations": round(trees)})
+@dataclass(frozen=True)
+class Tuning:
+    """`trials` has a list for each of the `learners`, with an entry for each of the `splits` of `sample`."""
 
+    sample: Sample
+    splits: list[Split]
+    learners: list[Learner]
+    trials: list[list[Trial]]
+    seed: int
 
-def tuning_table(learners: Sequence[Learner], losses: Sequence[Any]) -> pd.DataFrame:
-    settings = [
-        ", ".join(f"{name}={value}" for name, value in learner.params.items()) for learner in learners
-    ]
-    table = pd.DataFrame(
-        {"family": [learner.family for learner in learners], "settings": settings, "inner_loss": losses}
-    )
-    return table.assign(chosen=table.index == np.argmin(losses))
+    @classmethod
+    def of(cls, sample: Sample, searched: Sequence[Learner], fixed: Learner, seed: int) -> "Tuning":
+        """Each booster with early stopping, and then the `fixed` learner as it is."""
+        splits = inner_splits(sample, 3, seed)[-1 if len(sample) > _FEW_ROWS else 0 :]
+        trials = [[stopped_trial(sample, split, own, seed) for split in splits] for own in searched]
+        # All the rows carry a few more trees than two thirds of them did.
+        trees = [round(np.mean([trial.trees or 0 for trial in own]) * 4 / 3) for own in trials]
+        learners = [
+            Learner(own.family, own.params | {"num_iterations": n})
+            for own, n in zip(searched, trees, strict=True)
+        ]
+        trials.append([plain_trial(sample, split, fixed, seed) for split in splits])
+        return cls(sample, splits, [*learners, fixed], trials, seed)
+
+    @property
+    def losses(self) -> list[float]:
+        return [float(np.mean([trial.loss for trial in own])) for own in self.trials]
+
+    @property
+    def best(self) -> int:
+        return int(np.argmin(self.losses))
+
+    def forecast(self, at: int, train: Sample, test: Sample, horizon: float | None) -> Forecast:
+        """By one learner, fitted to `train`. Cut points and baseline hazards suit its held-out eta."""
+        learner, tested = (
+            self.learners[at],
+            self.sample.take(np.concatenate([own.test for own in self.splits])),
+        )
+        trials = [self.trials[at]]
+        for other in map(self.sample.with_target, self.sample.target.competing):
+            trials.append([plain_trial(other, split, learner, self.seed) for split in self.splits])
+        held_out = np.column_stack([np.concatenate([trial.eta for trial in own]) for own in trials])
+        fitted = (
+            learner.fit(train.with_target(own), self.seed) for own in (train.target, *train.target.competing)
+        )
+        link = tested.target.joint_link(held_out, tested.weights, horizon)
+        return link.forecast(np.column_stack([model.predict(test.X) for model in fitted]))
+
+    def table(self) -> pd.DataFrame:
+        settings = [
+            ", ".join(f"{name}={value}" for name, value in own.params.items()) for own in self.learners
+        ]
+        table = pd.DataFrame(
+            {"family": [own.family for own in self.learners], "settings": settings, "inner_loss": self.losses}
+        )
+        return table.assign(chosen=table.index == self.best)

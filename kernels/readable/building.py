@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..model.basis import Basis, basis_for, main_basis, side_bases
-from ..model.codings import Bins, Coding, Flexible, Leaves, Line, flags_for
+from ..model.basis import Basis, basis_for, main_basis
+from ..model.codings import Bins, Coding, Flexible, Line, flags_for
 from ..model.smooth import Entry
 from ..model.term import PAIR_COLUMNS, Term
 from ..sample import Sample
@@ -39,18 +39,11 @@ def form_of(coding: Coding) -> str:
 def build(spec: Spec, sample: Sample) -> Entry:
     """The term for a penalised fit. What is not shrunk keeps its ordinary coefficients."""
     j, values = sample.index(spec.features[0]), sample.values
-    if spec.form == "region":
-        bases = side_bases(sample, j)
-        side = next((b for b in bases if b.width * len(spec.rules) <= PAIR_COLUMNS), bases[-1])
-        return Entry.of(
-            Term.of("region", values, Flexible(spec.features[0], side), Leaves(spec.rules)), sample
-        )
     if spec.form == "product":
         parts = [build(part, sample) for part in spec.parts]
         pair = Term("pair", tuple(part.term.factors[0] for part in parts))
         if pair.width <= PAIR_COLUMNS:
             return Entry.of(pair, sample, shrunk=any(part.shrunk for part in parts))
-    if spec.form in ("product", "surface"):
         return Entry.pair(sample, (j, sample.index(spec.features[1])))
 
     feature = sample.features[j]

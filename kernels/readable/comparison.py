@@ -2,11 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from ..findings import ModelScore
+from ..inference.influence import Influence
 from ..model.fit import Fit
 from ..sample import Sample
 from ..targets.link import Forecast, Link
@@ -37,21 +40,25 @@ class Comparison:
 
 def compare(test: Sample, link: Link, forecasts: Mapping[str, Forecast], draws: int, seed: int) -> Comparison:
     """`forecasts` includes linear, recommended and boosted. All are scored on the same resampled clusters."""
-    scorers = {id(forecast): link.scorer(test.target, forecast) for forecast in forecasts.values()}
+    # Variants often have the same terms, and are then scored once.
+    keys = {
+        name: forecast.eta.tobytes() + forecast.expected.tobytes() for name, forecast in forecasts.items()
+    }
+    scorers = {keys[name]: link.scorer(test.target, forecast) for name, forecast in forecasts.items()}
     rng, rows = np.random.default_rng(seed), [[score(test.weights) for score in scorers.values()]]
     for _ in range(draws):
         weights = test.weights * test.dependence.bootstrap(rng)
         # A resample can miss every event.
         if np.ptp(test.target.y[weights > 0]) > 0:
             rows.append([score(weights) for score in scorers.values()])
-    drawn = pd.DataFrame(rows, columns=list(scorers))
-    drawn = pd.DataFrame({name: drawn[id(forecast)] for name, forecast in forecasts.items()})
+    columns = dict(zip(scorers, np.array(rows).T, strict=True))
+    drawn = pd.DataFrame({name: columns[key] for name, key in keys.items()})
     better = drawn if test.target.higher_is_better else -drawn
 
     scores = []
     for name, forecast in forecasts.items():
         details: dict = link.metrics(test.target, forecast, test.weights) | _calibration(test, link, forecast)
-        for other in ("linear", "boosted"):
+        for other in [own for own in ("linear", "boosted", "unconstrained") if own in forecasts]:
             difference = (drawn[name] - drawn[other]).to_numpy()
             details |= {
                 f"minus_{other}": float(difference[0]),
@@ -81,17 +88,20 @@ def _recovery(gain: np.ndarray, kept: np.ndarray) -> Recovery:
     return Recovery(float(gain[0]), float(shares[0]), _interval(shares))
 
 
-def _calibration(test: Sample, link: Link, forecast: Forecast) -> dict[str, float]:
+def _calibration(test: Sample, link: Link, forecast: Forecast) -> dict[str, Any]:
     """A slope under 1 means forecasts that are too extreme. For grades it is that of the expected grade."""
-    slope, spread = np.nan, forecast.eta.std()
+    slope, error, spread = np.nan, np.nan, forecast.eta.std()
     if spread > 1e-9 * np.abs(forecast.eta).max():
         standard = (forecast.eta - forecast.eta.mean()) / spread
-        slope = (
-            Fit.of(test.with_target(link.calibrated(test.target)), {0: standard[:, None]}, 30.0).coef[1]
-            / spread
+        fit = Fit.of(test.with_target(link.calibrated(test.target)), {0: standard[:, None]}, 30.0)
+        slope, error = (
+            fit.coef[1] / spread,
+            Influence(fit).uncertainty(fit.block(0)).errors(np.eye(1))[0] / spread,
         )
+    reach = float(ndtri((1 + LEVEL) / 2) * error)
     return {
         "calibration_slope": float(slope),
+        "calibration_slope_interval": (float(slope) - reach, float(slope) + reach),
         "mean_predicted": link.predicted(test.target, forecast.expected, test.weights),
         "mean_observed": link.observed(test.target, test.weights),
     }

@@ -1,37 +1,35 @@
-"""A readable model laid out for a reader: each term's size, coefficients and picture."""
+"""A readable model laid out for a reader: each term's size and picture, and each feature's effect."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Collection, Hashable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtr, ndtri
 
-from ..inference.influence import Influence, Uncertainty
-from ..model.algebra import products
-from ..model.codings import Leaves
-from ..model.term import Factor
+from ..inference.influence import Influence
+from ..model.codings import Levels, Ramps, Values
 from ..sample.features import Feature
-from ..sample.grids import stand_ins
 from .fitting import ReadableFit
-from .model import FittedTerm, ReadableModel
-from .plan import Spec
+from .knots import FEWEST_ROWS, rounded
+from .model import ReadableModel
+from .plan import Advice
 
-_POINTS = 32
-_LINES = 4
-Errors = Callable[[np.ndarray], np.ndarray]
-"""From (any, width) combinations of a term's coefficients to their standard errors."""
+_MOST_POINTS = 32
+_MOST_LINES = 4
+_REACH = float(ndtri(0.975))
+_RATIOS = ["feature", "value", "against", "where", "question", "difference", "low", "high", "p_value"]
 
 
 @dataclass(frozen=True)
 class Picture:
-    """A term's effect over `feature`: one line, or one for each value of a partner, region or question.
+    """An effect over `feature`: one line, or one for each value of a partner or each question.
 
-    x: (points,) encoded values. effect, errors: (lines, points), NaN where hardly any row is near.
+    x: (points,) encoded values. effect, errors: (lines, points), NaN where no row is near.
     """
 
     title: str
-    form: str
     feature: Feature
     x: np.ndarray
     legend: str
@@ -42,99 +40,295 @@ class Picture:
 
 @dataclass(frozen=True)
 class Description:
-    """The terms and their pictures are in order of size."""
+    """Terms, ratios and pictures are in order of size. `baseline` is the reference row's forecast."""
 
     terms: pd.DataFrame
     coefficients: pd.DataFrame
+    ratios: pd.DataFrame
+    reference: pd.DataFrame
+    baseline: float
     pictures: list[Picture]
 
 
-def describe(model: ReadableModel, fitted: ReadableFit, specs: Sequence[Spec]) -> Description:
-    """`model` has the terms of `fitted`, which has those of `specs`. A decomposition gets no errors."""
-    fit, sample = fitted.fit, fitted.fit.sample
-    values, features = sample.values, {f.name: f for f in sample.features}
-    sums, influence, spent = model.link.questions or [""], Influence(fit), fit.freedom
-    terms, pictures = [], []
-    rows = [
-        ("intercept", "intercept", name, value, np.nan, np.nan)
-        for name, value in zip(sums, model.intercepts, strict=True)
-    ]
-    for term, spec in zip(model.terms, specs, strict=True):
-        own, spreads = fit.block(spec.key), fitted.entries[spec.key].spreads
-        errors = partial(_errors, influence.uncertainty(own), spreads * (np.nan if sums[0] else 1))
-        effect = term.effect(values)
-        size = np.sqrt(
-            np.average((effect - np.average(effect, 0, sample.weights)) ** 2, 0, sample.weights).mean()
-        )
-        terms.append((term.title, term.form, term.width, spent[own].sum(), size, spec.source))
-        pictures.append(_picture(term, values, features, errors, sums))
-        columns = list(zip(term.names(features), errors(np.eye(term.width)), _means(term), strict=True))
-        for name, coefficients in zip(sums, term.coefficients, strict=True):
-            rows += [
-                (term.title, c, name, b, e, m) for (c, e, m), b in zip(columns, coefficients, strict=True)
-            ]
-    table = pd.DataFrame(terms, columns=["term", "form", "columns", "degrees_of_freedom", "size", "evidence"])
-    table = table.sort_values("size", ascending=False, kind="stable")
-    coefficients = pd.DataFrame(
-        rows, columns=["term", "column", "question", "coefficient", "error", "centre"]
+def describe(model: ReadableModel, fitted: ReadableFit, advice: Advice) -> Description:
+    """`model` has the terms of `fitted`, a chosen fit. A decomposition gets no errors."""
+    reader = _Reader(model, fitted)
+    terms = pd.DataFrame(
+        [reader.term_row(key, advice) for key in reader.keys],
+        columns=["term", "form", "columns", "degrees_of_freedom", "size", "evidence", "read_with"],
     )
+    features, names = reader.ranked_features(), fitted.fit.sample.names
+    reference = {
+        name: np.array([reader.reference[names.index(name)]]) for name in (f.name for f in model.features)
+    }
+    ratios = pd.DataFrame([row for j in features for row in reader.ratios(j)], columns=_RATIOS)
     return Description(
-        table.reset_index(drop=True),
-        coefficients if sums[0] else coefficients.drop(columns="question"),
-        [pictures[at] for at in table.index],
+        terms,
+        reader.coefficients(),
+        ratios if model.link.questions else ratios.drop(columns="question"),
+        pd.DataFrame(
+            [(f.name, f.label(reference[f.name][0])) for f in model.features], columns=["feature", "value"]
+        ),
+        float(model.forecast(reference, 1).expected[0]),
+        list(reader.pictures()),
     )
 
 
-def _means(term: FittedTerm) -> Sequence[float]:
-    """A product has no one centre: each of its factors has its own."""
-    return term.factors[0].means if len(term.factors) == 1 else [np.nan] * term.width
+class _Reader:
+    """`keys` are the fit's, the largest term first. They leave out what only a competing outcome needs."""
+
+    def __init__(self, model: ReadableModel, fitted: ReadableFit) -> None:
+        self.model, self.fitted, self.sample = model, fitted, fitted.fit.sample
+        self.terms = dict(zip(fitted.effects, model.without_competing().terms, strict=False))
+        self.questions = model.link.questions or [""]
+        self.sizes = {key: self._size(key) for key in self.terms}
+        self.keys = sorted(self.terms, key=lambda key: -self.sizes[key])
+        self.pairs = [key for key in self.keys if isinstance(key, tuple)]
+        used = {self.sample.index(feature.name) for feature in model.features}
+        self.reference = {j: self._typical(j, (0.5,), 1)[0] for j in used}
+        self.freedom = fitted.fit.freedom
+        chosen = np.arange(len(fitted.fit.coef)) > 0
+        self.uncertainty = (
+            Influence(fitted.fit).uncertainty(chosen) if chosen.any() and not model.link.questions else None
+        )
+
+    def _size(self, *keys: Hashable) -> float:
+        effect, weights = sum(self.terms[key].effect(self.sample.values) for key in keys), self.sample.weights
+        return float(np.sqrt(np.average((effect - np.average(effect, 0, weights)) ** 2, 0, weights).mean()))
+
+    def ranked_features(self) -> list[int]:
+        mains = [key for key in self.terms if isinstance(key, int)]
+        return sorted(mains, key=lambda j: -self._size(j, *self._pairs_of(j)))
+
+    def _pairs_of(self, j: Hashable) -> list[tuple[int, int]]:
+        return [pair for pair in self.pairs if j in pair]
+
+    def _coding(self, j: int) -> Ramps | Levels:
+        coding: Any = self.terms[j].factors[0].coding
+        return coding
+
+    def _typical(self, j: int, shares: tuple[float, ...], most: int) -> list[float]:
+        """A category's `most` commonest levels, or a number's rounded quantiles. Failing those, missing."""
+        feature, x = self.sample.features[j], self.sample.X[:, j]
+        if feature.categorical:
+            codes, counts = np.unique(x[x >= 0], return_counts=True)
+            return codes[np.argsort(-counts, kind="stable")[:most]].tolist() or [np.nan]
+        if len(line := np.sort(x[feature.on_line(x)])) < FEWEST_ROWS:
+            return [np.nan]
+        low, high, *values = np.quantile(line, [0.1, 0.9, *shares], method="inverted_cdf")
+        room = (high - low or np.ptp(line) or 1) / 10
+        return sorted({rounded(line, value, room, whole=feature.kind == "date") for value in values})
+
+    def _gaps(self, j: int) -> list[float]:
+        """The codes and the missing value that have effects of their own."""
+        flags = self._coding(j).flags
+        return [*(() if self.sample.features[j].categorical else flags.levels), *[np.nan] * flags.missing]
+
+    def _ends(self, j: int, shares: tuple[float, ...]) -> list[float]:
+        """Typical values that differ. Where most rows share one value, the outer knots."""
+        found, coding = self._typical(j, shares, _MOST_LINES), self._coding(j)
+        return (
+            [coding.knots[0], coding.knots[-1]]
+            if len(found) < 2 and isinstance(coding, Ramps) and len(coding.knots) > 1
+            else found
+        )
+
+    def _at(self, given: Mapping[int, Any]) -> Values:
+        """Rows with these values, and otherwise the reference."""
+        chosen = self.reference | dict(given)
+        columns = np.broadcast_arrays(*map(np.atleast_1d, chosen.values()))
+        return {self.sample.names[j]: own.astype(float) for j, own in zip(chosen, columns, strict=True)}
+
+    def _estimates(
+        self, keys: Collection[Hashable], values: Values, less: Values | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """(rows, sums) what these terms add, perhaps `less` that in other rows; and (rows,) errors."""
+        fit, rows = self.fitted.fit, len(next(iter(values.values())))
+        effect, design = np.zeros((rows, len(self.questions))), np.zeros((rows, len(fit.coef)))
+        for sign, own in [(1, values), *([] if less is None else [(-1, less)])]:
+            for key in keys:
+                effect += sign * self.terms[key].effect(own)
+                design[:, fit.block(key)] += sign * self.fitted.effects[key].columns(own)
+        return effect, self._errors(design)
+
+    def _errors(self, design: np.ndarray) -> np.ndarray:
+        return (
+            np.full(len(design), np.nan)
+            if self.uncertainty is None
+            else self.uncertainty.errors(design[:, 1:])
+        )
+
+    def _read_with(self, key: Hashable) -> str:
+        others = key if isinstance(key, tuple) else self._pairs_of(key)
+        return "; ".join(self.terms[other].title for other in others)
+
+    def term_row(self, key: Hashable, advice: Advice) -> tuple[Any, ...]:
+        term, notes = self.terms[key], []
+        if isinstance(key, tuple):
+            notes.append("holds" if {*term.features} in map(set, advice.pairs) else "held-out gain only")
+        elif term.title in advice.nonlinear:
+            notes.append("curve holds")
+        if isinstance(key, int) and key in self.fitted.signs:
+            notes.append("only rises" if self.fitted.signs[key] > 0 else "only falls")
+        freedom = self.freedom[self.fitted.fit.block(key)].sum()
+        return (
+            term.title,
+            term.form,
+            term.width,
+            freedom,
+            self.sizes[key],
+            "; ".join(notes),
+            self._read_with(key),
+        )
+
+    def coefficients(self) -> pd.DataFrame:
+        """Each belongs to its column less the `centre`, times any partner's less the `partner_centre`."""
+        model, fit, features = self.model, self.fitted.fit, {f.name: f for f in self.model.features}
+        sums = model.link.questions or ["event", *["competing event"] * (len(model.intercepts) - 1)]
+        tables = [
+            pd.DataFrame(
+                {
+                    "term": "intercept",
+                    "column": "intercept",
+                    "question": sums,
+                    "coefficient": model.intercepts,
+                }
+            )
+        ]
+        keys = list(self.terms)
+        for at, term in enumerate(model.terms):
+            errors, read_with = np.nan, ""
+            if at < len(keys):
+                design = np.zeros((term.width, len(fit.coef)))
+                design[:, fit.block(keys[at])] = self.fitted.effects[keys[at]].axes
+                errors, read_with = self._errors(design), self._read_with(keys[at])
+            means = np.meshgrid(*(factor.means for factor in term.factors), indexing="ij")
+            centres = dict(zip(("centre", "partner_centre"), map(np.ravel, means), strict=False))
+            for name, own in zip(sums, term.coefficients, strict=True):
+                row = {
+                    "term": term.title,
+                    "column": term.names(features),
+                    "question": name,
+                    "coefficient": own,
+                }
+                tables.append(
+                    pd.DataFrame(
+                        row
+                        | {"error": errors if name == sums[0] else np.nan}
+                        | centres
+                        | {"read_with": read_with}
+                    )
+                )
+        columns = [
+            "term",
+            "column",
+            *["question"] * (len(sums) > 1),
+            "coefficient",
+            "error",
+            "centre",
+            "partner_centre",
+            "read_with",
+        ]
+        return pd.concat(tables, ignore_index=True).reindex(columns=columns)
+
+    def _steps(self, j: int) -> list[tuple[float, float]]:
+        """(value, against): between the quartiles, or from the commonest level; and to each gap."""
+        reference, coding = self.reference[j], self._coding(j)
+        if isinstance(coding, Levels):
+            steps = [(level, reference) for level in coding.flags.levels if level != reference]
+        else:
+            ends = self._ends(j, (0.25, 0.75))
+            steps = [(ends[-1], ends[0])] * (len(ends) > 1)
+            # The quartiles can hide a curve that turns between them.
+            tails = [value for value in self._typical(j, (0.05, 0.95), 1) if value != reference]
+            effect = (
+                self._estimates([j], self._at({j: tails}), self._at({}))[0][:, 0]
+                if len(tails) == 2
+                else [0, 0]
+            )
+            steps += [(value, reference) for value in tails if effect[0] * effect[1] > 0]
+        return steps + [(gap, reference) for gap in self._gaps(j) if not np.isnan(reference)]
+
+    def ratios(self, j: int) -> Iterator[tuple[Any, ...]]:
+        """What each step does to the whole model. In a pair, that depends on where the partner is."""
+        features, pairs, steps = self.sample.features, self._pairs_of(j), self._steps(j)
+        partners = [a + b - j for a, b in pairs]
+        places = [{k: value} for k in partners for value in self._ends(k, (0.25, 0.75))] or [{}]
+        for place in places if steps else ():
+            values, against = (self._at({j: own} | place) for own in np.array(steps).T)
+            effects, errors = self._estimates([j, *pairs], values, against)
+            where = "".join(f"{features[k].name} = {features[k].label(value)}" for k, value in place.items())
+            for step, own, error in zip(steps, effects, errors, strict=True):
+                for question, effect in zip(self.questions, own, strict=True):
+                    interval = effect - _REACH * error, effect + _REACH * error
+                    p_value = 2 * ndtr(-abs(effect) / (error or np.inf))
+                    yield (
+                        features[j].name,
+                        *map(features[j].label, step),
+                        where,
+                        question,
+                        effect,
+                        *interval,
+                        p_value,
+                    )
+
+    def pictures(self) -> Iterator[Picture]:
+        """A feature in a pair is only drawn with its partner, and a number at least once along the axis."""
+
+        def suits_the_axis(j: int) -> tuple[bool, bool, int]:
+            feature = self.sample.features[j]
+            return not feature.categorical, bool(feature.period), min(self.terms[j].width, 20)
+
+        axes = {pair: max(pair, key=suits_the_axis) for pair in self.pairs}
+        for j in self.ranked_features():
+            pairs = self._pairs_of(j)
+            if not pairs:
+                yield self._picture(j)
+            own = [pair for pair in pairs if axes[pair] == j]
+            for pair in own or (pairs[:1] if self.terms[j].width > _MOST_LINES else []):
+                yield self._picture(j, pair)
+
+    def _picture(self, j: int, pair: tuple[int, int] | None = None) -> Picture:
+        feature, coding = self.sample.features[j], self._coding(j)
+        along = (
+            coding.knots
+            if isinstance(coding, Ramps)
+            else sorted(self._typical(j, (), _MOST_POINTS) if feature.levels else ())
+        )
+        x = np.array([*along, *self._gaps(j)])
+        if pair is None:
+            effect, errors = self._estimates([j], self._at({j: x}))
+            return Picture(
+                feature.name, feature, x, "", self.questions, effect.T, np.tile(errors, (len(effect.T), 1))
+            )
+        k = sum(pair) - j
+        partner = self.sample.features[k]
+        lines = np.array([*self._ends(k, (0.1, 0.5, 0.9)), *self._gaps(k)])
+        values = self._at({j: np.tile(x, len(lines)), k: np.repeat(lines, len(x))})
+        effect, errors = self._estimates([j, k, pair], values)
+        effect = effect.mean(axis=1).reshape(len(lines), len(x))
+        near = np.zeros((len(lines) + 1, len(x) + 1), dtype=bool)
+        near[_nearest(partner, lines, self.sample.X[:, k]), _nearest(feature, x, self.sample.X[:, j])] = True
+        effect[~near[:-1, :-1]] = np.nan
+        labels = [partner.label(value) for value in lines]
+        return Picture(
+            self.terms[pair].title, feature, x, partner.name, labels, effect, errors.reshape(effect.shape)
+        )
 
 
-def _errors(uncertainty: Uncertainty, spreads: np.ndarray, contrasts: np.ndarray) -> np.ndarray:
-    return uncertainty.errors(contrasts / spreads)
-
-
-def _picture(
-    term: FittedTerm,
-    values: dict[str, np.ndarray],
-    features: dict[str, Feature],
-    errors: Errors,
-    sums: list[str],
-) -> Picture:
-    def suits_the_axis(factor: Factor) -> tuple[bool, bool, bool, int]:
-        feature = features[factor.features[0]]
-        distinct = min(len(np.unique(values[feature.name])), 20)
-        return not isinstance(factor.coding, Leaves), not feature.categorical, bool(feature.period), distinct
-
-    along = max(term.factors, key=suits_the_axis)
-    feature = features[along.features[0]]
-    x, point = stand_ins(feature, values[feature.name], _POINTS, np.linspace(0.01, 0.99, _POINTS))
-    columns, coefficients = along.centred({feature.name: x}), np.array(term.coefficients)
-    if len(term.factors) == 1:
-        spread = np.tile(errors(columns), (len(sums), 1))
-        return Picture(term.title, term.form, feature, x, "", sums, coefficients @ columns.T, spread)
-
-    across = next(factor for factor in term.factors if factor is not along)
-    if isinstance(across.coding, Leaves):
-        legend, lines = "", across.names(features)
-        others, line = np.eye(len(lines)) - across.means, across.columns(values).argmax(axis=1)
-    else:
-        legend = across.features[0]
-        at, line = stand_ins(features[legend], values[legend], _LINES, np.array([0.1, 0.5, 0.9]))
-        lines, others = [features[legend].label(value) for value in at], across.centred({legend: at})
-    sides = np.tile(columns, (len(lines), 1)), np.repeat(others, len(x), axis=0)
-    grid = products(*(sides if along is term.factors[0] else sides[::-1]))
-    effect = (grid @ coefficients.mean(axis=0)).reshape(len(lines), len(x))
-    near = np.zeros((len(lines) + 1, len(x) + 1), dtype=bool)
-    near[line, point] = True
-    effect[~near[:-1, :-1]] = np.nan
-    return Picture(
-        term.title, term.form, feature, x, legend, lines, effect, errors(grid).reshape(effect.shape)
+def _nearest(feature: Feature, points: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """Each row's place among the points, or -1. Those on the number line come first, in order."""
+    line = points[feature.on_line(points) & (not feature.categorical)]
+    places = np.where(
+        feature.on_line(x) & bool(len(line)), np.searchsorted((line[1:] + line[:-1]) / 2, x), -1
     )
+    for at in range(len(line), len(points)):
+        places[np.isnan(x) if np.isnan(points[at]) else x == points[at]] = at
+    return places
 
 
-def effects_table(pictures: Sequence[Picture]) -> pd.DataFrame:
-    """The pictures as a look-up table."""
+def effects_table(pictures: list[Picture]) -> pd.DataFrame:
+    """The pictures' numbers."""
     rows = [
         (
             p.title,

@@ -13,18 +13,19 @@ from ..ordinal.decomposition import OrdinalDecomposition
 from ..ordinal.metrics import ranked_probability_scores
 from ..ordinal.questions import DECOMPOSITIONS, Decomposition, questions
 from ..sample import Sample
-from ..sample.splits import Fold
+from ..sample.splits import inner_splits, thin
 from ..targets import Binary
 from ..targets.grades import graded
 from ..targets.link import Forecast
 from .fitting import ReadableFit
 from .model import ReadableModel
-from .plan import Spec
+from .monotone import coefficients
 
 CUMULATIVE = "cumulative link"
 READABLE = (CUMULATIVE, *DECOMPOSITIONS)
 # A question with fewer answers of one kind can only say how much of the shared effect applies to it.
 _FEWEST_ANSWERS = 20
+_CHOOSING_ROWS = 20_000
 
 
 def decomposed(shared: ReadableFit, decomposition: Decomposition, target: str = "") -> ReadableModel:
@@ -36,7 +37,7 @@ def decomposed(shared: ReadableFit, decomposition: Decomposition, target: str = 
     if not sample.target.informative():
         return shared.model(target)  # One grade, as the earliest rows may have, leaves no question to ask.
     trend = fit.eta - fit.intercept
-    blocks = {key: fit.columns(key) for key in shared.entries}
+    blocks = {key: fit.columns(key) for key in shared.effects}
     sums = []
     for rows, above in questions(sample.target.y, decomposition):
         asked = replace(sample.take(rows), target=Binary(above.astype(float)))
@@ -48,7 +49,11 @@ def decomposed(shared: ReadableFit, decomposition: Decomposition, target: str = 
         coef[0], coef[1:] = own.intercept, coef[1:] + own.coef[1] * fit.coef[1:]
         sums.append(coef)
     link: Any = shared.model().link
-    return shared.saved(target, replace(link, cuts=(), decomposition=decomposition), np.array(sums))
+    link, found = (
+        replace(link, cuts=(), decomposition=decomposition),
+        [coefficients(shared.sums[0], own) for own in sums],
+    )
+    return shared.saved(target, link, [own[0] for own in sums], found)
 
 
 def forms(shared: ReadableFit, target: str = "") -> dict[str, ReadableModel]:
@@ -71,19 +76,21 @@ def classifier_forecasts(
     return forecasts
 
 
-def fold_scores(
-    sample: Sample, fold: Fold, specs: Sequence[Spec], classifiers: Sequence[str], seed: int
-) -> pd.DataFrame:
-    """Each test row's ranked probability score, with a column for each form."""
-    train, test = fold.parts(sample)
-    forecasts = {
-        name: model.forecast(test.values, len(test))
-        for name, model in forms(ReadableFit.planned(train, specs)).items()
-    }
-    forecasts |= classifier_forecasts(train, test, classifiers, seed)
-    return pd.DataFrame(
-        {name: ranked_probability_scores(test.target.y, f.chances) for name, f in forecasts.items()}
-    )
+def inner_choice(shared: ReadableFit, classifiers: Sequence[str]) -> pd.DataFrame:
+    """As `choose`, from refits of these terms on inner folds. The `classifiers` are scored beside them."""
+    sample, scores = thin(shared.fit.sample, _CHOOSING_ROWS, 0), []
+    splits = inner_splits(sample, 3, 0)
+    for split in splits:
+        train, test = map(sample.take, split)
+        models = forms(ReadableFit((shared.sums[0].on(train),)))
+        forecasts = {name: model.forecast(test.values, len(test)) for name, model in models.items()}
+        forecasts |= classifier_forecasts(train, test, classifiers, 0)
+        scores.append(
+            pd.DataFrame(
+                {name: ranked_probability_scores(test.target.y, f.chances) for name, f in forecasts.items()}
+            )
+        )
+    return choose(sample.take(np.concatenate([split.test for split in splits])), pd.concat(scores))
 
 
 def choose(tested: Sample, scores: pd.DataFrame) -> pd.DataFrame:

@@ -96,3 +96,13 @@ def _outwards(line: np.ndarray, side: int) -> float:
     digits = 1 - int(np.floor(np.log10(line[-1] - line[0])))
     steps = np.floor(side * end * 10.0**digits + 1e-6) + 1
     return round(float(side * steps / 10.0**digits), digits) + 0.0
+
+
+def corners(coding: Ramps | Levels) -> np.ndarray:
+    """Every case of a coding, but for the lines between its knots: knots, levels, codes and missing."""
+    own = (
+        (*coding.knots, *coding.flags.special)
+        if isinstance(coding, Ramps)
+        else (*coding.flags.levels, POOLED)
+    )
+    return np.array([*own, np.nan])

@@ -26,12 +26,14 @@ class FittedTerm(Term):
     coefficients: tuple[tuple[float, ...], ...]
 
     def effect(self, values: Values) -> np.ndarray:
-        """(rows, sums)"""
+        """(rows, sums). A matrix product would round a row by its place in the batch, and break ties."""
         first, *second = (factor.centred(values) for factor in self.factors)
+        tables = np.reshape(
+            self.coefficients, (len(self.coefficients), *(len(f.means) for f in self.factors))
+        )
         if not second:
-            return first @ np.array(self.coefficients).T
-        tables = np.reshape(self.coefficients, (len(self.coefficients), first.shape[1], second[0].shape[1]))
-        return np.einsum("srj,rj->rs", first @ tables, second[0])
+            return np.einsum("ri,si->rs", first, tables)
+        return np.einsum("srj,rj->rs", np.einsum("ri,sij->srj", first, tables), second[0])
 
 
 @dataclass(frozen=True)

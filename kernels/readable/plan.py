@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from ..errors import unknown_name
-from ..model.codings import Rules
 
 VARIANTS = ("baseline", "exclusion", "nonlinear", "interaction", "all")
 HIERARCHIES = ("drop", "keep")
@@ -15,24 +14,20 @@ HIERARCHIES = ("drop", "keep")
 class Spec:
     """A term, before any rows have placed its knots.
 
-    A `line` is a category's levels too. A `product` multiplies the columns of its `parts`, while a
-    `surface` is flexible in both features whatever their main effects are.
+    A `line` is a category's levels too. A `product` multiplies the columns of its `parts`.
     """
 
-    form: Literal["line", "curve", "square", "bins", "product", "surface", "region"]
+    form: Literal["line", "curve", "square", "bins", "product"]
     features: tuple[str, ...]
     parts: tuple["Spec", ...] = ()
     starts: tuple[float, ...] = ()
     period: int | None = None
-    rules: Rules = ()
     kept: bool = False
-    source: str = ""
-    """Why it is in the model, where that is not simply as a feature."""
 
     @property
     def key(self) -> Hashable:
         """A model has one term for each key."""
-        return ("region", self.features[0]) if self.form == "region" else frozenset(self.features)
+        return frozenset(self.features)
 
 
 @dataclass(frozen=True)
@@ -86,7 +81,7 @@ def plan(
             period, starts = advice.bins[name]
             mains[name] = Spec("bins", (name,), starts=starts, period=period)
         elif curved and name in advice.nonlinear:
-            mains[name] = Spec("curve" if curve == "spline" else "square", (name,), source="holds")
+            mains[name] = Spec("curve" if curve == "spline" else "square", (name,))
         else:
             mains[name] = Spec("line", (name,), kept=name in keep)
     pairs, skipped = {}, []
@@ -94,5 +89,5 @@ def plan(
         if excluded & {a, b}:
             skipped.append((a, b))
         else:
-            pairs.setdefault(frozenset((a, b)), Spec("product", (a, b), (mains[a], mains[b]), source="holds"))
+            pairs.setdefault(frozenset((a, b)), Spec("product", (a, b), (mains[a], mains[b])))
     return Plan([*mains.values(), *pairs.values()], skipped)

@@ -1,60 +1,90 @@
 """The `models` stage's result.
 
-tables:  scores, terms, coefficients, effects, calibration, offers (what the inner folds decided), tuning,
-         and for an ordinal target ordinal and proportional_odds.
-plots:   pictures (a Picture for each term), recovery (a Recovery) and link (the recommended model's).
+tables:  scores, calibration, terms, ratios, reference, coefficients, lookup, effects, offers (the pairs that
+         were tried on held-out rows), sparse, tuning, and for grades ordinal and proportional_odds.
+plots:   pictures (each a Picture), recovery (a Recovery), link (the saved model's) and baseline (its forecast
+         for the reference row).
 """
 
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
+from ..export.table import lookup_table
 from ..findings import ModelScore, StageResult
+from ..sample import Sample
 from .comparison import Comparison
-from .description import Description, effects_table
+from .cross_validation import Built
+from .description import Description, describe, effects_table
 from .model import ReadableModel
-from .selection import Decision
+from .plan import Advice
+from .sparse import sparse_cases
 
-_OFFERED = {"surface": "pair", "product": "one product for the pair"}
+Counts = dict[str, float]
 
 
-def summarise(
-    models: Mapping[str, ReadableModel],
-    description: Description,
-    comparison: Comparison,
-    decisions: Sequence[Decision],
-) -> StageResult:
-    recommended, recovery = models["recommended"], comparison.recovery
+class Saved(NamedTuple):
+    """The model of all the rows, of which `rows` were used, and the tables on how it came about."""
+
+    model: ReadableModel
+    rows: int
+    description: Description
+    tables: dict[str, pd.DataFrame]
+
+    @classmethod
+    def of(cls, built: Built, sample: Sample, advice: Advice) -> "Saved":
+        model, fitted = built.models["recommended"], built.fitted
+        offers = [
+            (" × ".join(sample.names[j] for j in own.pair), *own[1:], own.accepted) for own in fitted.trials
+        ]
+        tables = {
+            "lookup": lookup_table(model),
+            "offers": pd.DataFrame(offers, columns=["term", "log_bayes_factor", "gain", "error", "accepted"]),
+            "sparse": sparse_cases(sample, model.features),
+        } | ({} if built.forms is None else {"ordinal": built.forms})
+        return cls(model, len(fitted.fit.sample), describe(model, fitted, advice), tables)
+
+
+def summarise(saved: Saved, comparison: Comparison, sizes: Sequence[Mapping[str, Counts]]) -> StageResult:
+    """`sizes` has each split's `counts` of each model. All but the saved one get their median."""
+    description, recovery = saved.description, comparison.recovery
     for score in comparison.scores:
-        if model := models.get(score.name):
-            score.details.update(_counts(model))
-    metrics = _counts(recommended) | {"boosted_gain": recovery.gain}
+        if score.name == "recommended":
+            score.details.update(counts(saved.model))
+        elif score.name in sizes[0]:
+            median = pd.DataFrame([own[score.name] for own in sizes]).quantile(0.5, interpolation="lower")
+            score.details.update({str(name): int(count) for name, count in median.items()})
+    metrics = counts(saved.model) | {"boosted_gain": recovery.gain}
     metrics["degrees_of_freedom"] = float(description.terms.degrees_of_freedom.sum())
+    tables = {
+        "scores": pd.DataFrame([_row(score) for score in comparison.scores]),
+        "calibration": comparison.calibration,
+        "terms": description.terms,
+        "ratios": description.ratios,
+        "reference": description.reference,
+        "coefficients": description.coefficients,
+        "effects": effects_table(description.pictures),
+    }
     return StageResult(
         "models",
-        tables={
-            "scores": pd.DataFrame([_row(score) for score in comparison.scores]),
-            "terms": description.terms,
-            "coefficients": description.coefficients,
-            "effects": effects_table(description.pictures),
-            "calibration": comparison.calibration,
-            "offers": _offers(decisions),
-        },
+        tables=tables | saved.tables,
         metrics=metrics | ({} if recovery.share is None else {"recovered": recovery.share}),
-        plots={"pictures": description.pictures, "recovery": recovery, "link": recommended.link},
+        plots={
+            "pictures": description.pictures,
+            "recovery": recovery,
+            "link": saved.model.link,
+            "baseline": description.baseline,
+        },
         models=comparison.scores,
     )
 
 
-def _counts(model: ReadableModel) -> dict[str, float]:
-    forms = [term.form for term in model.terms]
-    columns = sum(term.width for term in model.terms) * len(model.intercepts)
+def counts(model: ReadableModel) -> Counts:
     return {
-        "terms": len(forms),
-        "pairs": forms.count("pair"),
-        "regions": forms.count("region"),
-        "coefficients": columns,
+        "terms": len(model.terms),
+        "pairs": sum(term.form == "pair" for term in model.terms),
+        "coefficients": sum(term.width for term in model.terms) * len(model.intercepts),
     }
 
 
@@ -69,15 +99,3 @@ def _row(score: ModelScore) -> dict[str, object]:
         else:
             row[name] = value
     return row
-
-
-def _offers(decisions: Sequence[Decision]) -> pd.DataFrame:
-    rows = []
-    for (spec, _), gain, error, accepted in decisions:
-        first, *others = spec.features
-        title = f"{first}, by {' and '.join(others)}" if spec.form == "region" else " × ".join(spec.features)
-        rows.append((title, _OFFERED.get(spec.form, spec.form), spec.source, gain, error, accepted))
-    columns = ["term", "offered", "evidence", "gain", "error", "accepted"]
-    return pd.DataFrame(rows, columns=columns).astype(
-        {"gain": np.float64, "error": np.float64, "accepted": bool}
-    )

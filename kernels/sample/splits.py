@@ -1,7 +1,7 @@
 """Holdouts, folds and subsamples that keep groups whole and never train on the future."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -61,6 +61,15 @@ class Fold:
         """The rows to train on, and those to test on."""
         train, test = self.split(sample)
         return sample.take(train), sample.take(test)
+
+
+def inner_splits(sample: Sample, count: int, seed: int) -> list[Split]:
+    """The splits of `count` folds, or of as many as there are groups or times for."""
+    unit = sample.groups if sample.groups is not None else sample.time
+    most = len(sample) if unit is None else len(np.unique(unit)) - (sample.time is not None)
+    if most < 2 and unit is not None:
+        return inner_splits(replace(sample, groups=None, time=None), count, seed)
+    return Folds(min(count, most), seed).splits(sample)
 
 
 def resample(sample: Sample, seed: int) -> Sample:

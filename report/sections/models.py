@@ -17,34 +17,51 @@ _PICTURES_A_FIGURE = 9
 _ROWS = 30
 
 _METHOD = (
-    "The rows kept back score each model once, and choose nothing. In linear, every number is a straight "
-    "line; in additive, every number is a curve. The variants start from linear (the baseline) and apply "
-    "what holds: exclusion, nonlinear and interaction one kind of finding each, and all every kind, with a "
-    "pair as the product of its partners' columns. The readable model (recommended, in the files) is all, "
-    "with each pair as flexible as when it was tested, and with the terms that the inner folds accepted. "
-    "Lines keep their ordinary coefficients, while curves, pairs and long lists of levels are shrunk as far "
-    "as the data asks. The boosted model is the best, on inner folds, of LightGBM "
-    "at several sizes with early stopping and the study's first learner. Intervals are 95% and come from "
-    "resampling the rows kept back, as whole groups or stretches of time where there are any, with the same "
-    "resamples for every model. They hold the fitted models fixed."
+    "The saved model (recommended, in the files) is fitted to all the rows. A number's effect is a line plus "
+    "a curve, straight between rounded knots and flat beyond them. Every effect is shrunk as far as its "
+    "marginal likelihood asks, and a useless feature is dropped. Pairs that hold enter first, and others "
+    "only if they lower the held-out loss. For the scores, every model is built again without the rows being "
+    "scored, with the tests of pairs, curves and exclusions and all other choices. In linear, every number "
+    "is a straight line; additive has curves and no pairs. The variants start from linear (the baseline) and "
+    "apply what holds: exclusion, nonlinear and interaction one kind of finding each, and all every kind. "
+    "The boosted model is the best, on inner folds, of LightGBM at several sizes and the study's first "
+    "learner. Intervals are 95% and come from resampling the scored rows, as whole groups or time blocks "
+    "where there are any, with the same resamples for every model. They hold the fitted models fixed."
 )
+_SCORED = {
+    "cross-validation": "in cross-validation",
+    "holdout": "on a holdout",
+    "latest rows": "on the latest rows",
+}
 
 
 def section(result: StageResult, data: DataSummary) -> Section:
     link, headline = result.plots["link"], _headline(result)
-    blocks: list[Block] = [Text(headline), *_scores(result.models), _calibration(result, link, data)]
-    if "ordinal" in result.tables:
-        blocks += _grades(result.tables["ordinal"], result.tables["proportional_odds"])
-    blocks += [Heading("Its terms"), *_terms(result, data), *_offers(result.tables["offers"])]
+    blocks: list[Block] = [
+        Text(headline),
+        *_scores(result),
+        *_constraints(result.models),
+        _calibration(result, link, data),
+    ]
+    if "proportional_odds" in result.tables:
+        blocks += _grades(result.tables.get("ordinal"), result.tables["proportional_odds"])
+    blocks += [Heading("The model, written down"), *_written_down(result, data)]
+    blocks += [*_sparse(result.tables["sparse"]), *_offers(result.tables["offers"])]
     blocks.append(
         Text(
-            "The model is saved in the folder model. To score new rows: holdsup predict model DATA --out FILE"
+            "The whole model is in models/lookup.csv, and saved in the folder model. "
+            "To score new rows: holdsup predict model DATA --out FILE"
         )
     )
-    return Section("The readable model", blocks, _METHOD, headline, _first_screen(result.models))
+    return Section("The readable model", blocks, _METHOD, headline, _first_screen(result))
 
 
-def _first_screen(models: list[ModelScore]) -> Table:
+def _scored(result: StageResult) -> str:
+    return _SCORED[result.settings["scored_by"]]
+
+
+def _first_screen(result: StageResult) -> Table:
+    models = result.models
     rows = [
         (NAMES.get(model.name, model.name), wording.estimate(model.score, model.interval))
         for model in models
@@ -52,18 +69,17 @@ def _first_screen(models: list[ModelScore]) -> Table:
     ]
     metric = wording.METRICS[models[0].metric]
     heading = "RPS (lower is better)" if models[0].metric == "rps" else f"{metric} (95% interval)"
-    return Table(pd.DataFrame(rows, columns=["on rows kept back", heading]), "")
+    return Table(pd.DataFrame(rows, columns=[_scored(result), heading]), "")
 
 
 def _headline(result: StageResult) -> str:
     recovery: Recovery = result.plots["recovery"]
-    counts = {name: int(result.metrics[f"{name}s"]) for name in ("term", "pair", "region")}
-    among = [wording.count(counts[name], name) for name in ("pair", "region") if counts[name]]
-    terms = wording.count(counts["term"], "term") + (f", including {wording.listed(among)}" if among else "")
+    terms, pairs = (int(result.metrics[name]) for name in ("terms", "pairs"))
+    terms = wording.count(terms, "term") + (f", including {wording.count(pairs, 'pair')}" if pairs else "")
     if recovery.share is None or recovery.interval is None:
         verdict = "is no better than" if recovery.gain <= 0 else "is not clearly better than"
         return (
-            f"There is no gain to recover: on the rows kept back, a boosted model {verdict} the linear one. "
+            f"There is no gain to recover: {_scored(result)}, a boosted model {verdict} the linear one. "
             f"The readable model has {terms}."
         )
     low, high, share = (
@@ -74,11 +90,12 @@ def _headline(result: StageResult) -> str:
     return f"The readable model recovers {part} of a boosted model's gain over the linear one, with {terms}."
 
 
-def _scores(models: list[ModelScore]) -> list[Block]:
+def _scores(result: StageResult) -> list[Block]:
+    models = result.models
     compared = [model for model in models if model.name in _COMPARED]
     figure = model_figures.scores(compared, wording.METRICS[models[0].metric])
     caption = (
-        "Scores on the rows kept back, with 95% intervals. "
+        f"Scores {_scored(result)}, of {result.settings['scored_rows']:,} rows, with 95% intervals. "
         f"{'Lower' if models[0].metric == 'rps' else 'Higher'} is better. Compare models by the paired "
         "differences on the right, and never by whether the intervals on the left overlap."
     )
@@ -105,7 +122,9 @@ def _score_rows(models: list[ModelScore]) -> pd.DataFrame:
                 {"rmse": "RMSE", "mae": "MAE", "brier": "Brier"}.get(name, name): model.details[name]
                 for name in further[:2]
             },
-            "calibration slope": model.details["calibration_slope"],
+            "calibration slope": wording.estimate(
+                model.details["calibration_slope"], model.details["calibration_slope_interval"], 2
+            ),
             "terms": model.details.get("terms"),
         }
         for model in models
@@ -113,23 +132,40 @@ def _score_rows(models: list[ModelScore]) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
+def _constraints(models: list[ModelScore]) -> list[Block]:
+    own = next(model for model in models if model.name == "recommended")
+    if "minus_unconstrained" not in own.details:
+        return []
+    change = wording.estimate(
+        own.details["minus_unconstrained"], own.details["minus_unconstrained_interval"], 2
+    )
+    metric = wording.METRICS[own.metric]
+    return [
+        Text(
+            f"The monotone constraints change the {metric} by {change}, against the same model without them."
+        )
+    ]
+
+
 def _calibration(result: StageResult, link: Link, data: DataSummary) -> Plot:
     what, how = link.meaning(data.target)
-    caption = (
-        f"Calibration: the rows kept back, in groups by forecast. The grey line is perfect. {how}".strip()
-    )
+    caption = f"Calibration: the scored rows, in groups by forecast. The grey line is perfect. {how}".strip()
     return Plot("calibration", model_figures.calibration(result.tables["calibration"], what), caption)
 
 
-def _grades(forms: pd.DataFrame, odds: pd.DataFrame) -> list[Block]:
-    chosen = forms[forms.chosen].form.iloc[0]
-    choice = (
-        "No decomposition beat the cumulative link on the inner folds by a standard error, so the readable "
-        "model has one effect for all grades."
-        if chosen == forms.form.iloc[0]
-        else f"The inner folds chose the {chosen} decomposition over the cumulative link, so a term may "
-        "act differently from grade to grade."
-    )
+def _grades(forms: pd.DataFrame | None, odds: pd.DataFrame) -> list[Block]:
+    if forms is None:
+        choice = "Under monotone constraints the readable model has one effect for all grades."
+    elif forms.chosen.iloc[0]:
+        choice = (
+            "No decomposition beat the cumulative link on the inner folds by a standard error, so the "
+            "readable model has one effect for all grades."
+        )
+    else:
+        choice = (
+            f"The inner folds chose the {forms[forms.chosen].form.iloc[0]} decomposition over the cumulative "
+            "link, so a term may act differently from grade to grade."
+        )
     failing = odds[odds.fails].feature.tolist()
     if odds.empty:
         check = "Too few grades are common for proportional odds to be checked."
@@ -137,11 +173,10 @@ def _grades(forms: pd.DataFrame, odds: pd.DataFrame) -> list[Block]:
         check = f"Proportional odds fail for {wording.listed(failing)}: the effect differs between cuts."
     else:
         check = "No feature was shown to break proportional odds, which is no proof that they hold."
-    forms = forms.rename(columns={"inner_rps": "inner RPS"})
-    blocks: list[Block] = [
-        Text(f"{choice} {check}"),
-        Fold("The forms on the inner folds", [Table(forms, "Gain is over the cumulative link.")]),
-    ]
+    blocks: list[Block] = [Text(f"{choice} {check}")]
+    if forms is not None:
+        table = Table(forms.rename(columns={"inner_rps": "inner RPS"}), "Gain is over the cumulative link.")
+        blocks.append(Fold("The forms on the inner folds", [table]))
     if failing:
         caption = (
             "The change in log-odds for one standard deviation, at cuts near the quartiles, lowest first."
@@ -150,35 +185,54 @@ def _grades(forms: pd.DataFrame, odds: pd.DataFrame) -> list[Block]:
     return blocks
 
 
-def _terms(result: StageResult, data: DataSummary) -> list[Block]:
-    terms, coefficients = result.tables["terms"], result.tables["coefficients"]
-    if not result.plots["pictures"]:
-        return [Text("Every feature was excluded, so the readable model gives all rows the same forecast.")]
-    decomposed = "question" in coefficients
+def _written_down(result: StageResult, data: DataSummary) -> list[Block]:
+    terms, link = result.tables["terms"], result.plots["link"]
+    what, baseline = link.meaning(data.target)[0], wording.number(result.plots["baseline"])
+    if terms.empty:
+        return [Text(f"No feature is of use, so the readable model gives all rows a {what} of {baseline}.")]
+    decomposed = bool(link.questions)
     scale = "log-odds" if decomposed else wording.scale(data)
+    reference = ", ".join(f"{row.feature} = {row.value}" for row in result.tables["reference"].itertuples())
     caption = (
         f"The terms, the largest first. Size is the standard deviation of what a term adds, in {scale}. "
-        "Df is what is left of its columns after shrinkage. A curve or pair whose evidence is anything but "
-        "holds was accepted by the inner folds."
+        "Df is what is left of its columns after shrinkage. A pair with a held-out gain only is no finding."
     )
+    terms = terms.rename(columns={"degrees_of_freedom": "df"}).drop(columns=["columns", "read_with"])
     return [
-        Table(terms.rename(columns={"degrees_of_freedom": "df"}), caption, _ROWS),
-        *_pictures([p for p in result.plots["pictures"] if p.form != "line"], scale, decomposed=decomposed),
-        _coefficients(terms, coefficients, "odds ratio" if decomposed else wording.target_of(data).ratio),
+        Text(
+            f"The reference row has each number at its median and each category at its commonest level: "
+            f"{reference}. Its predicted {what} is {baseline}."
+        ),
+        _ratios(result.tables["ratios"], "odds ratio" if decomposed else wording.target_of(data).ratio),
+        *_pictures(result.plots["pictures"], scale, decomposed=decomposed),
+        Table(terms, caption, _ROWS),
     ]
+
+
+def _ratios(ratios: pd.DataFrame, ratio: str | None) -> Table:
+    shown = ratios.drop(columns=["difference", "low", "high", "p_value"])
+    ends = ratios[["difference", "low", "high"]].map(wording.ratio if ratio else float).to_numpy()
+    shown[f"{ratio or 'difference'} (95% interval)"] = [
+        wording.estimate(own[0], own[1:] if np.isfinite(own[1]) else None) for own in ends
+    ]
+    caption = (
+        "What each feature does in the whole model: between its quartiles, from its median to each tail "
+        "where its curve turns, or against its commonest level. A feature in a pair has no one effect, so each "
+        "row says where the partner is. All else is as in the reference row. The estimates are shrunk. "
+        "Their intervals and p-values do not allow for the terms having been chosen, and are no verdicts."
+    )
+    return Table(shown.assign(p_value=ratios.p_value), caption, _ROWS)
 
 
 def _pictures(pictures: list[Picture], scale: str, *, decomposed: bool) -> list[Block]:
     caption = (
-        "What each term other than a straight line adds, each on its own scale. A pair shows only what it "
-        "adds to its main effects. "
+        "What each feature adds, each on its own scale. A pair is drawn with both its main effects, and with "
+        "any other partners at their average. "
     )
     if decomposed:
-        caption += (
-            "A main effect has a line for each question of the decomposition, and a pair shows their mean."
-        )
+        caption += "A lone feature has a line for each question, and a pair has their mean."
     else:
-        caption += "Bands are two standard errors, and do not allow for the terms having been chosen."
+        caption += "Bands are two standard errors."
     drawn = pictures[:_MOST_PICTURES]
     plots: list[Block] = [
         Plot(
@@ -194,29 +248,12 @@ def _pictures(pictures: list[Picture], scale: str, *, decomposed: bool) -> list[
     return [plots[0], Fold(f"Figures of {more}", plots[1:])] if plots[1:] else plots
 
 
-def _coefficients(terms: pd.DataFrame, coefficients: pd.DataFrame, ratio: str | None) -> Table:
-    # A curve's coefficients mean little one by one, and it has its figure.
-    plain = terms[
-        ~terms.form.isin(["curve", "steps"])
-        & (terms["columns"] <= 10)
-        & ((terms.form != "pair") | (terms["columns"] == 1))
-    ]
-    own = plain.merge(coefficients, on="term")
-    shown = own[[name for name in coefficients if name not in ("term", "centre")]].copy()
-    shown["column"] = own.column.where(
-        ~own.form.isin(["pair", "region"]), own.column.str.replace("__x__", " × ")
-    )
-    if ratio:
-        shown[ratio] = own.coefficient.map(wording.ratio)
-    if "question" not in coefficients:
-        # One unit can be too little or too much to read. A line's size is its effect for one SD.
-        step = (np.sign(own.coefficient) * own["size"]).where((own.form == "line") & (own["columns"] == 1))
-        shown[f"{ratio or 'change'} for one SD"] = step.map(wording.ratio) if ratio else step
+def _sparse(cases: pd.DataFrame) -> list[Block]:
     caption = (
-        "Coefficients that can be read alone: for one unit of a number, or for a level or bin against the "
-        f"first. All {len(coefficients):,} are in models/coefficients.csv."
+        "Levels, codes and gaps with under five rows, and those in which every row has the same outcome."
     )
-    return Table(shown, caption, _ROWS)
+    title = f"Where the rows say too little: {wording.listed(list(dict.fromkeys(cases.feature)))}"
+    return [Fold(title, [Table(cases, caption)])] if len(cases) else []
 
 
 def _offers(offers: pd.DataFrame) -> list[Block]:
@@ -225,8 +262,7 @@ def _offers(offers: pd.DataFrame) -> list[Block]:
     table = offers.sort_values("accepted", ascending=False, kind="stable")
     table = table.assign(gain=table.gain.map(wording.percent), error=table.error.map(wording.percent))
     caption = (
-        "Terms that the inner folds decided on, with the share of held-out loss that each removes. A "
-        "curve, pair or region must gain a standard error. Bins and single products, which simplify, must "
-        "not lose one. A place in the model is no verdict."
+        "Pairs without a verdict of holds that the fit asked for, with the share of held-out loss that each "
+        "removes. One enters if it gains. A place in the model is no verdict."
     )
-    return [Fold("The terms that were offered to the model", [Table(table, caption)])]
+    return [Fold("The pairs that were tried on held-out rows", [Table(table, caption)])]

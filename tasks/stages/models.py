@@ -1,42 +1,31 @@
-"""The units of work of the `models` stage. Only `score_models` and `forecast_...` see the rows kept back."""
+"""The units of work of the `models` stage. Those of one split learn from its training rows alone."""
 
 import numpy as np
 import pandas as pd
 
 from ...kernels.learners import Learner
 from ...kernels.proportionality import proportionality
-from ...kernels.readable import boosting, grades, selection
-from ...kernels.readable.advice import Offer
+from ...kernels.readable import boosting, cross_validation, grades
+from ...kernels.readable.advice import advice_on
 from ...kernels.readable.comparison import Comparison, compare
-from ...kernels.readable.description import Description, describe
-from ...kernels.readable.fitting import ReadableFit
-from ...kernels.readable.model import ReadableModel
-from ...kernels.readable.plan import Spec
-from ...kernels.sample import Sample
-from ...kernels.sample.splits import Fold
-from ...kernels.targets.link import Forecast
+from ...kernels.readable.fitting import Limits
+from ...kernels.readable.plan import Advice
+from ...kernels.readable.result import Counts, Saved, counts
+from ...kernels.sample.splits import Split, thin
+from ...kernels.targets.link import Forecast, Link
 from ..cache.caching import cached
 from ..cache.store import Handle, load
 
 
 @cached
-def rank_curves(data: Handle, specs: list[Spec], offers: list[Offer]) -> list[Offer]:
-    """Order the curves on offer by their promise."""
-    return selection.ranked_curves(load(data), specs, offers)
-
-
-@cached
-def offer_fold(data: Handle, specs: list[Spec], offers: list[Offer], fold: Fold) -> np.ndarray:
-    """The loss that each term on offer removes from one fold's test rows."""
-    return selection.fold_losses(load(data), fold, specs, offers)
-
-
-@cached
-def grade_fold(
-    data: Handle, specs: list[Spec], classifiers: list[str], fold: Fold, seed: int
-) -> pd.DataFrame:
-    """Score the cumulative link and the decompositions on one fold."""
-    return grades.fold_scores(load(data), fold, specs, classifiers, seed)
+def fit_saved(
+    data: Handle, limits: Limits, advice: Advice, horizon: float | None, target: str, classifiers: list[str]
+) -> Saved:
+    """Choose, fit and describe the readable model of all the rows."""
+    sample = load(data)
+    return Saved.of(
+        cross_validation.recommended(sample, limits, advice, horizon, target, classifiers), sample, advice
+    )
 
 
 @cached
@@ -46,75 +35,55 @@ def proportional_odds(data: Handle, alpha: float) -> pd.DataFrame:
 
 
 @cached
-def tuning_fold(
-    data: Handle, learners: list[Learner], fixed: Learner, fold: Fold, seed: int
-) -> list[boosting.Trial]:
-    """Try each booster on one fold, and then the study's own learner as it is."""
-    sample = load(data)
-    split = fold.split(sample)
-    searched = [boosting.stopped_trial(sample, split, learner, seed) for learner in learners]
-    return [*searched, boosting.plain_trial(sample, split, fixed, seed)]
+def verdicts_fold(
+    data: Handle, split: Split, alpha: float, margin: float | None, keep: list[str], seed: int
+) -> Advice:
+    """Test the pairs, and with a margin the curves and the exclusions, without the rows to be scored."""
+    return advice_on(load(data).take(split.train), alpha, margin, keep, seed)
 
 
 @cached
-def fit_variant(data: Handle, specs: list[Spec], target: str, horizon: float | None) -> ReadableModel:
-    """Fit one set of terms."""
-    return ReadableFit.planned(load(data), specs).model(target, horizon)
-
-
-@cached
-def fit_recommended(
-    data: Handle, specs: list[Spec], target: str, horizon: float | None, form: str | None
-) -> tuple[dict[str, ReadableModel], Description]:
-    """Fit and describe the readable model. For grades, fit every form and describe the chosen one."""
-    fitted = ReadableFit.planned(load(data), specs)
-    forms = grades.forms(fitted, target) if form else {}
-    model = forms[form] if form else fitted.model(target, horizon)
-    return {"recommended": model} | forms, describe(model.without_competing(), fitted, specs)
-
-
-@cached
-def forecast_learner(
+def readable_fold(
     data: Handle,
-    holdout: Handle,
-    learner: Learner,
-    tested: Handle,
-    rows: np.ndarray,
-    held_out: np.ndarray,
+    split: Split,
+    limits: Limits,
+    advice: Advice,
+    horizon: float | None,
+    classifiers: list[str],
+    seed: int,
+) -> tuple[dict[str, Forecast], dict[str, Counts]]:
+    """Build every readable model, and forecast the rows that it has not seen."""
+    train, test = map(load(data).take, split)
+    models = cross_validation.all_models(train, limits, advice, horizon)
+    forecasts = cross_validation.forecasts(models, test)
+    if train.target.grades:
+        forecasts |= grades.classifier_forecasts(
+            thin(train, limits.choosing_rows, seed), test, classifiers, seed
+        )
+    return forecasts, {name: counts(model) for name, model in models.items()}
+
+
+@cached
+def boosted_fold(
+    data: Handle,
+    split: Split,
+    searched: list[Learner],
+    own: Learner,
+    supplied: bool,
+    rows: int,
     horizon: float | None,
     seed: int,
-) -> Forecast:
-    """Fit a black box. Cut points and a baseline hazard come from its eta in the inner folds."""
-    train, inner, test = load(data), load(tested).take(rows), load(holdout)
-    others = [_in_halves(learner, inner.with_target(other), seed) for other in inner.target.competing]
-    link = inner.target.joint_link(np.column_stack([held_out, *others]), inner.weights, horizon)
-    fitted = (learner.fit(train.with_target(own), seed) for own in (train.target, *train.target.competing))
-    return link.forecast(np.column_stack([model.predict(test.X) for model in fitted]))
-
-
-def _in_halves(learner: Learner, sample: Sample, seed: int) -> np.ndarray:
-    """(rows,) eta, each half of the clusters by a fit to the other."""
-    half, eta = np.zeros(len(sample), dtype=bool), np.zeros(len(sample))
-    half[sample.dependence.units[0].subsample(len(sample) / 2, np.random.default_rng(seed))] = True
-    for own in (half, ~half):
-        eta[own] = learner.fit(sample.take(np.flatnonzero(~own)), seed).predict(sample.X[own])
-    return eta
-
-
-@cached
-def forecast_classifiers(
-    data: Handle, holdout: Handle, classifiers: list[str], seed: int
-) -> dict[str, Forecast]:
-    """Fit the decompositions with named base classifiers."""
-    return grades.classifier_forecasts(load(data), load(holdout), classifiers, seed)
+) -> tuple[dict[str, Forecast], pd.DataFrame]:
+    """Tune the black box on at most `rows` rows, and forecast the rows that it has not seen."""
+    train, test = map(load(data).take, split)
+    tuning = boosting.Tuning.of(thin(train, rows, seed), searched, own, seed)
+    chosen = {"boosted": tuning.best} | ({"supplied": len(searched)} if supplied else {})
+    return {name: tuning.forecast(at, train, test, horizon) for name, at in chosen.items()}, tuning.table()
 
 
 @cached
 def score_models(
-    holdout: Handle, models: dict[str, ReadableModel], others: dict[str, Forecast], draws: int, seed: int
+    data: Handle, rows: np.ndarray, link: Link, forecasts: dict[str, Forecast], draws: int, seed: int
 ) -> Comparison:
-    """Score every model on the rows kept back, with paired intervals and calibration."""
-    test = load(holdout)
-    distinct = {model: model.forecast(test.values, len(test)) for model in set(models.values())}
-    forecasts = {name: distinct[model] for name, model in models.items()} | others
-    return compare(test, models["recommended"].link, forecasts, draws, seed)
+    """Score the held-out forecasts of these rows, with paired intervals and calibration."""
+    return compare(load(data).take(rows), link, forecasts, draws, seed)

@@ -12,11 +12,11 @@ from holdsup.flows.prepare import prepare
 from holdsup.flows.study import Study
 from holdsup.kernels import InputError
 from holdsup.kernels.model.codings import Leaves
-from holdsup.kernels.readable.advice import rules_from
 from holdsup.kernels.regions.confirm import SplitTest
 from holdsup.kernels.regions.find import Partition, find_regions
 from holdsup.kernels.regions.refits import Found
 from holdsup.kernels.regions.result import FeatureRegions
+from holdsup.kernels.regions.rules import Condition
 from holdsup.kernels.sample import Sample
 from holdsup.kernels.sample.features import encode
 from holdsup.report import render
@@ -61,7 +61,11 @@ def test_the_readable_model_reads_the_same_regions_as_the_saved_partition(audit)
     new = rows(200, 1).mask(np.random.default_rng(0).random((200, 5)) < 0.2)
     values = dict(zip((f.name for f in features), encode(new, features).T, strict=True))
     for at, finding in enumerate(result.holding(), 1):
-        inside = Leaves(rules_from(finding.details["rules"], {f.name: f for f in features})).columns(values)
+        named = {feature.name: feature for feature in features}
+        rules = [
+            [Condition.from_dict(c, named[c["feature"]]) for c in leaf] for leaf in finding.details["rules"]
+        ]
+        inside = Leaves(rules).columns(values)
         assert (inside.sum(axis=1) == 1).all()
         saved = Partition.from_json(result.files[f"regions/partition_{at}.json"])
         assert inside.argmax(axis=1).tolist() == saved.apply(new).tolist()

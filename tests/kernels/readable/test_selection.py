@@ -5,10 +5,9 @@ from readable import KINDS, outcome
 
 from holdsup.kernels.findings import Finding
 from holdsup.kernels.learners import Learner
-from holdsup.kernels.readable import advice, boosting, grades, selection
-from holdsup.kernels.readable.advice import Offer
+from holdsup.kernels.readable import advice, boosting, grades
 from holdsup.kernels.readable.fitting import ReadableFit
-from holdsup.kernels.readable.plan import Spec
+from holdsup.kernels.readable.plan import Advice, Spec
 from holdsup.kernels.sample import Sample
 from holdsup.kernels.sample.splits import Folds
 from holdsup.kernels.targets import Ordinal
@@ -22,42 +21,7 @@ def lines(names="abc"):
     return [Spec("line", (name,)) for name in names]
 
 
-def across_folds(sample, work):
-    return sample.take(Folds(3, 0).tested(sample)), [work(fold) for fold in Folds(3, 0)]
-
-
-def accepted(sample, specs, offers):
-    tested, losses = across_folds(sample, lambda fold: selection.fold_losses(sample, fold, specs, offers))
-    return [decision.accepted for decision in selection.decide(tested, np.concatenate(losses), offers)]
-
-
-@pytest.mark.parametrize("kind", KINDS)
-def test_the_folds_accept_a_real_curve_and_decline_a_needless_one(kind):
-    X = normal(900)
-    sample = Sample.of(X, outcome(kind, (X.a + np.abs(X.b)).to_numpy()))
-    assert accepted(sample, lines(), [Offer(Spec("curve", (name,))) for name in "ba"]) == [True, False]
-
-
-def test_of_two_look_alike_pairs_only_one_is_accepted():
-    X = normal(1500).assign(c=lambda X: X.b + 0.01 * X.c)
-    sample = Sample.of(X, outcome("continuous", np.tanh(X.a * X.b).to_numpy()))
-    assert accepted(sample, lines(), [Offer(Spec("surface", ("a", name))) for name in "bc"]) == [True, False]
-
-
-def test_bins_replace_a_curve_only_where_they_do_no_harm():
-    hour = np.resize(np.arange(24), 1500)
-    curve, bins = [Spec("curve", ("hour",))], Offer(Spec("bins", ("hour",), starts=(6, 18), period=24), True)
-    for eta, expected in (
-        (2.0 * ((hour >= 6) & (hour < 18)), True),
-        (3 * np.cos(hour / 24 * 2 * np.pi), False),
-    ):
-        assert accepted(
-            Sample.of(pd.DataFrame({"hour": hour}), outcome("continuous", eta)), curve, [bins]
-        ) == [expected]
-
-
-def test_only_what_holds_is_advice_and_only_what_is_in_doubt_is_offered():
-    sample = Sample.of(normal(50, "abcd"), np.arange(50.0))
+def test_only_what_holds_is_advice():
     findings = [
         Finding("nonlinearity", ("a",), "holds", ""),
         Finding("nonlinearity", ("b",), "unsupported", ""),
@@ -66,18 +30,16 @@ def test_only_what_holds_is_advice_and_only_what_is_in_doubt_is_offered():
         Finding("interaction", ("a", "b"), "holds", ""),
         Finding("interaction", ("a", "c"), "holds", ""),
         Finding("interaction", ("b", "c"), "inconclusive", "", details={"status": "ambiguous"}),
-        Finding("interaction", ("b", "d"), "inconclusive", "", details={"status": "explained"}),
-        Finding("interaction", ("c", "d"), "unsupported", "", details={"status": "absent"}),
     ]
-    held = advice.advice_from(findings, 1)
-    assert (held.exclusion, held.nonlinear, held.pairs) == ((), ("a",), (("a", "b"),))
-    specs = [Spec("curve", ("a",)), *lines("bcd")]
-    assert [o.spec.features for o in advice.curve_offers(findings, specs, sample, "spline")] == [
-        ("c",),
-        ("d",),
-    ]
-    assert [o.spec.features for o in advice.further_offers(findings, specs, sample, 5)] == [("b", "c")]
-    assert not advice.further_offers(findings, specs, sample, 0)
+    assert advice.advice_from(findings) == Advice((), ("a",), (("a", "b"), ("a", "c")))
+
+
+def test_the_verdicts_can_be_reached_afresh():
+    X = normal(1000, "abcde")
+    sample = Sample.of(X, outcome("continuous", (2 * X.a * X.b + X.c**2).to_numpy()))
+    found = advice.advice_on(sample, 0.05, 0.05, ("e",), 0)
+    assert (found.exclusion, found.nonlinear, found.pairs[0]) == (("d",), ("c",), ("a", "b"))
+    assert advice.advice_on(sample, 0.05, None, (), 0) == Advice(pairs=found.pairs)
 
 
 @pytest.mark.parametrize(("proportional", "cumulative"), [(True, True), (False, False)])
@@ -90,10 +52,7 @@ def test_a_decomposition_is_chosen_when_a_feature_acts_differently_between_grade
         else (X.a + noise[0] > -1) * (1 + (X.b + noise[1] > 0))
     )
     sample = Sample.of(X, Ordinal(np.asarray(y), ("low", "middle", "high")))
-    tested, scores = across_folds(
-        sample, lambda fold: grades.fold_scores(sample, fold, lines(), ["logistic"], 0)
-    )
-    table = grades.choose(tested, pd.concat(scores)).set_index("form")
+    table = grades.inner_choice(ReadableFit.planned(sample, lines()), ["logistic"]).set_index("form")
     assert table.chosen.sum() == 1
     assert table.chosen[grades.CUMULATIVE] == cumulative
     assert table.inner_rps["continuation-ratio"] < table.inner_rps["continuation-ratio (logistic)"] + 0.002

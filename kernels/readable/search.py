@@ -1,0 +1,168 @@
+"""Which terms forecasts need: pairs that no verdict names come in, and useless features go."""
+
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import solve_triangular
+
+from ..model.fit import Fit
+from ..model.term import Pair
+from ..sample.splits import Split, inner_splits
+from .effects import Side, Surface
+from .shrinkage import ShrunkFit, design_effect
+
+_VARIANCES = np.geomspace(1e-5, 3, 23)
+_SCREENED_AXES = 4
+_SHORTLIST = 16
+_ROUNDS = 5
+_LEAST_ODDS = 10
+_FEWEST_OUTCOMES = 50
+
+
+class Trial(NamedTuple):
+    """A pair that was tried on held-out rows. `gain` is the share of the loss that it removed there."""
+
+    pair: Pair
+    log_bayes_factor: float
+    gain: float
+    error: float
+
+    @property
+    def accepted(self) -> bool:
+        return self.gain > 0
+
+
+class _Candidate:
+    """A pair beside a fit, in that fit's quadratic approximation, with its likeliest prior variance."""
+
+    def __init__(self, fit: Fit, surface: Surface) -> None:
+        self.fit, self.surface = fit, surface
+        self.columns = surface.columns() * np.sqrt(surface.sizes) * fit.sample.target.unit(fit.sample.weights)
+        weighed, inflation = fit.anchor.weigh(self.columns), design_effect(fit, self.columns)
+        self.shared = solve_triangular(fit.factor, fit.design.T @ weighed, lower=True, check_finite=False)
+        noise = fit.dispersion * inflation
+        sizes, axes = np.linalg.eigh((self.columns.T @ weighed - self.shared.T @ self.shared) / noise)
+        scores = axes.T @ (self.columns.T @ fit.working.residual) / noise
+        factors = _log_bayes_factor(scores, sizes.clip(0), _VARIANCES[:, None]).sum(axis=1)
+        self.evidence, self.variance = float(factors.max()), float(_VARIANCES[factors.argmax()] / inflation)
+
+    def held_out(self, splits: Sequence[Split]) -> tuple[float, float]:
+        """The share of the loss that it removes from rows unseen by its coefficients, and its error."""
+        fit, sample = self.fit, self.fit.sample
+        left = self.columns - fit.combine(solve_triangular(fit.factor, self.shared, lower=True, trans="T"))
+        weighed, terms = fit.anchor.weigh(left), fit.working.centre(left)
+        penalty, move = np.eye(left.shape[1]) * fit.dispersion / self.variance, np.zeros(len(sample))
+        for train, test in splits:
+            coef = np.linalg.solve(left[train].T @ weighed[train] + penalty, terms[train].sum(axis=0))
+            move[test] = left[test] @ coef
+        before = sample.target.loss(fit.eta, sample.weights)
+        gain, error = sample.mean_and_error(before - sample.target.loss(fit.eta + move, sample.weights))
+        total = abs(float(np.average(before, weights=sample.weights))) + 1e-300
+        return gain / total, error / total
+
+    def added_to(self, model: ShrunkFit, pair: Pair) -> ShrunkFit:
+        effect = self.surface.effect()
+        return model.with_effects({pair: effect}, {pair: dict.fromkeys(effect.components, self.variance / 2)})
+
+
+def _log_bayes_factor(scores: np.ndarray, information: np.ndarray, variance: np.ndarray) -> np.ndarray:
+    """Of a normal prior with this variance against zero, for each of some uncorrelated coefficients."""
+    return (scores**2 * variance / (1 + variance * information) - np.log1p(variance * information)) / 2
+
+
+def _ranked(fit: Fit, sides: Mapping[int, Side]) -> list[Pair]:
+    """Every pair, the most promising first, by its leading axes and without regard to the fit's terms."""
+    keys, at = list(sides), fit.working
+    columns, sizes = (
+        np.zeros((len(fit.sample), len(keys), _SCREENED_AXES)),
+        np.zeros((len(keys), _SCREENED_AXES)),
+    )
+    for place, side in enumerate(sides.values()):
+        width = min(len(side.sizes), _SCREENED_AXES)
+        columns[:, place, :width], sizes[place, :width] = side.columns[:, :width], side.sizes[:width]
+    columns, unit = columns.reshape(len(columns), -1), fit.sample.target.unit(fit.sample.weights)
+    scores = columns.T @ (at.residual[:, None] * columns) * unit / fit.dispersion
+    information = (columns**2).T @ (at.curvature[:, None] * columns**2) * unit**2 / fit.dispersion
+    best = np.full((len(keys), len(keys)), -np.inf)
+    for variance in _VARIANCES[::2]:
+        factors = _log_bayes_factor(scores, information, variance * np.outer(sizes, sizes))
+        best = np.maximum(best, factors.reshape(len(keys), _SCREENED_AXES, len(keys), -1).sum(axis=(1, 3)))
+    return [
+        (keys[a], keys[b]) for a, b in sorted(combinations(range(len(keys)), 2), key=lambda own: -best[own])
+    ]
+
+
+def with_pairs(model: ShrunkFit, sides: Mapping[int, Side], pairs: Sequence[Pair]) -> ShrunkFit:
+    """With these pairs, whatever the evidence."""
+    for a, b in pairs:
+        model = _Candidate(model.fit, Surface.of(sides[a], sides[b])).added_to(model, (a, b))
+    return model.tuned(2 * bool(pairs))
+
+
+def with_found_pairs(model: ShrunkFit, sides: Mapping[int, Side], most: int) -> tuple[ShrunkFit, list[Trial]]:
+    """Adds pairs until there are `most`. Each must lower the held-out loss.
+
+    The best of many pairs often does so by chance. So its Bayes factor must first pass the odds against it:
+    the number of pairs, over one more than the number in the model, and at least 10.
+    """
+    sample, trials = model.fit.sample, {}
+    if len(sides) < 2 or sample.target.effective_size() < _FEWEST_OUTCOMES:
+        return model, []
+    splits, possible = inner_splits(sample, 5, 0), len(sides) * (len(sides) - 1) / 2
+    count = sum(isinstance(key, tuple) for key in model.effects)
+    for _ in range(_ROUNDS):
+        if count >= most:
+            break
+        before, gate = model, np.log(max(possible / (count + 1), _LEAST_ODDS))
+        listed = [pair for pair in _ranked(model.fit, sides) if pair not in model.effects][:_SHORTLIST]
+        queue = {(a, b): _Candidate(model.fit, Surface.of(sides[a], sides[b])) for a, b in listed}
+        bar = gate
+        for pair in sorted(queue, key=lambda pair: -queue[pair].evidence):
+            if queue[pair].evidence < bar or count >= most:
+                break
+            own = queue[pair] if model is before else _Candidate(model.fit, queue[pair].surface)
+            if own.evidence >= gate:
+                trials[pair] = Trial(pair, own.evidence, *own.held_out(splits))
+                if trials[pair].accepted:
+                    # Far weaker pairs wait for the next round, in which the priors have been tuned again.
+                    model, count, bar = own.added_to(model, pair), count + 1, max(bar, own.evidence / 4)
+        if model is before:
+            break
+        model = model.tuned(1)
+    return model, list(trials.values())
+
+
+def without_weakest(
+    model: ShrunkFit, kept: Collection[int], needed: Collection[int], most: int | None
+) -> ShrunkFit:
+    """Drops features, with their pairs, while one has a chi-square under its freedom or there are too many.
+
+    They go one at a time, so that of two copies one stays. Those `kept` never go, and those `needed` or in a
+    pair only when there are too many.
+    """
+    coef, covariance, freedom = model.fit.coef, model.covariance, model.freedom
+    left: list[Hashable] = list(model.effects)
+    masks = {key: model.fit.block(key) for key in left}
+
+    def terms_of(j: Hashable) -> list[Hashable]:
+        return [key for key in left if key == j or (isinstance(key, tuple) and j in key)]
+
+    def worth(j: Hashable) -> float:
+        own = np.any([masks[key] for key in terms_of(j)], axis=0)
+        chi_square = coef[own] @ np.linalg.solve(covariance[np.ix_(own, own)], coef[own])
+        return chi_square / model.inflation[j] - freedom[own].sum()
+
+    while True:
+        features = [key for key in left if not isinstance(key, tuple)]
+        too_many = most is not None and len(features) > most
+        spare = [j for j in features if too_many or (j not in needed and len(terms_of(j)) == 1)]
+        worths = {j: worth(j) for j in spare if j not in kept}
+        if not worths or (min(worths.values()) > 0 and not too_many):
+            return model.without([key for key in model.effects if key not in left])
+        dropped = terms_of(min(worths, key=worths.__getitem__))
+        own = np.any([masks[key] for key in dropped], axis=0)
+        pull = np.linalg.solve(covariance[np.ix_(own, own)], covariance[own]).T
+        coef, covariance = coef - pull @ coef[own], covariance - pull @ covariance[own]
+        left = [key for key in left if key not in dropped]

@@ -1,0 +1,155 @@
+"""A fit of effects, each shrunk as far as the data asks."""
+
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy.linalg import cholesky
+from scipy.linalg.lapack import dtrtri
+
+from ..model.fit import Fit
+from ..sample import Sample
+from .effects import Effect
+
+Variances = Mapping[Hashable, Mapping[str, float]]
+"""For each effect, the variance of each of its components."""
+
+_FIRST_VARIANCES = {"line": 0.05, "smooth": 0.03, "levels": 0.1, "gaps": 0.3, "plain": 0.03}
+_FIRST_OTHERS = 0.003
+# How many degrees of freedom the like components of the other effects count for in each variance.
+_POOLING = 0.5
+# A column that separates the outcome would otherwise loosen its own prior without end.
+_MOST_VARIANCE = 1.0
+_STEPS_A_ROUND = 4
+_LEAST_FREEDOM = 0.005
+
+
+@dataclass(frozen=True)
+class ShrunkFit:
+    """`fit` has a block for each of the `effects`, in their order.
+
+    `inflation` is each effect's design effect. Its prior is tuned as if the noise were so many times larger.
+    """
+
+    effects: Mapping[Hashable, Effect]
+    variances: Variances
+    inflation: Mapping[Hashable, float]
+    fit: Fit
+
+    @classmethod
+    def empty(cls, sample: Sample) -> Self:
+        return cls({}, {}, {}, Fit.of(sample, {}))
+
+    def with_effects(self, effects: Mapping[Hashable, Effect], variances: Variances | None = None) -> Self:
+        """Refitted with more effects, whose priors are not yet tuned."""
+        if variances is None:
+            variances = {
+                key: {name: _FIRST_VARIANCES.get(name, _FIRST_OTHERS) for name in own.components}
+                for key, own in effects.items()
+            }
+        values = self.fit.sample.values
+        blocks = {key: own.columns(values) for key, own in effects.items()}
+        priors = {key: own.prior(variances[key]) for key, own in effects.items()}
+        fit = self.fit.extend(blocks, np.concatenate([np.empty(0), *priors.values()]))
+        inflation = {key: design_effect(fit, blocks[key] * priors[key]) for key in effects}
+        return type(self)(
+            {**self.effects, **effects}, {**self.variances, **variances}, {**self.inflation, **inflation}, fit
+        )
+
+    def without(self, keys: Collection[Hashable]) -> Self:
+        effects = {key: own for key, own in self.effects.items() if key not in keys}
+        return replace(self, effects=effects, fit=self.fit.without(*keys)) if keys else self
+
+    def on(self, sample: Sample) -> Self:
+        """Refitted to other rows, with the same priors."""
+        return self.empty(sample).with_effects(self.effects, self.variances)
+
+    def compact(self, rows: int, whole: Collection[str]) -> Self:
+        """Less the axes that even so many rows would shrink to nothing. Features in `whole` keep theirs."""
+        used = self.freedom * rows / len(self.fit.sample) > _LEAST_FREEDOM
+        effects = {
+            key: own if {*whole} & {*own.term.features} else own.along(used[self.fit.block(key)])
+            for key, own in self.effects.items()
+        }
+        return replace(self, effects=effects).on(self.fit.sample)
+
+    @cached_property
+    def _inverse_factor(self) -> np.ndarray:
+        return dtrtri(self.fit.factor, lower=1)[0]
+
+    @property
+    def freedom(self) -> np.ndarray:
+        """(k,) as `Fit.freedom`, but from the kept information matrix, which costs no pass over the rows."""
+        return 1 - self.fit.penalty * (self._inverse_factor**2).sum(axis=0)
+
+    @property
+    def covariance(self) -> np.ndarray:
+        """(k, k) likewise."""
+        return self._inverse_factor.T @ self._inverse_factor * self._dispersion
+
+    @property
+    def _dispersion(self) -> float:
+        sample = self.fit.sample
+        return sample.target.dispersion(
+            self.fit.eta, sample.weights, min(self.freedom.sum() / len(sample), 0.9)
+        )
+
+    def tuned(self, rounds: int = 3) -> Self:
+        """Refitted with the variances moved towards those of the highest marginal likelihood."""
+        model = self
+        for _ in range(rounds * any(own.components for own in self.effects.values())):
+            variances = model._likelier()
+            fit = replace(model.fit, prior=model._prior(variances)).extend({})
+            model = replace(model, variances=variances, fit=fit)
+        return model
+
+    def _prior(self, variances: Variances) -> np.ndarray:
+        priors = (own.prior(variances[key]) for key, own in self.effects.items())
+        return np.concatenate([self.fit.prior[:1], *priors])
+
+    def _likelier(self) -> Variances:
+        """Fellner-Schall steps (Wood and Fasiolo, 2017) on the fit's quadratic approximation."""
+        fit, variances, dispersion = self.fit, self.variances, self._dispersion
+        unit = fit.sample.target.unit(fit.sample.weights)
+        information = fit.information * unit**2 / dispersion
+        score = (fit.information @ fit.coef + fit.penalty * fit.coef) * unit / dispersion
+        blocks = {key: fit.block(key) for key in self.effects}
+        for _ in range(_STEPS_A_ROUND):
+            prior = self._prior(variances)
+            precision = prior[:, None] * information * prior
+            precision[np.diag_indices(len(prior))] += 1 + 1e-12 * precision.diagonal()
+            inverse = dtrtri(cholesky(precision, lower=True, check_finite=False), lower=1)[0]
+            squares = (inverse.T @ (inverse @ (prior * score))) ** 2
+            used = 1 - np.einsum("ij,ij->j", inverse, inverse)
+            alike: dict[str, dict[Hashable, tuple[float, float, float]]] = defaultdict(dict)
+            for key, own in blocks.items():
+                for name, weights in self.effects[key].components.items():
+                    share = variances[key][name] * weights / prior[own] ** 2
+                    size = share @ squares[own] / self.inflation[key]
+                    alike[name][key] = variances[key][name], size, max(share @ used[own], 1e-12)
+            variances = {key: {} for key in self.effects}
+            for name, own in alike.items():
+                for key, variance in zip(own, _pooled_step(*np.array([*own.values()]).T), strict=True):
+                    variances[key][name] = variance
+        return variances
+
+
+def _pooled_step(variances: np.ndarray, sizes: np.ndarray, freedoms: np.ndarray) -> np.ndarray:
+    """Each variance grows by its size over its freedom, and leans towards the typical one of its kind."""
+    typical = np.exp(np.log(variances).mean()) * sizes.sum() / freedoms.sum()
+    moved = (variances * sizes + _POOLING * typical) / (freedoms + _POOLING)
+    return np.clip(moved, variances / 10, variances * 10).clip(1e-9, _MOST_VARIANCE)
+
+
+def design_effect(fit: Fit, columns: np.ndarray) -> float:
+    """How many times more the largest columns' scores vary than with independent rows of equal weight."""
+    sample = fit.sample
+    weighting = float(np.mean(sample.weights**2))
+    if not sample.dependence.clusterings or not columns.shape[1]:
+        return weighting
+    terms = fit.working.centre(columns[:, np.argsort(-columns.var(axis=0))[:6]])
+    variance = max(np.trace(own) for own in sample.dependence.sandwiches(terms))
+    return weighting * max(1.0, float(variance / (np.sum(terms**2) + 1e-300)))
