@@ -76,7 +76,9 @@ def false_ones(held: list[Finding], scenario: Scenario, planted: Planted, data: 
             return names[0] not in planted.curved
         if kind == "exclusion":
             return names[0] in planted.used and true_share(scenario, names[0], excluded, data) > MARGIN
-        return tuple(sorted(names)) not in planted.pairs
+        # A product changes gradually, so it has no regions.
+        gradual = kind == "region" and scenario.pair == "product" and not scenario.real
+        return gradual or tuple(sorted(names)) not in planted.pairs
 
     return [finding for finding in held if is_false(finding.kind, finding.features)]
 

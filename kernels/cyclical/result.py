@@ -10,13 +10,20 @@ from typing import Any
 
 import numpy as np
 
-from ..findings import Finding, Verdict
+from ..findings import Finding
+from ..inference.score_test import ScoreTest
+from ..inference.status import Evidence, Status
+from ..model.fit import Fit
+from ..model.refine import MainEffects
 from ..sample import Sample
+from ..sample.splits import thin
 from .binning import Binning, Support, describe, support, usual_draws
 from .circle import Circle, Rules
 
 # The usual rule: at least two bins, 0.02 of IV for each, and a feature is of use from an IV of 0.02.
 _USUAL_PENALTY = _USEFUL_IV = 0.02
+_ADJUSTED_ROWS = 50_000
+_SEEN = "The outcome varies round the cycle"
 
 
 def examine(sample: Sample, j: int, rules: Rules, alpha: float, seed: int) -> tuple[Finding, Binning]:
@@ -28,7 +35,11 @@ def examine(sample: Sample, j: int, rules: Rules, alpha: float, seed: int) -> tu
     partition = circle.penalised(rules.penalty, 1, found.bins) if rules.penalty else circle.best(found.bins)
     assert partition is not None
     binning = describe(circle, partition)
-    verdict, reason = _verdict(binning, found, level)
+    status, words = _status(binning, found, level)
+    if status is Status.PASSES and _stands_for_others(thin(sample, _ADJUSTED_ROWS, seed), j, binning, level):
+        status, words = Status.UNCONFIRMED, {"seen": _SEEN, "doubt": "the other features explain that"}
+        binning = describe(circle, circle.best(1) or partition)
+    verdict = status.verdict
     details: dict[str, Any] = {
         "period": circle.period,
         "split_points": binning.split_points.tolist(),
@@ -52,26 +63,40 @@ def examine(sample: Sample, j: int, rules: Rules, alpha: float, seed: int) -> tu
     p = found.tests[0].p_value if found.tests else None
     adjusted = None if p is None else min(1.0, p * count)
     names = (circle.feature.name,)
-    return Finding("cyclical_bins", names, verdict, reason, effect, None, p, adjusted, details), binning
+    return Evidence(status, p, adjusted).finding(
+        "cyclical_bins", names, (), effect, None, details, **words
+    ), binning
 
 
-def _verdict(binning: Binning, found: Support, level: float) -> tuple[Verdict, str]:
+def _stands_for_others(sample: Sample, j: int, binning: Binning, level: float) -> bool:
+    """Whether the other features take most of the bins' evidence, as the temperature can a month's."""
+    others = [k for k in range(len(sample.features)) if k != j]
+    if not others:
+        return False
+    columns = 1.0 * (binning.bin_of(sample.X[:, j])[:, None] == np.arange(1, binning.n_bins))
+    fits = Fit.of(sample, {}), MainEffects(sample.select(others)).fit()
+    alone, beside = (ScoreTest(fit, drift=False).test(columns) for fit in fits)
+    return beside.p_value > level and beside.statistic < alone.statistic / 2
+
+
+def _status(binning: Binning, found: Support, level: float) -> tuple[Status, dict[str, str]]:
     if binning.n_bins > 1:
         ranges = binning.table.range[: binning.n_bins].tolist()
-        return "holds", f"The data supports {len(ranges)} bins: {', '.join(ranges[:-1])} and {ranges[-1]}."
+        return Status.PASSES, {
+            "claim": f"The data supports {len(ranges)} bins: {', '.join(ranges[:-1])} and {ranges[-1]}"
+        }
     if not found.tests:
-        return "inconclusive", "No two bins would each have enough rows and events, so it keeps one bin."
+        return Status.UNCERTAIN, {
+            "bound": "No two bins would each have enough rows and events, so it keeps one bin"
+        }
+    if found.bins == 1 and found.tests[0].p_independent > level:
+        return Status.REFUTED, {
+            "doubt": "No part of the cycle differs from the rest by more than chance: one bin"
+        }
+    doubt = "by no more than rows that move together could give"
     if found.bins > 1:
-        return "inconclusive", "The outcome varies round the cycle, but by less than the penalty for a bin."
-    if found.tests[0].p_independent > level:
-        return "unsupported", "No part of the cycle differs from the rest by more than chance: one bin."
-    if found.turns:
-        seen = "once or less" if found.turns == 1 else f"only {found.turns} times"
-        return (
-            "inconclusive",
-            f"The data goes round the cycle {seen}, so its pattern could be drift over time.",
-        )
-    return (
-        "inconclusive",
-        "Part of the cycle differs, but by no more than rows that move together could give.",
-    )
+        doubt = "by less than the penalty for a bin"
+    elif found.turns:
+        turns = "once or less" if found.turns == 1 else f"only {found.turns} times"
+        doubt = f"the data goes round it {turns}, so its pattern could be drift over time"
+    return Status.UNCONFIRMED, {"seen": _SEEN, "doubt": doubt}

@@ -138,3 +138,13 @@ def test_hours_that_reach_the_same_mean_by_a_few_large_losses_get_no_bin():
         )
         p.append(ArcTest(circle, 99, seed).test(np.zeros(1, int)).p_value)
     assert np.mean(np.array(p) <= 0.05) <= 0.065  # 5% and two standard errors
+
+
+@pytest.mark.parametrize(("own", "verdict"), [(0.0, "inconclusive"), (0.6, "holds")])
+def test_a_month_that_only_stands_for_the_temperature_does_not_hold(own, verdict):
+    rng = np.random.default_rng(0)
+    month = rng.integers(1, 13, 3000)
+    warmth = rng.normal(np.cos(np.pi * month / 6))
+    sample = Sample.of(np.c_[month, warmth], rng.normal(warmth + own * (month == 3)))
+    features = replace(sample.features[0], period=12), sample.features[1]
+    assert examine(replace(sample, features=features), 0, Rules(), 0.05, 0)[0].verdict == verdict
