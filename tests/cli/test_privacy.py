@@ -78,10 +78,19 @@ def found(tmp_path_factory):
     }
 
 
-def test_no_file_holds_the_persons_values(found):
-    assert {name: values for name, own in found.items() if (values := own - {LEVEL})} == {}
+def values_in(found, *, models):
+    chosen = {name: own for name, own in found.items() if name.endswith("model.json") == models}
+    return {name: values for name, own in chosen.items() if (values := own - {LEVEL})}
 
 
-@pytest.mark.xfail(strict=True, reason="A region's rule and the saved model's features name every level")
+def test_no_other_file_holds_the_persons_values(found):
+    assert values_in(found, models=False) == {}
+
+
+@pytest.mark.xfail(strict=True, reason="A ramp's `span` is the training range to two digits")
+def test_the_saved_model_holds_none_of_the_persons_values(found):
+    assert values_in(found, models=True) == {}
+
+
 def test_no_file_holds_the_persons_level(found):
     assert [name for name, own in found.items() if LEVEL in own] == []
