@@ -68,7 +68,7 @@ def show_roles(summary: DataSummary) -> None:
     if (others := len(rows) - len(remarked)) > _MOST_PLAIN_COLUMNS:
         rows = [*remarked, [f"{others} others", "number", ""]]
     show_table(["Column", "Role", ""], rows)
-    say(f"{summary.rows:,} rows, of which {summary.holdout_rows:,} are kept back to score the final models.")
+    say(f"{summary.rows:,} rows.")
     for note in summary.notes:
         say(note)
     say()
@@ -157,7 +157,7 @@ def show_verdicts(result: AuditResult) -> None:
             [model.name, f"{model.metric} {model.score:.3f}", "{:.3f} to {:.3f}".format(*model.interval)]
             for model in result.models
         ]
-        show_table(["Model", "On the rows kept back", "Interval"], scores)
+        show_table(["Model", "On held-out rows", "Interval"], scores)
     if skipped := [[stage.stage, stage.skipped] for stage in result.stages if stage.skipped]:
         show_table(["Skipped", "Why"], skipped)
     if aside := result.run.get("set_aside"):
