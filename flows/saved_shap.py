@@ -64,7 +64,7 @@ def recommend_from_files(settings: SavedShap) -> StageResult:
     )
     crossed = [f.features for f in chosen if f.kind == "interaction"]
     pairs = selection.with_others(ranked, crossed)
-    pairs = pairs[[{a, b} in map(set, crossed) for a, b in zip(pairs.strat, pairs.partner, strict=True)]]
+    pairs = pairs.loc[[{a, b} in map(set, crossed) for a, b in zip(pairs.strat, pairs.partner, strict=True)]]
     if settings.top_k is not None or settings.budget is not None:
         widths = selection.column_counts(features, encode(X, features), excluded, curved, settings.n_bins)
         log = selection.select(pairs, widths, top_k=settings.top_k, budget=settings.budget)

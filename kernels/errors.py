@@ -25,3 +25,8 @@ def unknown_name(what: str, name: object, known: Iterable[object]) -> InputError
     listed = ", ".join(repr(choice) for choice in list(choices.values())[:12])
     more = f" and {len(choices) - 12} more" if len(choices) > 12 else ""
     return InputError(f"There is no {what} {str(name)!r}. Choose from {listed}{more}.")
+
+
+def quoting(cause: str, words: Exception | str) -> InputError:
+    """With a library's own words. They may quote a cell, so only the cause is public."""
+    return InputError(f"{cause}: {str(words).strip()}", public=f"{cause}.")

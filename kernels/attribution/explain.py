@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError
-from ..quoting import quoting
+from ..errors import InputError, quoting
 from ..sample.features import as_frame, is_table
 from ..trees import Forest, own_margin, read_model, reader_of
 from ..trees.forest import row_weights

@@ -9,8 +9,7 @@ from typing import Any, Protocol, Self
 
 import numpy as np
 
-from ..errors import InputError, unknown_name
-from ..quoting import quoting
+from ..errors import InputError, quoting, unknown_name
 from ..sample import Sample
 from ..targets import Target
 from ..threads import unlogged

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..attribution.explain import as_table
 from ..errors import InputError, unknown_name
 from ..sample.features import as_frame, describe, encode
 from .ale import ALE, RHALE
@@ -135,7 +136,7 @@ def feature_effect(
     shap_values: for SHAP dependence, (rows, features), in place of computing them.
     max_rows:    more are sampled down. By default 100,000, or 1,000 where SHAP values need masking.
     """
-    method, frame = _method(method, model), as_frame(X)
+    method, frame = _method(method, model), as_frame(X := as_table(X))
     if not frame.size or (max_rows is not None and max_rows < 1):
         raise InputError(
             "There are no rows to explain. Give X rows and columns, and a max_rows of at least 1."

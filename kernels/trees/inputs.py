@@ -9,8 +9,7 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from ..errors import InputError, unknown_name
-from ..quoting import quoting
+from ..errors import InputError, quoting, unknown_name
 from ..sample.features import as_frame
 
 

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError
-from ..quoting import quoting
+from ..errors import InputError, quoting
 from ..sample.features import as_frame, is_table
 
 _BACKGROUND_ROWS = 100

@@ -89,13 +89,7 @@ def test_every_public_name_that_takes_a_table_is_tried():
     assert set(kernels.__all__) - set(USES) == {"InputError", "compare_configurations", "seed_stability"}
 
 
-BY_POSITION = pytest.mark.xfail(strict=True, reason="feature_effect hands the model an array")
-
-
-@pytest.mark.parametrize(
-    "name",
-    [pytest.param(n, marks=[BY_POSITION] * n.startswith(("find_regions", "feature_effect"))) for n in USES],
-)
+@pytest.mark.parametrize("name", USES)
 def test_other_tables_give_what_a_dataframe_gives(name):
     expected = pd.DataFrame(_flat(USES[name](lambda frame: frame)))
     for label, form in FORMS.items():
