@@ -50,19 +50,19 @@ def terms(pictures: Sequence[Picture], scale: str) -> Figure:
     """A panel for each term."""
     figure, panels = effect_figures.panels(len(pictures), 3, scale)
     for axes, p in zip(panels, pictures, strict=True):
-        names = [label(line, 34) for line in p.lines]
+        names = [label(line, 24) for line in p.lines]
         axes.axhline(0, color=FAINT, linewidth=0.8)
         effect_figures.draw(axes, p.feature, p.x, p.effect, p.errors, names)
-        axes.set_title(label(p.title, 38))
-        if p.title != p.feature.name:
-            axes.set_xlabel(label(p.feature.name))
+        axes.set_title(label(f"{p.feature.name}, by {p.legend}" if p.legend else p.title, 38))
         if len(names) > 1:
+            across = int(np.clip(34 // (max(map(len, names)) + 4), 1, 4))
+            low, high = axes.get_ylim()
+            # Room above the lines for the legend.
+            axes.set_ylim(low, high + 0.14 * (high - low) * np.ceil(len(names) / across))
             axes.legend(
-                title=label(p.legend) or None,
-                ncols=4 if max(map(len, names)) <= 6 else 1,
-                alignment="left",
+                loc="upper left",
+                ncols=across,
                 fontsize=7,
-                title_fontsize=7,
                 handlelength=1,
                 labelspacing=0.15,
                 columnspacing=0.8,

@@ -74,6 +74,6 @@ def _best_share(slope: float, curvature: float, slack: np.ndarray, change: np.nd
     """The share of a direction at which the penalised loss stops falling."""
 
     def gradient(share: float) -> float:
-        return slope + share * curvature + np.minimum(slack + share * change, 0) @ change / _SOFTNESS
+        return slope + share * curvature + float(np.minimum(slack + share * change, 0) @ change) / _SOFTNESS
 
     return cast(float, brentq(gradient, 0, 1)) if gradient(0) < 0 < gradient(1) else 1.0

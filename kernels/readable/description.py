@@ -12,14 +12,25 @@ from ..inference.influence import Influence
 from ..model.codings import Levels, Ramps, Values
 from ..sample.features import Feature
 from .fitting import ReadableFit
-from .knots import FEWEST_ROWS, rounded
+from .knots import FEWEST_ROWS, is_whole, rounded
 from .model import ReadableModel
 from .plan import Advice
 
 _MOST_POINTS = 32
 _MOST_LINES = 4
 _REACH = float(ndtri(0.975))
-_RATIOS = ["feature", "value", "against", "where", "question", "difference", "low", "high", "p_value"]
+_RATIOS = [
+    "feature",
+    "value",
+    "against",
+    "where",
+    "at_reference",
+    "question",
+    "difference",
+    "low",
+    "high",
+    "p_value",
+]
 
 
 @dataclass(frozen=True)
@@ -113,11 +124,7 @@ class _Reader:
         if feature.categorical:
             codes, counts = np.unique(x[x >= 0], return_counts=True)
             return codes[np.argsort(-counts, kind="stable")[:most]].tolist() or [np.nan]
-        if len(line := np.sort(x[feature.on_line(x)])) < FEWEST_ROWS:
-            return [np.nan]
-        low, high, *values = np.quantile(line, [0.1, 0.9, *shares], method="inverted_cdf")
-        room = (high - low or np.ptp(line) or 1) / 10
-        return sorted({rounded(line, value, room, whole=feature.kind == "date") for value in values})
+        return _quantiles(feature, np.sort(x[feature.on_line(x)]), shares) or [np.nan]
 
     def _gaps(self, j: int) -> list[float]:
         """The codes and the missing value that have effects of their own."""
@@ -125,12 +132,16 @@ class _Reader:
         return [*(() if self.sample.features[j].categorical else flags.levels), *[np.nan] * flags.missing]
 
     def _ends(self, j: int, shares: tuple[float, ...]) -> list[float]:
-        """Typical values that differ. Where most rows share one value, the outer knots."""
-        found, coding = self._typical(j, shares, _MOST_LINES), self._coding(j)
-        return (
-            [coding.knots[0], coding.knots[-1]]
-            if len(found) < 2 and isinstance(coding, Ramps) and len(coding.knots) > 1
-            else found
+        """Typical values that differ. Where most rows share one, that and the median of the others."""
+        feature, x, found = (
+            self.sample.features[j],
+            self.sample.X[:, j],
+            self._typical(j, shares, _MOST_LINES),
+        )
+        if len(found) > 1 or feature.categorical:
+            return found
+        return sorted(
+            {*found, *_quantiles(feature, np.sort(x[feature.on_line(x) & (x != found[0])]), (0.5,))}
         )
 
     def _at(self, given: Mapping[int, Any]) -> Values:
@@ -253,11 +264,14 @@ class _Reader:
         """What each step does to the whole model. In a pair, that depends on where the partner is."""
         features, pairs, steps = self.sample.features, self._pairs_of(j), self._steps(j)
         partners = [a + b - j for a, b in pairs]
-        places = [{k: value} for k in partners for value in self._ends(k, (0.25, 0.75))] or [{}]
+        places = [{k: self.reference[k] for k in partners}]
+        places += [{k: at} for k in partners for at in self._ends(k, (0.25, 0.75)) if at != self.reference[k]]
         for place in places if steps else ():
             values, against = (self._at({j: own} | place) for own in np.array(steps).T)
             effects, errors = self._estimates([j, *pairs], values, against)
-            where = "".join(f"{features[k].name} = {features[k].label(value)}" for k, value in place.items())
+            where = ", ".join(
+                f"{features[k].name} = {features[k].label(value)}" for k, value in place.items()
+            )
             for step, own, error in zip(steps, effects, errors, strict=True):
                 for question, effect in zip(self.questions, own, strict=True):
                     interval = effect - _REACH * error, effect + _REACH * error
@@ -266,6 +280,7 @@ class _Reader:
                         features[j].name,
                         *map(features[j].label, step),
                         where,
+                        place is places[0],
                         question,
                         effect,
                         *interval,
@@ -314,6 +329,15 @@ class _Reader:
         return Picture(
             self.terms[pair].title, feature, x, partner.name, labels, effect, errors.reshape(effect.shape)
         )
+
+
+def _quantiles(feature: Feature, line: np.ndarray, shares: tuple[float, ...]) -> list[float]:
+    """Of sorted values: rounded, and each once. Too few values have none."""
+    if len(line) < FEWEST_ROWS:
+        return []
+    low, high, *values = np.quantile(line, [0.1, 0.9, *shares], method="inverted_cdf")
+    room = (high - low or np.ptp(line) or 1) / 10
+    return sorted({rounded(line, value, room, whole=is_whole(feature, line)) for value in values})
 
 
 def _nearest(feature: Feature, points: np.ndarray, x: np.ndarray) -> np.ndarray:

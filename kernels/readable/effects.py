@@ -182,7 +182,7 @@ class Surface(NamedTuple):
     @classmethod
     def of(cls, left: Side, right: Side) -> "Surface":
         left, right = left.beside(right), right.beside(left)
-        sizes = np.kron(left.sizes, right.sizes)
+        sizes = np.outer(left.sizes, right.sizes).ravel()
         places = np.argsort(-sizes, kind="stable")[:PAIR_AXES]
         return cls(left, right, places, sizes[places])
 

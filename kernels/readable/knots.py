@@ -45,12 +45,17 @@ def coding_for(feature: Feature, x: np.ndarray, segments: int) -> Ramps | Levels
     )
     if len(line) < FEWEST_ROWS:
         return Ramps(feature.name, flags, (), ())
-    knots = _knots(line, segments, whole=feature.kind == "date")
+    knots = _knots(line, segments, whole=is_whole(feature, line))
     if feature.period:
         ends = 0.0, float(feature.period)
         return Ramps(feature.name, flags, tuple(sorted({*knots, *ends})), ends)
     span = _outwards(line, -1), _outwards(line, 1)
     return Ramps(feature.name, flags, knots, (min(span[0], knots[0]), max(span[1], knots[-1])))
+
+
+def is_whole(feature: Feature, line: np.ndarray) -> bool:
+    """Whether nothing finer than whole numbers, or whole days, is worth reading."""
+    return feature.kind == "date" or not (line % 1).any()
 
 
 def _rows_at(line: np.ndarray, values: np.ndarray | float) -> np.ndarray:

@@ -69,12 +69,14 @@ class ShrunkFit:
 
     def compact(self, rows: int, whole: Collection[str]) -> Self:
         """Less the axes that even so many rows would shrink to nothing. Features in `whole` keep theirs."""
-        used = self.freedom * rows / len(self.fit.sample) > _LEAST_FREEDOM
-        effects = {
-            key: own if {*whole} & {*own.term.features} else own.along(used[self.fit.block(key)])
-            for key, own in self.effects.items()
-        }
-        return replace(self, effects=effects).on(self.fit.sample)
+        used, effects = self.freedom * rows / len(self.fit.sample) > _LEAST_FREEDOM, {}
+        used[0] = True
+        for key, own in self.effects.items():
+            block = self.fit.block(key)
+            used[block] |= bool({*whole} & {*own.term.features})
+            effects[key] = own.along(used[block])
+        owners = tuple(key if kept else "unused" for key, kept in zip(self.fit.owners, used, strict=True))
+        return replace(self, effects=effects, fit=replace(self.fit, owners=owners).without("unused"))
 
     @cached_property
     def _inverse_factor(self) -> np.ndarray:

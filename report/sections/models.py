@@ -203,25 +203,29 @@ def _written_down(result: StageResult, data: DataSummary) -> list[Block]:
             f"The reference row has each number at its median and each category at its commonest level: "
             f"{reference}. Its predicted {what} is {baseline}."
         ),
-        _ratios(result.tables["ratios"], "odds ratio" if decomposed else wording.target_of(data).ratio),
+        *_ratios(result.tables["ratios"], "odds ratio" if decomposed else wording.target_of(data).ratio),
         *_pictures(result.plots["pictures"], scale, decomposed=decomposed),
         Table(terms, caption, _ROWS),
     ]
 
 
-def _ratios(ratios: pd.DataFrame, ratio: str | None) -> Table:
-    shown = ratios.drop(columns=["difference", "low", "high", "p_value"])
+def _ratios(ratios: pd.DataFrame, ratio: str | None) -> list[Block]:
+    shown = ratios.drop(columns=["difference", "low", "high", "p_value", "at_reference"])
     ends = ratios[["difference", "low", "high"]].map(wording.ratio if ratio else float).to_numpy()
     shown[f"{ratio or 'difference'} (95% interval)"] = [
         wording.estimate(own[0], own[1:] if np.isfinite(own[1]) else None) for own in ends
     ]
     caption = (
         "What each feature does in the whole model: between its quartiles, from its median to each tail "
-        "where its curve turns, or against its commonest level. A feature in a pair has no one effect, so each "
-        "row says where the partner is. All else is as in the reference row. The estimates are shrunk. "
-        "Their intervals and p-values do not allow for the terms having been chosen, and are no verdicts."
+        "where its curve turns, or against its commonest level. A feature in a pair has no one effect, so "
+        "each row says where its partners are. All else is as in the reference row. The estimates are "
+        "shrunk. Their intervals and p-values do not allow for the terms having been chosen, and are no "
+        "verdicts."
     )
-    return Table(shown.assign(p_value=ratios.p_value), caption, _ROWS)
+    shown, first = shown.assign(p_value=ratios.p_value), ratios.at_reference.astype(bool)
+    others = Table(shown[~first], "With one partner at a quartile or another level.", _ROWS)
+    folded = [] if first.all() else [Fold("The same effects where the partners are elsewhere", [others])]
+    return [Table(shown[first], caption, _ROWS), *folded]
 
 
 def _pictures(pictures: list[Picture], scale: str, *, decomposed: bool) -> list[Block]:

@@ -145,6 +145,23 @@ def test_a_constraint_holds_in_the_saved_model_and_the_report_gives_its_cost():
         checked_plan(prepared_for(frame, monotone={"town": "up"}, only=["models"]))
 
 
+@pytest.mark.parametrize(
+    "settings", [{"exposure": "years"}, {"event": "ended", "positive": "1", "censored": ["0"]}]
+)
+def test_an_exposure_and_a_competing_event_reach_every_model(settings):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(500, 2)), columns=["a", "b"])
+    years, waits = rng.uniform(0.2, 4, 500), rng.exponential(np.exp(-X.assign(c=0).to_numpy()))
+    counts = X.assign(years=years, y=rng.poisson(years * np.exp(X.a)))
+    times = X.assign(y=waits.min(axis=1), ended=(waits.argmin(axis=1) + 1) % 3)
+    prepared = prepared_for(counts if "exposure" in settings else times, **settings)
+    result = run(prepared)
+    for model in result.models:
+        assert model.details["mean_predicted"] == pytest.approx(model.details["mean_observed"], rel=0.15)
+    assert result.tables["ratios"].set_index("feature").difference["a"] == pytest.approx(1.35, abs=0.3)
+    assert "ratio (95% interval)" in page_of(result, prepared)
+
+
 def test_a_rare_level_is_named_nowhere():
     frame = frame_of("continuous", 400)
     frame.loc[:3, ["town", "y"]] = "Tinyham", 9.0
