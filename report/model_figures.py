@@ -53,7 +53,7 @@ def terms(pictures: Sequence[Picture], scale: str) -> Figure:
         names = [label(line, 24) for line in p.lines]
         axes.axhline(0, color=FAINT, linewidth=0.8)
         effect_figures.draw(axes, p.feature, p.x, p.effect, p.errors, names)
-        axes.set_title(label(f"{p.feature.name}, by {p.legend}" if p.legend else p.title, 38))
+        axes.set_title(label(p.feature.name, 32) + (f"\nby {label(p.legend, 29)}" if p.legend else ""))
         if len(names) > 1:
             across = int(np.clip(34 // (max(map(len, names)) + 4), 1, 4))
             low, high = axes.get_ylim()

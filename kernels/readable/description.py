@@ -250,14 +250,13 @@ class _Reader:
         else:
             ends = self._ends(j, (0.25, 0.75))
             steps = [(ends[-1], ends[0])] * (len(ends) > 1)
-            # The quartiles can hide a curve that turns between them.
             tails = [value for value in self._typical(j, (0.05, 0.95), 1) if value != reference]
-            effect = (
-                self._estimates([j], self._at({j: tails}), self._at({}))[0][:, 0]
-                if len(tails) == 2
-                else [0, 0]
-            )
-            steps += [(value, reference) for value in tails if effect[0] * effect[1] > 0]
+            if steps and tails:
+                tried = self._at({j: [ends[0], ends[-1], *tails]})
+                low, high, *outer = self._estimates([j, *self._pairs_of(j)], tried, self._at({}))[0][:, 0]
+                # The quartiles hide a curve that turns between them, or that does most of its work outside.
+                if (len(outer) > 1 and outer[0] * outer[1] > 0) or max(map(abs, outer)) > 3 * abs(high - low):
+                    steps += [(value, reference) for value in tails if (value, reference) not in steps]
         return steps + [(gap, reference) for gap in self._gaps(j) if not np.isnan(reference)]
 
     def ratios(self, j: int) -> Iterator[tuple[Any, ...]]:

@@ -217,10 +217,10 @@ def _ratios(ratios: pd.DataFrame, ratio: str | None) -> list[Block]:
     ]
     caption = (
         "What each feature does in the whole model: between its quartiles, from its median to each tail "
-        "where its curve turns, or against its commonest level. A feature in a pair has no one effect, so "
-        "each row says where its partners are. All else is as in the reference row. The estimates are "
-        "shrunk. Their intervals and p-values do not allow for the terms having been chosen, and are no "
-        "verdicts."
+        "where those would hide its curve, or against its commonest level. A feature in a pair has no one "
+        "effect, so each row says where its partners are. All else is as in the reference row. The "
+        "estimates are shrunk. Their intervals and p-values do not allow for the terms having been chosen, "
+        "and are no verdicts."
     )
     shown, first = shown.assign(p_value=ratios.p_value), ratios.at_reference.astype(bool)
     others = Table(shown[~first], "With one partner at a quartile or another level.", _ROWS)
