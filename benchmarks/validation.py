@@ -15,9 +15,8 @@ import numpy as np
 import pandas as pd
 
 from holdsup.kernels.findings import ModelScore
-from holdsup.kernels.readable.fitting import ReadableFit
+from holdsup.kernels.readable.fitting import Limits, ReadableFit
 from holdsup.kernels.readable.model import ReadableModel
-from holdsup.kernels.readable.plan import Spec
 from holdsup.kernels.sample import Sample
 from holdsup.kernels.sample.splits import holdout
 from holdsup.kernels.targets import Binary, Continuous, Ordinal, Rate, Survival, Target
@@ -58,6 +57,7 @@ def draw(kind: str, rows: int, rng: np.random.Generator, fault: str | None = Non
     eta = (
         ((frame.age - 50) / 25) ** 2 - 0.5 - wealth + dose + 2 * wealth * dose + 0.2 * frame.visits
     ).to_numpy()
+    eta = eta + 0.6 * (frame.town == "town 1").to_numpy() - 0.2
     eta = eta + (0.7 * rng.standard_normal(count)[groups] if kind == "clustered" else 0)
     target = _outcome(kind, eta, rng, 2 if fault == "doubled rate" else 1)
     frame["income"] *= 1000 if fault == "changed unit" else 1
@@ -88,13 +88,7 @@ def _outcome(kind: str, eta: np.ndarray, rng: np.random.Generator, times: float)
 
 
 def fitted(sample: Sample) -> ReadableModel:
-    """Curves in everything and a pair that is not there, so that the model overfits as real ones do."""
-    specs = [Spec("curve", (name,)) for name in sample.names]
-    specs += [
-        Spec("product", pair, tuple(Spec("curve", (name,)) for name in pair))
-        for pair in (("income", "dose"), ("age", "noise"))
-    ]
-    return ReadableFit.planned(sample, specs).model("y")
+    return ReadableFit.chosen(sample, Limits()).model("y")
 
 
 def develop(sample: Sample) -> tuple[ReadableModel, Development]:
@@ -134,7 +128,7 @@ def trials(kind: str, seed: int, sizes: Sequence[int], faulty: Sequence[int]) ->
         }
 
 
-def main(runs: int = 40, first_seed: int = 10_000) -> None:
+def main(runs: int = 24, first_seed: int = 10_000) -> None:
     found = pd.DataFrame(
         row
         for kind in KINDS

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from ..kernels.findings import AuditResult
 
 
-@flags.taking(Study, flags.TABLE | {"Run": ("model", "model_missing", *flags.RUN)})
+@flags.taking(Study, flags.TABLE | {"Run": ("model", "model_missing", "model_unseen", *flags.RUN)})
 def command(
     data: flags.Data = None,
     study: Annotated[Path | None, typer.Option(metavar="FILE", help="A study; flags override it.")] = None,

@@ -35,6 +35,7 @@ _METAVARS = {
     **{"only": "STAGE,...", "effort": "LEVEL", "alpha": "P", "runner": "RUNNER", "name": "NAME"},
     **{"out": "DIR", "res_dir": "DIR", "low_tag": "TAG", "high_tag": "TAG", "outcome": "FILE"},
     **{"se_method": "sandwich|bootstrap", "model_missing": "NUMBER"},
+    **{"rival": "COL_FILE_OR_URI", "rival_missing": "NUMBER"},
 }
 _CHOICES = {"only": f" They are {', '.join(STAGES)}.", "effort": " It is quick, standard or thorough."}
 

@@ -12,7 +12,7 @@ from ..flows.study_file import explain
 from ..kernels.errors import InputError
 from ..tasks.faults import Fault, IncompleteAudit
 from ..tasks.guest import own_process
-from . import audit, cache, demo, export, init, predict, recommend, serve
+from . import audit, cache, demo, export, init, predict, recommend, serve, validate
 from .terminal import complain
 
 COMMANDS = {
@@ -22,6 +22,7 @@ COMMANDS = {
     "recommend": recommend.command,
     "predict": predict.command,
     "export": export.command,
+    "validate": validate.command,
     "serve": serve.command,
     "cache": cache.command,
 }

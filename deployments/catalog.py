@@ -1,12 +1,13 @@
-"""The deployments: a form for the audit and for each stage, and one for each study file."""
+"""The deployments: a form for the audit, each stage and a validation, and one for each study file."""
 
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from ..flows.naming import in_own_folder, resolved, study_name
+from ..flows.options.validation import Settings, Validation
 from ..flows.study import Study
-from ..flows.study_file import load_study
+from ..flows.study_file import load_settings
 from ..kernels.errors import InputError
 from ..tasks.home import folder, secret
 from ..tasks.outputs.folder import folder_name
@@ -17,16 +18,18 @@ _FORM_TAG = "holdsup-form"
 _OWNER_TAG = "holdsup-owner-"
 
 
-def load_studies(paths: Sequence[Path]) -> dict[str, Study]:
+def load_studies(paths: Sequence[Path]) -> dict[str, Settings]:
     """By deployment name. A folder stands for its YAML files. Each study gets its own output folder."""
     files = [file for path in paths for file in (sorted(path.glob("*.y*ml")) if path.is_dir() else [path])]
     folder("prefect")  # Prefect warns on import if it has no home.
-    studies: dict[str, Study] = {}
+    studies: dict[str, Settings] = {}
     for file in files:
-        study = load_study(file)
+        study = load_settings(file)
         if not (study.data or study.query):
             raise InputError(f"The study {file} names no table. Set `data` or `query` in it.")
         _schedule(study, file)
+        if isinstance(study, Validation) and not study.name:
+            study = study.model_copy(update={"name": file.stem})
         name = folder_name(study_name(study))
         if "out" not in study.model_fields_set:
             study = in_own_folder(study)
@@ -39,7 +42,7 @@ def load_studies(paths: Sequence[Path]) -> dict[str, Study]:
     return studies
 
 
-def deployments(studies: dict[str, Study], pool: str | None, **options: Any) -> list[Any]:
+def deployments(studies: dict[str, Settings], pool: str | None, **options: Any) -> list[Any]:
     """The deployments to register. Those of this owner whose files are no longer given are paused.
 
     The owner is the work pool, or else this home. A name that another owner has gets a suffix.
@@ -69,23 +72,26 @@ def deployments(studies: dict[str, Study], pool: str | None, **options: Any) -> 
     options |= {"entrypoint_type": EntrypointType.MODULE_PATH, "paused": False, "work_pool_name": pool}
     # The form shows a box for `data` only if it has a value, and the schema lacks the usual learners.
     usual = Study.model_validate({"target": "", "data": ""})
-    blank = {"study": usual.model_dump(mode="json", include={"data", "learners"})}
+    blanks = dict.fromkeys(FLOWS, usual.model_dump(mode="json", include={"data", "learners"}))
+    blanks["validate"] = {"data": ""}
     found = [
-        flow.to_deployment(names[FORM], parameters=blank, tags=[_FORM_TAG, own_tag], **options)
-        for flow in FLOWS.values()
+        flow.to_deployment(
+            names[FORM], parameters={"study": blanks[name]}, tags=[_FORM_TAG, own_tag], **options
+        )
+        for name, flow in FLOWS.items()
     ]
     for name, study in studies.items():
         parameters = {"study": study.model_dump(mode="json")}
         schedules = _schedule(study, name)
         found.append(
-            FLOWS["audit"].to_deployment(
+            FLOWS["validate" if isinstance(study, Validation) else "audit"].to_deployment(
                 names[name], parameters=parameters, schedules=schedules, tags=[STUDY_TAG, own_tag], **options
             )
         )
     return found
 
 
-def _schedule(study: Study, source: object) -> list[Any]:
+def _schedule(study: Settings, source: object) -> list[Any]:
     from prefect.client.schemas.schedules import CronSchedule
     from pydantic import ValidationError
 

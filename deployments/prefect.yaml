@@ -1,4 +1,4 @@
-# The audit and each stage, for a work pool whose workers have holdsup installed:
+# The audit, each stage and a validation, for a work pool whose workers have holdsup installed:
 #
 #   prefect work-pool create holdsup --type process
 #   prefect deploy --all --prefect-file deployments/prefect.yaml
@@ -30,3 +30,4 @@ deployments:
   - {<<: *form, entrypoint: holdsup.deployments.flows.mixture}
   - {<<: *form, entrypoint: holdsup.deployments.flows.recommend}
   - {<<: *form, entrypoint: holdsup.deployments.flows.models}
+  - {<<: *form, entrypoint: holdsup.deployments.flows.validate}

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from filelock import Timeout
 
-from ..flows.study import Study
+from ..flows.options.validation import Settings
 from ..kernels.errors import InputError
 from ..tasks.guest import own_process
 from ..tasks.home import folder, home, secret
@@ -33,7 +33,7 @@ class Serving:
 
     prefect: str
     mlflow: str
-    studies: dict[str, Study]
+    studies: dict[str, Settings]
     password_file: Path
     guarded: list[str]
 

@@ -3,7 +3,8 @@
 Prefect and MLflow load only when an audit runs.
 """
 
-from .api import audit, stage_alone
+from .api import audit, stage_alone, validate
+from .options.validation import Validation
 from .study import STAGES, Study
 
 seeds = stage_alone("seeds")
@@ -17,4 +18,4 @@ mixture = stage_alone("mixture")
 recommend = stage_alone("recommend")
 models = stage_alone("models")
 
-__all__ = ["Study", "audit", *STAGES]  # pyright: ignore[reportUnsupportedDunderAll]
+__all__ = ["Study", "Validation", "audit", "validate", *STAGES]  # pyright: ignore[reportUnsupportedDunderAll]

@@ -2,11 +2,14 @@
 
 import math
 
+import numpy as np
+
 from ..kernels.errors import InputError
 from ..kernels.learners import Learner
 from ..kernels.learners.saved import supplied
 from ..kernels.learners.supplied import Supplied
 from ..kernels.sample import Sample
+from ..kernels.targets.link import Forecast
 from ..tasks import fanout
 from ..tasks.cache.store import Handle, load, put
 from ..tasks.saved_model import named_model
@@ -51,6 +54,8 @@ def check_learners(study: Study, train: Sample) -> None:
         _supplied(study.model).model(train, study.model_missing, named_model(study.model).table)
     elif study.model_missing is not None:
         raise InputError("--model-missing describes the training of --model. Give that too, or leave it out.")
+    elif study.model_unseen:
+        raise InputError("--model-unseen describes the training of --model. Give that too, or leave it out.")
     for learner in learners_of(study):
         learner.check(train)
 
@@ -66,6 +71,13 @@ def black_box(context: Context, data: Handle) -> Handle:
         table = named_model(study.model).table
         return put(_supplied(study.model).model(load(context.train), study.model_missing, table))
     return fanout.run(fit_learner, "single fit", data=data, learner=learners_of(study)[0], seed=study.seed)
+
+
+def as_it_stands(context: Context, scored: Sample, horizon: float | None) -> Forecast:
+    """The study's own model, never refitted. Any cut points or baseline hazards come from the rows."""
+    sums = np.zeros((len(scored), 1 + len(scored.target.competing)))
+    sums[:, 0] = load(black_box(context, context.train)).predict(scored.X)
+    return scored.target.joint_link(sums, scored.weights, horizon).forecast(sums)
 
 
 def black_box_notes(study: Study) -> list[str]:

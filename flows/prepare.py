@@ -20,8 +20,9 @@ from ..tasks.tables import Source, identifiers, intervals, roles, rows
 from ..tasks.tables.circles import first_position, on_circle
 from ..tasks.tables.events import named_as_censoring, plainly_censored
 from ..tasks.tables.names import match_name, match_names
+from ..tasks.tables.outcome import as_audited
 from ..tasks.tables.reading import Rules, Table, read
-from ..tasks.tables.recipe import Recipe
+from ..tasks.tables.recipe import OutcomeRecipe, Recipe
 from ..tasks.tables.sources import fetch
 from ..tasks.tables.targets import build_target, scale_role
 from .naming import study_name
@@ -35,13 +36,14 @@ Roles = dict[str, ColumnRole]
 
 @dataclass
 class Prepared:
-    """`sample` has all the rows. `study` has names and labels as the table spells them."""
+    """`sample` has all the rows. `study` is spelt as the table is. `aside` has the other columns."""
 
     sample: Sample
     summary: DataSummary
     leakage: list[Finding]
     study: Study
     recipe: Recipe
+    aside: pd.DataFrame
 
     @property
     def train(self) -> Sample:
@@ -125,7 +127,13 @@ def prepare(data: Source | None, study: Study) -> Prepared:
         notes=notes,
     )
     recipe = typed.recipe.restricted_to(sample.features, sample.target.inputs)
-    return Prepared(sample, summary, leakage, study, recipe)
+    named = OutcomeRecipe(
+        **study.model_dump(include={"target", "event", "start", "time", "weight", "positive"}),
+        group=next((name for name, own in given.items() if "group" in own.role.split()), None),
+        censored=tuple(study.censored),
+    )
+    recipe = replace(recipe, outcome=as_audited(named, table, sample.target, typed.recipe))
+    return Prepared(sample, summary, leakage, study, recipe, table.drop(columns=sample.names))
 
 
 def _on_its_scale(sample: Sample, study: Study, given: Roles) -> Sample:

@@ -1,43 +1,32 @@
 """A whole audit: the checks, the services, the stages, then the outputs."""
 
-import sys
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ..kernels.findings import AuditResult
-from ..tasks.cache import size as cache_size
-from ..tasks.cache import store
-from ..tasks.fanout import in_flow
-from ..tasks.faults import Fault, IncompleteAudit, naming_a_full_disk
-from ..tasks.guest import borrowed_environment, quiet_libraries
-from ..tasks.home import home
+from ..tasks.faults import Fault, IncompleteAudit
 from ..tasks.outputs import folder as outputs
 from ..tasks.outputs.formats import audit_files
-from ..tasks.saved_model import one_model
 from ..tasks.sealing import with_traceback
 from ..tasks.servers import runners
-from ..tasks.servers.child import unwinding_on_sigterm
-from ..tasks.servers.connection import find_server
-from ..tasks.tracking import mlflow_store
-from ..tasks.tracking.mlflow_runs import AUDIT, Tracker, all_versions
-from ..tasks.tracking.progress import Meter, Progress, metered
-from . import naming
+from ..tasks.tracking.mlflow_runs import AUDIT, Tracker
+from ..tasks.tracking.progress import Meter, metered
+from . import hosting, naming
 from .change import with_change
+from .previous import previous_model
 from .protocol import checked_plan, run_protocol
-from .session import Session, as_flow, flow_run
+from .session import Session
 from .study import Study
 
 if TYPE_CHECKING:
     from ..report import Report
     from .prepare import Prepared
-
-Listener = Callable[[Progress], None]
 
 
 class _Incomplete(Fault):
@@ -48,23 +37,17 @@ class _Incomplete(Fault):
         self.result = result
 
 
-def run_audit(prepared: "Prepared", on_progress: Listener | None = None) -> AuditResult:
+def run_audit(prepared: "Prepared", on_progress: hosting.Listener | None = None) -> AuditResult:
     """Run the study's stages as a Prefect flow, record them in MLflow, and write the outputs.
 
     A stage that fails raises nothing. Its result has a `failure`, which is also given as a warning.
     """
     with _checked(prepared) as (study, stages):
         meter = Meter(list(stages), *filter(None, [on_progress]))
-        meter.tell("starting Prefect and MLflow")
-        server = None if in_flow() else find_server()
-        name = naming.study_name(study)
-        with quiet_libraries():  # They load, and MLflow opens, while a temporary server starts.
-            work = partial(_audit, prepared, stages, Session(study, Tracker(name)), meter)
-            try:
-                with server.connected() if server else nullcontext():
-                    return as_flow("audit", study, work, flow_run_name=lambda: name)
-            except _Incomplete as incomplete:
-                result, words = incomplete.result, str(incomplete)
+        try:
+            return hosting.launched(AUDIT, study, meter, partial(_audit, prepared, study, stages, meter))
+        except _Incomplete as incomplete:
+            result, words = incomplete.result, str(incomplete)
     warnings.warn(words, IncompleteAudit, stacklevel=3)
     return result
 
@@ -72,47 +55,24 @@ def run_audit(prepared: "Prepared", on_progress: Listener | None = None) -> Audi
 def run_in_flow(prepared: "Prepared") -> AuditResult:
     """As `run_audit`, for a deployment, whose own flow run is the audit's."""
     with _checked(prepared) as (study, stages):
-        return _audit(
-            prepared, stages, Session(study, Tracker(naming.study_name(study))), Meter(list(stages))
-        )
+        return _audit(prepared, study, stages, Meter(list(stages)), hosting.session_for(AUDIT, study))
 
 
 @contextmanager
 def _checked(prepared: "Prepared") -> Iterator[tuple[Study, dict[str, ModuleType]]]:
-    """Refuse what can be refused before a server starts, then open the storage."""
-    study = naming.resolved(prepared.study)
-    with warnings.catch_warnings(), borrowed_environment(), unwinding_on_sigterm(), one_model():
-        if not sys.warnoptions:
-            warnings.simplefilter("ignore")
-        outputs.check_folder(Path(study.out))
+    with hosting.checked(prepared.study) as study:
         runners.check_runner(study.runner)
-        mlflow_store.check_name(naming.study_name(study))
-        cache_size.cap()
-        store.check_storage(study.storage)
-        shared = study.storage and store.local_path(study.storage)
-        stages = checked_plan(prepared)
-        with (
-            naming_a_full_disk(home(), Path(study.out), shared or home()),
-            store.stored_at(study.storage),
-            cache_size.in_use(store.storage()),
-        ):
-            yield study, stages
+        yield study, checked_plan(prepared)
 
 
 def _audit(
-    prepared: "Prepared", stages: dict[str, ModuleType], session: Session, meter: Meter
+    prepared: "Prepared", study: Study, stages: dict[str, ModuleType], meter: Meter, session: Session
 ) -> AuditResult:
     from ..tasks.tracking import prefect_ui
 
-    study, tracker, this = session.study, session.tracker, flow_run()
-    settings = study.model_dump(mode="json")
-    prefect_ui.mark_crashed(tracker.close_stale() or [])
-    meter.listeners.append(prefect_ui.progress_bar())
-
-    with tracker.run(AUDIT, str(this.id), f"audit {this.start_time:%Y-%m-%d %H:%M:%S}"):
+    tracker, settings = session.tracker, study.model_dump(mode="json")
+    with hosting.recorded(session, meter) as link:
         tracker.log_start(settings, prepared.summary, list(stages))
-        if link := tracker.link():
-            prefect_ui.show_link(link)
         with (
             runners.task_runner(study.runner, study.workers) as runner,
             session.running_on(runner),
@@ -121,14 +81,19 @@ def _audit(
             results = run_protocol(prepared, stages, carry_on=True)
             meter.enter("report")
             meter.tell("writing the report")
-            run = _run_record(this, tracker, meter)
-            result = AuditResult(settings, prepared.summary, results, run, naming.command(study))
+            run = hosting.run_record(tracker, meter)
+            result, previous = (
+                AuditResult(settings, prepared.summary, results, run, naming.command(study)),
+                None,
+            )
             if last := tracker.last_finished(list(stages)):
-                with_change(result, last)
+                previous = with_change(result, last, partial(previous_model, prepared, tracker))
             _publish(result, study, tracker)
             prefect_ui.await_recording(session.flow_runs, meter.task_runs)
         if result.run.get("change", {}).get("real"):
             prefect_ui.announce_change(naming.study_name(study), {**result.run["change"], "link": link})
+        if previous and previous.status == "alert":
+            prefect_ui.announce_alert(naming.study_name(study), previous.causes, link)
         prefect_ui.show_verdicts(result)
         meter.finish()
         if result.run["failures"]:
@@ -137,17 +102,6 @@ def _audit(
 
     tracker.raise_if_failed(study.out)
     return result
-
-
-def _run_record(this: Any, tracker: Tracker, meter: Meter) -> dict[str, Any]:
-    return {
-        "mlflow_run_id": tracker.runs.get(AUDIT),
-        "prefect_flow_run_id": str(this.id),
-        "started": this.start_time.isoformat(timespec="seconds"),
-        "tasks_computed": meter.computed,
-        "tasks_cached": meter.cached,
-        "versions": all_versions(),
-    }
 
 
 def _publish(result: AuditResult, study: Study, tracker: Tracker) -> None:

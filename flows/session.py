@@ -1,4 +1,4 @@
-"""An audit's ties to Prefect and MLflow, as its stages see them."""
+"""A run's ties to Prefect and MLflow, as its stages see them."""
 
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -11,7 +11,7 @@ from ..kernels.findings import StageResult
 from ..tasks.scoping import scoped
 from ..tasks.sealing import sealing, unsealing
 from ..tasks.tracking.mlflow_runs import Tracker
-from .study import Study
+from .options.validation import Settings
 
 R = TypeVar("R")
 
@@ -21,7 +21,7 @@ _work: ContextVar[Callable[[], Any]] = ContextVar("work")
 
 @dataclass
 class Session:
-    study: Study
+    study: Settings
     tracker: Tracker
     runner: Any = None
     flow_runs: list[UUID] = field(default_factory=list)
@@ -52,7 +52,7 @@ def flow_run() -> Any:
     return context.flow_run
 
 
-def as_flow(name: str, study: Study, work: Callable[[], R], **options: Any) -> R:
+def as_flow(name: str, study: Settings, work: Callable[[], R], **options: Any) -> R:
     """Do the work as a Prefect flow run whose one parameter is the study.
 
     A flow and its parameters travel with every remote task, so the work and its data stay out of both.
@@ -64,5 +64,5 @@ def as_flow(name: str, study: Study, work: Callable[[], R], **options: Any) -> R
         return unsealing(lambda: flow(study))
 
 
-def _flow(study: Study) -> Any:
+def _flow(study: Settings) -> Any:
     return sealing(_work.get())

@@ -35,6 +35,15 @@ STAGES: tuple[StageName, ...] = get_args(StageName)
 _NO_PASSWORD = r"^(?![^/]*//[^/:]*:.*@)(?!.*([Pp]assword|PASSWORD|[Pp]asswd|[Pp]wd|PWD)(=|%3[Dd]))"
 
 
+def without_password(url: str | None) -> str | None:
+    if url and not re.match(_NO_PASSWORD, url):
+        raise ValueError(
+            "the URL holds a password, which would be logged. Take it out; for a database, name its "
+            "place in password_env or password_secret"
+        )
+    return url
+
+
 def _usual_learners() -> list[LearnerOptions]:
     return [LearnerOptions(family=family) for family in ("xgboost", "lightgbm", "forest")]
 
@@ -96,6 +105,8 @@ class Study(Options):
     """Your own model to explain: a booster's file, or the folder or URI of any MLflow model."""
     model_missing: float | None = None
     """The number that stood for a missing value when `model` was trained, such as -999, or 0 if sparse."""
+    model_unseen: bool = False
+    """Say that `model` was trained on none of these rows, so that it is scored as it stands."""
     learners: list[LearnerOptions] = Field(default_factory=_usual_learners, min_length=1)
     """The learners that vote. The first is the black box that the other stages explain."""
     only: list[StageName] = Field(default_factory=list)
@@ -149,12 +160,4 @@ class Study(Options):
             raise ValueError("there is no treatment whose effect they could modify. Name it with --treatment")
         return names
 
-    @field_validator("database", "storage")
-    @classmethod
-    def _holds_no_password(cls, url: str | None) -> str | None:
-        if url and not re.match(_NO_PASSWORD, url):
-            raise ValueError(
-                "the URL holds a password, which would be logged. Take it out; for a database, name its "
-                "place in password_env or password_secret"
-            )
-        return url
+    _holds_no_password = field_validator("database", "storage")(without_password)

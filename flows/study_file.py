@@ -13,6 +13,7 @@ from pydantic import BaseModel, ValidationError
 
 from ..kernels.errors import InputError, unknown_name
 from ..kernels.findings import ColumnRole
+from .options.validation import Settings, Validation
 from .study import Study
 
 S = TypeVar("S", bound=BaseModel)
@@ -36,7 +37,7 @@ class _Loader(yaml.SafeLoader):
 
     def construct_document(self, node: yaml.Node) -> Any:
         for key, value in node.value if isinstance(node, yaml.MappingNode) else []:
-            field = Study.model_fields.get(str(key.value))
+            field = (Validation.model_fields | Study.model_fields).get(str(key.value))
             if field and field.annotation in (str, str | None, list[str], list[str] | None):
                 names = value.value if isinstance(value, yaml.SequenceNode) else [value]
             else:
@@ -54,11 +55,27 @@ def load_study(path: str | Path | None, overrides: Mapping[str, Any] | None = No
 
     The file's `data` and `model` are relative to the file's own folder.
     """
+    return _loaded(Study, path, overrides or {})
+
+
+def load_validation(path: str | Path | None, overrides: Mapping[str, Any] | None = None) -> Validation:
+    """As `load_study`, for the settings of a validation."""
+    return _loaded(Validation, path, overrides or {})
+
+
+def load_settings(path: Path) -> Settings:
+    """An audit's study, or a validation's if the file has a `kind`."""
+    return _loaded(Validation if "kind" in _settings(path.expanduser()) else Study, path, {})
+
+
+def _loaded(kind: type[S], path: str | Path | None, overrides: Mapping[str, Any]) -> S:
     settings = {} if path is None else _settings(Path(path).expanduser())
-    given = {key: value for key, value in (overrides or {}).items() if value is not None}
+    if settings.get("kind") == "validation" and kind is not Validation:
+        raise InputError(f"The study {path} is a validation. Run it with `holdsup validate --study`.")
+    given = {key: value for key, value in overrides.items() if value is not None}
     if "data" in given:
         settings.pop("query", None)
-    return validated(Study, settings | given, path, flags=list(given))
+    return validated(kind, settings | given, path, flags=list(given))
 
 
 def validated(
@@ -92,6 +109,8 @@ def _settings(path: Path) -> dict[str, Any]:
     for key in ("data", "model"):
         if isinstance(place := settings.get(key), str) and ":/" not in place:
             settings[key] = str(path.parent / Path(place).expanduser())
+    if isinstance(rival := settings.get("rival"), str) and os.path.exists(path.parent / rival):
+        settings["rival"] = str(path.parent / rival)
     return {key: value for key, value in settings.items() if value is not None}
 
 
@@ -101,8 +120,11 @@ def explain(error: ValidationError, path: str | Path | None = None, flags: Seque
     place = [str(part) for part in first["loc"]] or ["study"]
     if first["type"] == "missing" and place == ["target"]:
         return "No target was given. Name the column to explain with --target, or as `target` in the study."
+    if first["type"] == "missing" and place == ["model"]:
+        return "No model was given. Name the `model` folder that an audit wrote."
     if first["type"] == "extra_forbidden" and len(place) == 1:
-        return str(unknown_name("setting", place[0], Study.model_fields))
+        kind = Validation if error.title == Validation.__name__ else Study
+        return str(unknown_name("setting", place[0], kind.model_fields))
     if place[0] in flags:
         where = " ".join(
             [f"--{place[0].replace('_', '-')}", *(part for part in place[1:] if not part.isdigit())]

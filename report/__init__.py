@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from ..kernels.findings import AuditResult
+    from ..kernels.validation.checks import ValidationResult
 
-__all__ = ["Report", "render"]
+__all__ = ["Report", "render", "render_validation"]
 
 
 @dataclass(frozen=True)
@@ -19,5 +20,11 @@ class Report:
 
 def render(result: "AuditResult") -> Report:
     from .page import build
+
+    return Report(*build(result))
+
+
+def render_validation(result: "ValidationResult") -> Report:
+    from .validation import build
 
     return Report(*build(result))

@@ -23,7 +23,7 @@ _ON_CLICK = "document.getElementById(event.target.closest('a')?.hash.slice(1))?.
 
 
 @dataclass
-class _Part:
+class Part:
     """A stage's section, and the files of the figures that the page has drawn from it."""
 
     stage: StageResult
@@ -43,13 +43,14 @@ def build(result: AuditResult) -> tuple[str, dict[str, dict[str, bytes]]]:
     change = next((stage for stage in ran if stage.stage == "change"), None)
     with figures.house_style():
         told = in_reading_order([stage for stage in ran if stage.stage not in ("prepare", "change")])
-        parts = [_Part(stage, section_of(stage, result.data)) for stage in told]
+        parts = [Part(stage, section_of(stage, result.data)) for stage in told]
         holding = [e for p in parts for e in summary.entries_of(p.stage.stage, p.stage.holding(), p.section)]
         doubts = [
             e for p in parts for e in summary.entries_of(p.stage.stage, doubted(p.stage.findings), p.section)
         ]
-        page = _templates().get_template("page.html")
-        html = page.render(
+        return rendered(
+            "page.html",
+            parts,
             result=result,
             data=result.data,
             study=result.study,
@@ -60,14 +61,25 @@ def build(result: AuditResult) -> tuple[str, dict[str, dict[str, bytes]]]:
             answer=summary.answer(holding, doubts, [f for stage in told for f in stage.findings]),
             holding=summary.grouped(holding, _LINES_FOR_HOLDING),
             doubted=summary.grouped(doubts, _LINES_FOR_DOUBTED),
-            parts=parts,
             titles={part.stage.stage: part.section.title for part in parts},
             noted=[s for s in result.stages if s.skipped or s.failure or (s.notes and s is not change)],
             roles=_by_role(result.data.roles),
+        )
+
+
+def rendered(template: str, parts: list[Part], **values: object) -> tuple[str, dict[str, dict[str, bytes]]]:
+    """A page, and the figures that it has drawn from its parts. Call it in the house style."""
+    html = (
+        _templates()
+        .get_template(template)
+        .render(
+            parts=parts,
             version=version("holdsup"),
             on_click=_ON_CLICK,
             on_click_hash=b64encode(sha256(_ON_CLICK.encode()).digest()).decode(),
+            **values,
         )
+    )
     return html, {part.stage.stage: part.files for part in parts if part.files}
 
 

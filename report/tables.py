@@ -7,6 +7,7 @@ from numbers import Integral, Real
 import numpy as np
 import pandas as pd
 
+from ..kernels.validation.checks import LEVELS
 from . import wording
 
 _HEADINGS = {
@@ -41,7 +42,8 @@ def _column(name: str, values: pd.Series) -> Column:
     cells = [_cell(value, is_p, whole) for value in values.tolist()]
     longest = max(map(len, cells), default=0)
     aligned = numeric or all(_WORDED_NUMBER.fullmatch(cell) for cell in cells)
-    style = "verdict" if name == "verdict" else "number" if aligned else "prose" if longest > 48 else "text"
+    badges = name == "verdict" or (name == "status" and {*cells} <= {*LEVELS})
+    style = "verdict" if badges else "number" if aligned else "prose" if longest > 48 else "text"
     return Column(_HEADINGS.get(name, name.replace("_", " ")), style, cells)
 
 

@@ -19,6 +19,7 @@ from ..kernels.errors import InputError
 from ..kernels.readable.coverage import FLAGS, doubts
 from ..kernels.readable.model import ReadableModel
 from ..kernels.readable.reasons import explanation
+from ..kernels.validation.development import Development
 from .tables.files import Source, load
 from .tables.raw import RawTable
 from .tables.recipe import Recipe
@@ -30,12 +31,18 @@ _MOST_REASONS = 100
 
 
 def model_files(
-    model: ReadableModel, recipe: Recipe, wording: Mapping[str, str] | None = None
+    model: ReadableModel,
+    recipe: Recipe,
+    wording: Mapping[str, str] | None = None,
+    *,
+    development: Development | None = None,
+    audit: Mapping[str, str | None] | None = None,
 ) -> dict[str, bytes]:
     """By their path below the output folder. There is no input example, which would be a user's row."""
     saved = model.to_json(
         recipe=TypeAdapter(Recipe).dump_python(recipe.restricted_to(model.inputs)),
         reasons={f.name: wording[f.name] for f in model.features if wording and f.name in wording},
+        **{"development": TypeAdapter(Development).dump_python(development)} if development else {},
     )
     python = platform.python_version()
     environments = {"virtualenv": "python_env.yaml", "conda": "conda.yaml"}
@@ -46,6 +53,8 @@ def model_files(
         "mlflow_version": metadata.version("mlflow"),
         "model_uuid": sha256(saved.encode()).hexdigest()[:32],
         "signature": _signature(model),
+        # Not in model.json, which is the same whenever the study and its table are.
+        "metadata": {"audit": dict(audit or {})},
     }
     # holdsup is on no package index, so naming it here would install a stranger's package of that name.
     needs = [f"mlflow=={metadata.version('mlflow')}"]
@@ -110,16 +119,26 @@ def load_model(path: str | Path) -> "SavedModel":
                 f"The saved model is damaged at `{key}`. Take a fresh copy from the audit."
             ) from None
 
-    return SavedModel(model, part("recipe", Recipe), part("reasons", dict[str, str]))
+    development = part("development", Development) if "development" in saved else None
+    return SavedModel(model, part("recipe", Recipe), part("reasons", dict[str, str]), development)
+
+
+def audit_of(path: str | Path) -> dict[str, str | None]:
+    """The `name` and the MLflow `run_id` of the audit that saved a model, as far as its folder tells."""
+    try:
+        return dict(yaml.safe_load(model_file(path).with_name("MLmodel").read_bytes())["metadata"]["audit"])
+    except (OSError, yaml.YAMLError, LookupError, TypeError):
+        return {}
 
 
 @dataclass
 class SavedModel:
-    """A readable model, the recipe by which its audit read each column, and the wording of its reasons."""
+    """A readable model, how its audit read each column, its reasons' wording, and its rows' summaries."""
 
     model: ReadableModel
     recipe: Recipe
     wording: Mapping[str, str] = field(default_factory=dict)
+    development: Development | None = None
 
     def at(self, horizon: float | None) -> "SavedModel":
         """With risk at another time within follow-up. None keeps the audit's."""

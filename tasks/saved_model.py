@@ -39,6 +39,10 @@ def placeholder(model: Any) -> str:
     return f"<{type(model).__name__}{_FROM_PYTHON}"
 
 
+def is_placeholder(place: str) -> bool:
+    return place.endswith(_FROM_PYTHON)
+
+
 def from_python(model: Any, table: Any) -> AbstractContextManager[object]:
     """Within the block the model's placeholder means it, and models are checked on the DataFrame."""
     return scoped(_from_python, (model, table))
@@ -51,7 +55,7 @@ def named_model(place: str) -> NamedModel:
 
 def _read(place: str) -> NamedModel:
     given, table = _from_python.get()
-    if not place.endswith(_FROM_PYTHON):
+    if not is_placeholder(place):
         model, types = _stored(place)
     elif placeholder(given) != place:
         raise InputError(

@@ -11,6 +11,7 @@ ROOT = Path(__file__).parent.parent
 LAYERS = ["cli", "deployments", "flows", "kernels", "report", "tasks"]
 # The kinds themselves, the reading of a target and of its scale, and the learners, which choose objectives.
 KNOW_KINDS = (
+    "tasks/tables/outcome.py",
     "kernels/targets/",
     "tasks/tables/targets.py",
     "flows/prepare.py::_on_its_scale",

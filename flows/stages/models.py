@@ -19,7 +19,8 @@ from ...tasks.model_folder import model_files
 from ...tasks.stages import models as tasks
 from ...tasks.stages.samples import thinned
 from ..context import Context
-from ..learners import check_learners, learners_of
+from ..development import for_validation
+from ..learners import as_it_stands, check_learners, learners_of
 from ..notes import sampled
 from ..study import Study
 from . import stage
@@ -58,7 +59,7 @@ def run(context: Context) -> StageResult:
         "own": learners_of(study)[0],
         "horizon": horizon,
     }
-    boosters |= {"supplied": bool(study.model), "rows": limits.choosing_rows}
+    boosters |= {"supplied": bool(study.model) and not study.model_unseen, "rows": limits.choosing_rows}
     with (
         fanout.started(tasks.fit_saved, [whole], "saved model", share=0.1) as fitted,
         fanout.started(
@@ -76,6 +77,8 @@ def run(context: Context) -> StageResult:
 
     rows = np.concatenate([split.test for split in splits])
     forecasts = cross_validation.joined(readable) | cross_validation.joined(boosted)
+    if study.model_unseen:
+        forecasts["supplied"] = as_it_stands(context, load(data).take(rows), horizon)
     scoring = {"rows": rows, "link": saved.model.link, "draws": options.bootstraps, "seed": study.seed}
     result = summarise(
         saved, fanout.run(tasks.score_models, "scores", data=data, forecasts=forecasts, **scoring), sizes
@@ -83,9 +86,10 @@ def run(context: Context) -> StageResult:
     result.tables["tuning"] = pd.concat(
         [own.assign(split=at) for at, own in enumerate(tuning, 1)], ignore_index=True
     )
-    result.files = model_files(saved.model, context.recipe)
+    result.files = model_files(saved.model, context.recipe, **for_validation(context, saved.model, result))
     result.settings = {"scored_by": scheme, "folds": len(splits), "scored_rows": len(rows)}
     result.settings |= {"horizon": horizon} if horizon else {}
+    result.settings |= {"model_unseen": True} if study.model_unseen else {}
     if context.sample().target.grades:
         few = thinned(data, limits.choosing_rows, study.seed)
         result.tables["proportional_odds"] = fanout.run(
@@ -126,8 +130,13 @@ def _notes(context: Context, fitted: int, advice: Advice, horizon: float | None)
         yield "The recommend stage did not run, so no curve or exclusion in the readable model has a verdict."
     if horizon and not study.horizon:
         yield f"Risk is given at {study.target} = {horizon:g}, near the median follow-up. --horizon sets it."
-    if study.model:
-        yield "The supplied model may have seen the scored rows, so it was refitted with its settings."
+    if study.model_unseen:
+        yield "The supplied model is scored as it stands, since the study says that it has seen no row."
+    elif study.model:
+        yield (
+            "The supplied model may have seen the scored rows, so it was refitted with its settings. If "
+            "it has not, --model-unseen scores it as it stands."
+        )
     for a, b in cross_validation.variant_plan(sample.names, advice, "all", limits).skipped:
         yield f"{a} × {b} was dropped with its excluded partner."
 

@@ -88,10 +88,21 @@ class Supplied(ABC):
             self._check_on(table, scores)
         if missing is None or code is not None:
             _check_readings(rows, scores, self.readings(margin, rows, code))
+        return self._on_link_scale(self._for_the_event(margin, rows), rows)
+
+    def as_it_stands(self, sample: Sample, missing: float | None = None) -> tuple[np.ndarray, bool]:
+        """(rows,) its scores, which no outcome has touched, and whether they forecast the outcome's mean."""
+        margin = self.margin(sample, None if missing is None or np.isnan(missing) else missing)
+        scores, target = self._for_the_event(margin, sample).predict(sample.X), sample.target
+        # With an exposure it may predict rates or totals, and a hazard or a grade has no one mean.
+        of_the_mean = self.link in ("identity", *_MEANS) and not (target.inputs or target.proportional)
+        return _MEANS.get(self.link, np.asarray)(scores) if of_the_mean else scores, of_the_mean
+
+    def _for_the_event(self, margin: Margin, rows: Sample) -> Margin:
         labels = getattr(rows.target, "labels", ())
         if self.classes and labels and level_name(self.classes[0]).casefold() == labels[-1].casefold():
-            margin = _affine(margin, 0.0, -1.0)
-        return self._on_link_scale(margin, rows)
+            return _affine(margin, 0.0, -1.0)
+        return margin
 
     def _check_on(self, table: pd.DataFrame, scores: np.ndarray) -> None:
         """The sample's rows are some of the table's, so each of their scores must be one of the table's."""

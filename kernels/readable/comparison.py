@@ -12,11 +12,10 @@ from ..findings import ModelScore
 from ..inference.influence import Influence
 from ..model.fit import Fit
 from ..sample import Sample
+from ..sample.grids import bands
 from ..targets.link import Forecast, Link
 
 LEVEL = 0.95
-_GROUPS = 10
-_FEWEST_IN_GROUP = 30
 
 
 @dataclass(frozen=True)
@@ -108,17 +107,8 @@ def _calibration(test: Sample, link: Link, forecast: Forecast) -> dict[str, Any]
 
 
 def _groups(test: Sample, link: Link, forecast: Forecast) -> pd.DataFrame:
-    """Up to ten groups by forecast. None is small, so that no row shows through."""
-    count = int(np.clip(len(test) // _FEWEST_IN_GROUP, 1, _GROUPS))
-    order = np.argsort(forecast.expected, kind="stable")
-    ordered = forecast.expected[order]
-    # Rows with one forecast stay together, or the file's order would part them.
-    ends = [0]
-    for end in np.searchsorted(ordered, ordered[np.arange(1, count) * len(test) // count]):
-        if min(end - ends[-1], len(test) - end) >= _FEWEST_IN_GROUP / 2:
-            ends.append(end)
-    found = []
-    for group, rows in enumerate(np.split(order, ends[1:]), start=1):
+    found, order = [], np.argsort(forecast.expected, kind="stable")
+    for group, rows in enumerate(bands(forecast.expected, order), start=1):
         target, weights = test.target.take(rows), test.weights[rows]
         predicted = link.predicted(target, forecast.expected[rows], weights)
         found.append((group, len(rows), predicted, link.observed(target, weights)))

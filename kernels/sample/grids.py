@@ -1,8 +1,11 @@
-"""A few values that stand for a feature in figures and tables."""
+"""A few values that stand for a feature in figures and tables, and bands of rows by their forecast."""
 
 import numpy as np
 
 from .features import Feature
+
+FEWEST_IN_BAND = 30
+_BANDS = 10
 
 
 def stand_ins(
@@ -23,3 +26,13 @@ def stand_ins(
         if (rows := np.isnan(x) if np.isnan(code) else x == code).mean() >= 0.02:
             nearest[rows], values = len(values), np.r_[values, code]
     return values, nearest
+
+
+def bands(forecasts: np.ndarray, order: np.ndarray) -> list[np.ndarray]:
+    """The rows of up to ten bands, from the `order` that sorts them. None is so small as to show a row."""
+    count, ordered, ends = int(np.clip(len(order) // FEWEST_IN_BAND, 1, _BANDS)), forecasts[order], [0]
+    # Rows with one forecast stay together, or the file's order would part them.
+    for end in np.searchsorted(ordered, ordered[np.arange(1, count) * len(order) // count]):
+        if min(end - ends[-1], len(order) - end) >= FEWEST_IN_BAND / 2:
+            ends.append(end)
+    return np.split(order, ends[1:])

@@ -62,7 +62,8 @@ class Mean(Link):
 
     def paired(self, target: Any, forecast: Forecast, weights: np.ndarray) -> Paired:
         """A few rows often miss the large amounts, so the noise is at least the target's own `spread`."""
-        volume, spread = target.volume, target.spread * max(target.dispersion(forecast.eta, weights), 1)
+        volume, ratio = target.volume, weights @ target.y / (weights @ target.mean(forecast.eta))
+        spread = target.spread * max(target.dispersion(forecast.eta + np.log(ratio or 1), weights), 1)
         variance = spread * (volume * forecast.expected) ** target.power / volume**2
         return Paired(target.y / volume, forecast.expected, weights * volume, variance)
 

@@ -142,7 +142,7 @@ class Link(ABC):
     def paired(self, target: Any, forecast: Forecast, weights: np.ndarray) -> Paired:
         """Each row's outcome beside its forecast."""
         y, expected = target.y.astype(float), forecast.expected
-        noise = np.full(len(y), np.average((y - expected) ** 2, weights=weights))
+        noise = np.full(len(y), np.cov(y - expected, aweights=weights, ddof=0))
         return Paired(y, expected, weights, expected * (1 - expected) if self.gives_chance else noise)
 
     def predicted(self, target: Any, expected: np.ndarray, weights: np.ndarray) -> float:

@@ -64,11 +64,9 @@ class Batch:
             for feature in model.features
             if feature.categorical
         }
-        weights = np.ones(len(table)) if weights is None else weights / weights.mean()
+        mass = np.ones(len(table)) if weights is None else weights / weights.mean()
         known = np.full(len(table), target is not None) if known is None else known
-        return cls(
-            model.forecast(values, len(table)), weights, clusters, known, target, values, unseen, absent
-        )
+        return cls(model.forecast(values, len(table)), mass, clusters, known, target, values, unseen, absent)
 
     @classmethod
     def of_sample(cls, model: ReadableModel, sample: Sample) -> Self:

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from ..sample.grids import FEWEST_IN_BAND, bands
 from ..targets.link import Link
 from . import estimates
 from .batch import Batch
@@ -13,8 +14,6 @@ from .development import Development
 from .estimates import Estimate
 from .performance import BALANCE_LIMITS, Performance
 
-_BANDS = 10
-_FEWEST_IN_BAND = 30
 _CELLS, _POINTS = 200, 25
 _CUTOFFS = (
     0.001,
@@ -66,7 +65,7 @@ def performance(link: Link, development: Development | None, batch: Batch, cutof
     # Censoring may depend on risk, so each band's pseudo-observations come from its own rows.
     observed, expected, table = whole.paired.observed.copy(), whole.paired.expected.copy(), []
     order = np.argsort(batch.forecast.expected, kind="stable")
-    for number, rows in enumerate(_bands(batch.forecast.expected, order), start=1):
+    for number, rows in enumerate(bands(batch.forecast.expected, order), start=1):
         band = whole.within(rows)
         if (check := band.balance_check()) is not None:
             observed[rows], expected[rows] = band.paired.observed, band.paired.expected
@@ -91,15 +90,6 @@ def performance(link: Link, development: Development | None, batch: Batch, cutof
         part.measured.append(whole.brier_check(observed))
         part.tables["cutoffs"] = _cutoffs(batch, observed, cutoff)
     return part
-
-
-def _bands(forecasts: np.ndarray, order: np.ndarray) -> list[np.ndarray]:
-    """The rows of up to ten bands. None is small, and rows with one forecast stay together."""
-    count, ordered, ends = int(np.clip(len(order) // _FEWEST_IN_BAND, 1, _BANDS)), forecasts[order], [0]
-    for end in np.searchsorted(ordered, ordered[np.arange(1, count) * len(order) // count]):
-        if min(end - ends[-1], len(order) - end) >= _FEWEST_IN_BAND / 2:
-            ends.append(end)
-    return [np.sort(rows) for rows in np.split(order, ends[1:])]
 
 
 def _of_band(check: Measured, number: int) -> Measured:
@@ -133,7 +123,7 @@ def _curve(
     design = max(batch.dependence.design_effect(miss - mass * miss.sum() / mass.sum()), 1)
     reach = 1.96 * np.sqrt(design * kernel**2 @ np.bincount(cell, miss**2, _CELLS))
     curve = pd.DataFrame({"expected": forecast, "observed": seen, "low": seen - reach, "high": seen + reach})
-    return curve[total > _FEWEST_IN_BAND / 3 * mass.mean()].div(total, axis=0).dropna()
+    return curve[total > FEWEST_IN_BAND / 3 * mass.mean()].div(total, axis=0).dropna()
 
 
 def _cutoffs(batch: Batch, observed: np.ndarray, asked: float | None) -> pd.DataFrame:
@@ -147,7 +137,7 @@ def _cutoffs(batch: Batch, observed: np.ndarray, asked: float | None) -> pd.Data
             float(weights @ (flagged * observed)),
             cutoff / (1 - cutoff),
         )
-        if min(flagged.sum(), (~flagged).sum()) >= _FEWEST_IN_BAND / 2 or (cutoff == asked and reach):
+        if min(flagged.sum(), (~flagged).sum()) >= FEWEST_IN_BAND / 2 or (cutoff == asked and reach):
             gains = flagged * (observed - (1 - observed) * odds)
             benefit = Estimate.of(batch, weights @ gains, gains)
             shares = np.clip(

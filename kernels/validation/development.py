@@ -53,15 +53,16 @@ class Development:
         few = terms.affordable(model, batch)
         balance = Balance.of(link, batch, estimates.pairs_of(link, batch))
         apparent, slope = estimates.discrimination(link, batch), estimates.calibration_slope(link, batch)
-        honest = [held_out.details.get(f"calibration_slope{end}", np.nan) for end in ("", "_interval")]
-        known = np.isfinite(balance.contrast) and balance.error > 0
+        honest = held_out.details.get("calibration_slope", np.nan)
+        interval = held_out.details.get("calibration_slope_interval", (np.nan, np.nan))
+        known = np.isfinite(balance.contrast) and balance.noise > 0
         return cls(
             len(sample),
             Histogram.of(SCORE, batch),
             {feature.name: Histogram.of(feature, batch) for feature in model.features},
             terms.contributions(model, few),
             _held_out(held_out.score, held_out.interval, apparent),
-            slope and (_held_out(*honest, slope) or Estimate(1.0, slope.error)),
+            slope and (_held_out(honest, interval, slope) or Estimate(1.0, slope.error)),
             balance.contrast if known else None,
             len(batch) * ((balance.noise / balance.error) ** 2 if known else 1.0),
             {title: own for (_, title), own in terms.Shapes(model, few).multipliers().items()},

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.special import exprel
 
 from ..inference.influence import Influence
 from ..model.fit import Fit
@@ -28,7 +29,7 @@ class Estimate:
     error: float
 
     @classmethod
-    def of(cls, batch: Batch, value: float, influence: np.ndarray) -> Self:
+    def of(cls, batch: Batch, value: float | np.floating, influence: np.ndarray) -> Self:
         return cls(
             float(value), around(0, batch.error(influence), batch.dependence.fewest)[1] / around(0, 1)[1]
         )
@@ -59,16 +60,19 @@ class Balance(NamedTuple):
         noise = float(np.sqrt(mass**2 @ paired.variance))
         if not np.isfinite(observed):
             return cls(np.nan, expected, np.nan, (np.nan, np.nan), np.nan, noise)
-        error = max(batch.error(paired.observed - paired.expected, mass), noise)
         if not link.multiplies:
+            error = max(batch.error(paired.observed - paired.expected, mass), noise)
             contrast, interval = observed - expected, around(observed - expected, error, clusters)
         elif (contrast := observed / max(expected, 1e-300)) > 1e-9:
             relative = batch.error(paired.observed - contrast * paired.expected, mass) / observed
             low, high = np.exp(around(np.log(contrast), min(relative, 10), clusters))
-            interval = float(low), float(high)
+            # Few events understate their own noise, so a shortfall is judged on the log scale.
+            scale = observed * float(exprel(max(-np.log(contrast), 0)))
+            error, interval = max(relative * scale, noise), (float(low), float(high))
         else:
             # With no event, the limit is Poisson's 3.69 over the number that was expected.
-            observed, contrast, interval = 0.0, 0.0, (0.0, 3.69 * (error / max(expected, 1e-150)) ** 2)
+            observed, contrast, error = 0.0, 0.0, max(batch.error(paired.expected, mass), noise)
+            interval = 0.0, 3.69 * (error / max(expected, 1e-150)) ** 2
         return cls(observed, expected, contrast, interval, error, noise)
 
 

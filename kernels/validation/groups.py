@@ -20,6 +20,7 @@ from .stability import score_psi
 MOST_GROUPS = 36
 FEWEST_IN_GROUP = 20
 _FLAGGED = 0.2
+_UNNAMED = _MISSING, _OTHERS = "(missing)", "(others)"
 # The four-fifths rule: a group's approval rate should reach that share of the highest.
 _LEAST_RATIO = 0.8
 
@@ -45,7 +46,7 @@ class Split:
             names = [*(f"up to {cut:g}" for cut in cuts), f"over {cuts[-1]:g}"]
             named = pd.cut(column, [-np.inf, *cuts, np.inf], labels=names)
         places, values = pd.factorize(pd.Series(named), sort=True)
-        labels = [*map(level_name, values), "(missing)"]
+        labels = [*map(level_name, values), _MISSING]
         counts = np.bincount(places := places % len(labels), minlength=len(labels))
         common = np.argsort(-counts, kind="stable")[:MOST_GROUPS]
         kept = np.sort(common[counts[common] >= FEWEST_IN_GROUP])
@@ -53,7 +54,7 @@ class Split:
         recoded = np.full(len(labels), len(kept) if pooled else -1)
         recoded[kept] = np.arange(len(kept))
         return cls(
-            str(column.name), (*(labels[at] for at in kept), *["(others)"] * pooled), recoded[places], dated
+            str(column.name), (*(labels[at] for at in kept), *[_OTHERS] * pooled), recoded[places], dated
         )
 
 
@@ -87,7 +88,7 @@ def by_group(
     ratios = _ratios(approvals, split, limit)
     part.measured += ratios if cutoff is not None else []
     table = pd.DataFrame(rows).assign(cutoff=limit, flag_rate=[1 - own.value for own in approvals.values()])
-    table["flag_ratio"] = table.flag_rate / (table.flag_rate.min() or np.nan)
+    table["flag_ratio"] = table.flag_rate / (1 - approvals[_most_approved(approvals)].value or np.nan)
     table["approval_ratio"] = [own.value for own in ratios]
     table[_ends("approval_ratio")] = [own.interval for own in ratios]
     part.tables["groups"] = table
@@ -114,9 +115,13 @@ def _of_group(check: Measured, split: Split, label: str) -> Measured:
     )
 
 
+def _most_approved(approvals: dict[str, Estimate]) -> str:
+    return max(approvals, key=lambda label: (label not in _UNNAMED, approvals[label].value))
+
+
 def _ratios(approvals: dict[str, Estimate], split: Split, cutoff: float) -> list[Measured]:
     """Each group's approval rate over the highest. A gap describes the population, so it is only watched."""
-    best, found = max(approvals, key=lambda label: approvals[label].value), []
+    best, found = _most_approved(approvals), []
     top = approvals[best]
     for label, own in approvals.items():
         ratio = own.value / top.value if top.value else np.nan

@@ -62,10 +62,11 @@ def _scored(result: StageResult) -> str:
 
 def _first_screen(result: StageResult) -> Table:
     models = result.models
+    shown = ("linear", "recommended", "boosted", *["supplied"] * ("model_unseen" in result.settings))
     rows = [
         (NAMES.get(model.name, model.name), wording.estimate(model.score, model.interval))
         for model in models
-        if model.name in ("linear", "recommended", "boosted")
+        if model.name in shown
     ]
     metric = wording.METRICS[models[0].metric]
     heading = "RPS (lower is better)" if models[0].metric == "rps" else f"{metric} (95% interval)"

@@ -19,9 +19,21 @@ from ..home import folder
 _MANIFEST = ".holdsup-files.json"
 _STAGING = ".holdsup-staging"
 _EARLIER = "earlier"
-_FINDINGS = "findings.json"
+_RECORDS = ("findings.json", "validation.json")
 # Runs that agree in these are of one study.
-_IDENTITY = ("name", "data", "query", "database", "target", "event", "order", "positive")
+_IDENTITY = (
+    "kind",
+    "by",
+    "rival",
+    "name",
+    "data",
+    "query",
+    "database",
+    "target",
+    "event",
+    "order",
+    "positive",
+)
 
 
 def folder_name(study: str) -> str:
@@ -73,8 +85,8 @@ def publish(out: Path, files: Mapping[str, bytes]) -> Path | None:
 
 def _to_keep(out: Path, files: Mapping[str, bytes], untouched: list[str]) -> tuple[str, list[str]]:
     """A new folder below `out`, and the files that would be lost unless they moved there."""
-    old = _document((out / _FINDINGS).read_bytes() if (out / _FINDINGS).is_file() else b"")
-    new = _document(files.get(_FINDINGS, b""))
+    old = _document(next(((out / name).read_bytes() for name in _RECORDS if (out / name).is_file()), b""))
+    new = _document(next((files[name] for name in _RECORDS if name in files), b""))
     present = [name for name in files if (out / name).is_file()]
     changed = [name for name in present if (out / name).read_bytes() != files[name]]
     if _MANIFEST in changed and not (old and new and _supersedes(new, old)):
@@ -88,12 +100,12 @@ def _to_keep(out: Path, files: Mapping[str, bytes], untouched: list[str]) -> tup
 
 
 def _document(content: bytes) -> dict[str, Any]:
-    """An audit's findings.json, or nothing if it is some other file."""
+    """The record of an audit or a validation, or nothing if it is some other file."""
     try:
         document = json.loads(content)
     except ValueError:
         return {}
-    return document if isinstance(document, dict) and {"study", "data", "stages"} <= document.keys() else {}
+    return document if isinstance(document, dict) and {"study", "data", "run"} <= document.keys() else {}
 
 
 def _supersedes(new: dict[str, Any], old: dict[str, Any]) -> bool:
@@ -108,7 +120,7 @@ def _supersedes(new: dict[str, Any], old: dict[str, Any]) -> bool:
 
 
 def _finished(document: dict[str, Any]) -> set[str]:
-    ran = {stage["name"] for stage in document["stages"] if not stage["skipped"]}
+    ran = {stage["name"] for stage in document.get("stages", []) if not stage["skipped"]}
     return ran - {"prepare", "change", *document["run"].get("failures", ())}
 
 

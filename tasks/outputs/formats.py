@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from ...kernels.findings import AuditResult, Finding, StageResult
+from ...kernels.validation.checks import Check, ValidationResult
 
 _FORMULA = re.compile(r"[\t\r\n]|\s*[=+\-@]")
 _NUMBER = re.compile(r"[+-]?\d*\.?\d+([eE][+-]?\d+)?")
@@ -112,3 +113,13 @@ def audit_files(result: AuditResult) -> dict[str, bytes]:
     files["findings.csv"] = csv_bytes(findings_table(result.findings))
     files["findings.json"] = json_bytes(findings_document(result))
     return files
+
+
+def validation_files(result: ValidationResult) -> dict[str, bytes]:
+    """Every output of a validation but the report."""
+    checks = pd.DataFrame(plain(result.checks), columns=[field.name for field in dataclasses.fields(Check)])
+    ends = pd.DataFrame(checks.pop("interval").tolist(), columns=["low", "high"])
+    tables = result.tables | {"checks": pd.concat([checks.iloc[:, :3], ends, checks.iloc[:, 3:]], axis=1)}
+    document = {"format": 1} | {name: own for name, own in vars(result).items() if name != "tables"}
+    files = {f"{name}.csv": csv_bytes(table) for name, table in tables.items()}
+    return files | {"validation.json": json_bytes(document)}

@@ -51,6 +51,36 @@ class Reading:
 
 
 @dataclass(frozen=True)
+class OutcomeRecipe:
+    """How the audit read the outcome and the rows' design. A model in format 1 knows none of it.
+
+    Attributes
+    ----------
+    target, event, start, group, time, weight
+        The columns.
+    positive, censored, labels
+        The event's code, the codes for censoring, and all the codes unless one was too rare to name.
+    power, spread
+        Of the variance of a count or an amount.
+    readings
+        Those of the columns that have to be read alike.
+    """
+
+    target: str | None = None
+    event: str | None = None
+    start: str | None = None
+    group: str | None = None
+    time: str | None = None
+    weight: str | None = None
+    positive: str | None = None
+    censored: tuple[str, ...] = ()
+    labels: tuple[str, ...] = ()
+    power: float = 1.0
+    spread: float = 1.0
+    readings: dict[str, Reading] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Recipe:
     """The reading of each column.
 
@@ -62,11 +92,14 @@ class Recipe:
         The spellings of a missing value, or None for the usual ones.
     delimiter
         That of the audit's text file.
+    outcome
+        What a validation needs to read outcomes.
     """
 
     columns: dict[str, Reading] = field(default_factory=dict)
     missing: tuple[str, ...] | None = None
     delimiter: str | None = None
+    outcome: OutcomeRecipe = field(default_factory=OutcomeRecipe)
 
     def restricted_to(self, features: Sequence[Feature], numbers: Sequence[str] = ()) -> Self:
         """With only these features and further numbers, and the codes of only the levels that they name."""

@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from ...kernels.findings import VERDICTS, AuditResult, Finding, StageResult
+from ...kernels.validation.checks import LEVELS, ValidationResult
 from ..cache.digest import digest
 from ..outputs.formats import json_bytes, labelled, plain
 
@@ -78,6 +79,25 @@ def audit_metrics(result: AuditResult) -> dict[str, float]:
     for stage in result.stages:
         metrics |= {f"{stage.stage}.{name}": value for name, value in stage.metrics.items()}
     return metrics | verdict_counts(result.findings)
+
+
+def validation_metrics(result: ValidationResult) -> dict[str, float]:
+    """Each has one name in every run of a model, so that it plots across them. `status` is 2 for an alert."""
+    statuses = Counter(check.status for check in result.checks)
+    metrics = {
+        "status": LEVELS[::-1].index(result.status),
+        "alerts": statuses["alert"],
+        "watches": statuses["watch"],
+    }
+    metrics |= {name: result.data[name] for name in ("rows", "rows_with_outcome")}
+    metrics |= {name: own.value for name, own in result.measures.items()}
+    for check in result.headlines:
+        metrics |= {check.check: check.value}
+        metrics |= dict(zip((f"{check.check}.low", f"{check.check}.high"), check.interval, strict=True))
+    named = [
+        c for c in result.checks if c.check in ("feature_psi", "missing_rate") or c.check.endswith("_rival")
+    ]
+    return metrics | {f"{check.check}.{check.subject}": check.value for check in named}
 
 
 def table_json(frame: pd.DataFrame) -> bytes:

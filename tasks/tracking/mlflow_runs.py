@@ -17,6 +17,7 @@ from urllib.parse import urlsplit
 import pandas as pd
 
 from ...kernels.findings import AuditResult, DataSummary, StageResult
+from ...kernels.validation.checks import ValidationResult
 from ..cache.digest import code_digest, versions
 from ..faults import Fault, disk_is_full
 from ..outputs.formats import findings_table, stage_tables
@@ -36,6 +37,15 @@ def all_versions() -> dict[str, str]:
     return {name: metadata.version(name) for name in ("holdsup", "prefect", "mlflow")} | versions()
 
 
+def _address(experiment: str, run: str) -> str:
+    return f"{mlflow_store.ui_address()}/#/experiments/{experiment}/runs/{run}{_VIEW}"
+
+
+def _code_tags() -> dict[str, str]:
+    tags = {f"version.{name}": version for name, version in all_versions().items()}
+    return tags | {"holdsup.code": code_digest()[:16]}
+
+
 def _while_it_works(
     method: Callable[Concatenate["Tracker", P], R],
 ) -> Callable[Concatenate["Tracker", P], R | None]:
@@ -52,9 +62,10 @@ def _while_it_works(
 
 
 class Tracker:
-    """`runs` holds MLflow's run id for the audit and for each stage that has begun."""
+    """`runs` holds MLflow's run id for `root`, an audit or a validation, and each stage that has begun."""
 
-    def __init__(self, study: str) -> None:
+    def __init__(self, study: str, root: str = AUDIT) -> None:
+        self.root = root
         self.uri = mlflow_store.tracking_uri()
         self.failure: Exception | None = None
         self.runs: dict[str, str] = {}
@@ -67,7 +78,7 @@ class Tracker:
 
     @contextmanager
     def run(self, name: str, flow_run: str, title: str = "") -> Iterator[None]:
-        """The run for AUDIT, or one nested in it."""
+        """The run for `root`, or one nested in it."""
         self._begin(name, flow_run, title or name)
         status = "KILLED"
         try:
@@ -86,8 +97,8 @@ class Tracker:
     @_while_it_works
     def _begin(self, name: str, flow_run: str, title: str) -> None:
         tags = mlflow_store.owner_tags() | {"holdsup.stage": name, "holdsup.flow_run": flow_run}
-        if name != AUDIT:
-            tags["mlflow.parentRunId"] = self.runs[AUDIT]
+        if name != self.root:
+            tags["mlflow.parentRunId"] = self.runs[self.root]
         self.runs[name] = self._client.create_run(self._experiment, tags=tags, run_name=title).info.run_id
 
     @_while_it_works
@@ -112,7 +123,15 @@ class Tracker:
 
     @_while_it_works
     def link(self) -> str:
-        return f"{mlflow_store.ui_address()}/#/experiments/{self._experiment}/runs/{self.runs[AUDIT]}{_VIEW}"
+        return _address(self._experiment, self.runs[self.root])
+
+    @_while_it_works
+    def download(self, run: str, path: str, folder: str) -> str | None:
+        """Where a run's file now lies in the folder, if it has one."""
+        from mlflow.exceptions import MlflowException
+
+        with suppress(MlflowException, OSError):
+            return self._client.download_artifacts(run, path, folder)
 
     @_while_it_works
     def close_stale(self) -> list[str]:
@@ -124,10 +143,9 @@ class Tracker:
 
     @_while_it_works
     def log_start(self, study: dict[str, Any], data: DataSummary, stages: list[str]) -> None:
-        tags = {f"version.{name}": version for name, version in all_versions().items()}
-        tags |= {"holdsup.stages": ",".join(stages), "holdsup.code": code_digest()[:16]}
+        tags = _code_tags() | {"holdsup.stages": ",".join(stages)}
         tags |= {"data.digest": data.digest, "data.target_kind": data.target_kind}
-        self._client.log_batch(self.runs[AUDIT], **records.batch(study, {}, tags))
+        self._client.log_batch(self.runs[self.root], **records.batch(study, {}, tags))
 
     @_while_it_works
     def log_stage(self, name: str, result: StageResult) -> None:
@@ -145,10 +163,28 @@ class Tracker:
     ) -> None:
         for stage in figures.keys() & self.runs.keys():
             self._log_files(stage, {f"figures/{name}": image for name, image in figures[stage].items()})
-        self._log_files(AUDIT, files, findings_table(result.findings))
+        self._log_files(self.root, files, findings_table(result.findings))
         tags = records.holding_tags(result.findings)
         tags |= {f"failure.{stage.stage}": stage.failure for stage in result.stages if stage.failure}
-        self._client.log_batch(self.runs[AUDIT], **records.batch({}, records.audit_metrics(result), tags))
+        self._client.log_batch(self.runs[self.root], **records.batch({}, records.audit_metrics(result), tags))
+
+    @_while_it_works
+    def log_validation(
+        self, result: ValidationResult, files: Mapping[str, bytes], figures: Mapping[str, Mapping[str, bytes]]
+    ) -> None:
+        from mlflow.exceptions import MlflowException
+
+        images = {f"figures/{name}": image for own in figures.values() for name, image in own.items()}
+        self._log_files(self.root, {**files, **images})
+        tags = _code_tags() | {"status": result.status, "data.digest": result.data["digest"]}
+        tags |= {"cause": result.causes[0].reason} if result.causes else {}
+        if audit := result.model["audit_mlflow_run_id"]:
+            tags["holdsup.audit_run"] = audit
+            with suppress(MlflowException):  # The audit may be recorded elsewhere.
+                link = _address(self._client.get_run(audit).info.experiment_id, audit)
+                tags["mlflow.note.content"] = f"[The audit that made this model]({link})"
+        metrics = records.validation_metrics(result)
+        self._client.log_batch(self.runs[self.root], **records.batch(result.study, metrics, tags))
 
     def _log_files(self, name: str, files: Mapping[str, bytes], verdicts: pd.DataFrame | None = None) -> None:
         if verdicts is not None:

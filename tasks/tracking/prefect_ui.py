@@ -23,9 +23,12 @@ from prefect.exceptions import ObjectNotFound
 from prefect.states import Crashed
 
 from ...kernels.findings import AuditResult
+from ...kernels.validation.checks import Check, ValidationResult
+from ..outputs.formats import plain
 from .progress import Progress
 
 CHANGE_EVENT = "holdsup.findings.changed"
+ALERT_EVENT = "holdsup.validation.alert"
 _MOST_ROWS = 50
 _PROGRESS_SECONDS = 2
 _SETTLE_SECONDS = 15
@@ -84,9 +87,25 @@ def _text(text: str) -> str:
     return re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", " ".join(text.split()))
 
 
+def show_status(result: ValidationResult) -> None:
+    lines = [f"**{result.status}**, from {len(result.checks)} checks.", "", "| Status | Check |", "|---|---|"]
+    shown = [*result.causes[:_MOST_ROWS], *(check for check in result.headlines if check.status == "ok")]
+    lines += [f"| {check.status} | {_text(check.reason)} |" for check in shown]
+    lines += [f"\n{_text(note)}" for note in result.notes]
+    create_markdown_artifact("\n".join(lines), description="Status")
+
+
 def announce_change(study: str, payload: dict[str, Any]) -> None:
+    _announce(CHANGE_EVENT, study, payload)
+
+
+def announce_alert(study: str, causes: list[Check], link: str | None) -> None:
+    _announce(ALERT_EVENT, study, {"status": "alert", "causes": plain(causes[:_MOST_ROWS]), "link": link})
+
+
+def _announce(event: str, study: str, payload: dict[str, Any]) -> None:
     resource = {"prefect.resource.id": f"holdsup.study.{study}", "prefect.resource.name": study}
-    emit_event(CHANGE_EVENT, resource, payload=payload)
+    emit_event(event, resource, payload=payload)
 
 
 def mark_crashed(flow_runs: Iterable[str]) -> None:

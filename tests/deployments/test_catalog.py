@@ -42,7 +42,7 @@ def test_a_port_that_is_taken_is_named():
 def test_prefect_yaml_lists_the_audit_and_every_stage():
     listed = yaml.safe_load(Path(flows.__file__).with_name("prefect.yaml").read_text())["deployments"]
     names = [entry["entrypoint"].removeprefix(f"{flows.__name__}.") for entry in listed]
-    assert [getattr(flows, name).name for name in names] == ["audit", *STAGES]
+    assert [getattr(flows, name).name for name in names] == ["audit", *STAGES, "validate"]
 
 
 def test_two_homes_on_one_server_neither_pause_nor_replace_each_others_studies(

@@ -3,13 +3,18 @@
 import re
 import shutil
 import signal
+import sqlite3
+from contextlib import closing
 from functools import partial
 
 import commands
 import httpx
 import pytest
+import yaml
 from commands import findings_in, holdsup, write_study
+from monitored import loans, saved
 
+from holdsup.flows import Validation
 from holdsup.flows.study import STAGES, Study
 
 pytestmark = pytest.mark.service
@@ -20,7 +25,8 @@ def test_a_schedule_the_form_and_the_command_line_share_one_service(tmp_path):
     """One story, since starting the servers is most of the cost."""
     own = {"folder": tmp_path, "HOLDSUP_HOME": tmp_path / "home"}
     study = write_study(tmp_path, name="each minute", schedule="* * * * *", data="tab*.csv")
-    with holdsup("serve", study, "--prefect-port", 0, "--mlflow-port", 0, **own) as serve:
+    monitor = write_validation(tmp_path)
+    with holdsup("serve", study, monitor, "--prefect-port", 0, "--mlflow-port", 0, **own) as serve:
         serve.wait_for(lambda: "Ctrl-C" in serve.output)
         prefect, mlflow = re.findall(r"http://127\.0\.0\.1:\d+", serve.output)
         api = f"{prefect}/api"
@@ -50,10 +56,18 @@ def test_a_schedule_the_form_and_the_command_line_share_one_service(tmp_path):
             return run
 
         assert all(deployment(f"{stage}/holdsup") for stage in STAGES)
-        scheduled = deployment("audit/each minute")
-        serve.wait_for(lambda: begun(scheduled), 2)
-        ask(api, f"deployments/{scheduled}/pause_deployment")
+        scheduled, monitoring = deployment("audit/each minute"), deployment("validate/monitor")
+        waiting = {scheduled, monitoring}
+        while waiting:
+            for fired in serve.wait_for(lambda: [one for one in waiting if begun(one)], 2):
+                ask(api, f"deployments/{fired}/pause_deployment")
+                waiting.remove(fired)
         assert completed(scheduled)["auto_scheduled"]
+        validation = completed(monitoring)
+        assert validation["auto_scheduled"]
+        alerts = {"filter": {"event": {"name": ["holdsup.validation.alert"]}}}
+        [alert, *_] = serve.wait_for(lambda: ask(api, "events/filter", alerts)["events"], 2)
+        assert alert["payload"]["causes"][0]["subject"] == "income"
         expected = findings_in(tmp_path / "holdsup-out/each minute")["findings"]
 
         with holdsup("audit", "--study", study, "--out", "by-hand", **own) as command:
@@ -82,7 +96,16 @@ def test_a_schedule_the_form_and_the_command_line_share_one_service(tmp_path):
             run = completed(form)
             chosen = run["parameters"]["study"]
             assert (chosen["effort"], chosen["interactions"]["null_draws"]) == ("quick", 20)
-            follow_to_the_report(page, f"{prefect}/v2/runs/flow-run/{run['id']}", mlflow)
+            follow_to_the_report(page, f"{prefect}/v2/runs/flow-run/{run['id']}", mlflow, "Verdicts", "a × b")
+            cause = "income is about 1,000 times larger"
+            follow_to_the_report(
+                page, f"{prefect}/v2/runs/flow-run/{validation['id']}", mlflow, "Status", cause
+            )
+            page.goto(f"{prefect}/v2/deployments/deployment/{deployment('validate/holdsup')}/run")
+            page.get_by_label("Model", exact=True).wait_for()
+            assert all(
+                about.description in page.inner_text("form") for about in Validation.model_fields.values()
+            )
 
         for foreign in ({"Origin": "http://elsewhere.invalid"}, {"Host": "elsewhere.invalid"}):
             assert httpx.post(f"{api}/flow_runs/filter", headers=foreign).status_code == 403
@@ -94,6 +117,22 @@ def test_a_schedule_the_form_and_the_command_line_share_one_service(tmp_path):
         assert serve.finish() == 0, serve.output
         assert not serve.survivors()
     assert not (tmp_path / "mlruns").exists()
+
+
+def write_validation(folder):
+    """A model, and a study that checks it each minute on a query whose incomes have changed their unit."""
+    saved(folder, loans(1000, 0), target="outcome")
+    with closing(sqlite3.connect(folder / "loans.db")) as database:
+        loans(500, 1).to_sql("loans", database)
+    study = {
+        "kind": "validation",
+        "model": "model",
+        "schedule": "* * * * *",
+        "database": "sqlite:///loans.db",
+    }
+    query = "select income * 1000 as income, age, job, outcome from loans"
+    (folder / "monitor.yaml").write_text(yaml.safe_dump(study | {"query": query}))
+    return folder / "monitor.yaml"
 
 
 def fill_in_and_submit(page):
@@ -119,11 +158,11 @@ def fill_in_and_submit(page):
     page.goto("about:blank")  # An open page polls the server.
 
 
-def follow_to_the_report(page, run, mlflow):
+def follow_to_the_report(page, run, mlflow, summary, words):
     page.goto(f"{run}?tab=Artifacts")
     page.get_by_text("Completed").first.wait_for()
-    page.get_by_role("link").filter(has_text="Verdicts").click()
-    page.get_by_role("cell", name="a × b").wait_for()
+    page.get_by_role("link").filter(has_text=summary).click()
+    page.get_by_role("cell", name=words).wait_for()
     page.go_back()
     page.get_by_role("link").filter(has_text="MLflow").click()
     link = page.get_by_role("link", name="This run in MLflow").get_attribute("href")
@@ -131,4 +170,4 @@ def follow_to_the_report(page, run, mlflow):
     page.goto(link)
     page.get_by_role("tab", name="Artifacts").click()
     page.get_by_text("report.html").first.click()
-    page.frame_locator("iframe").get_by_text("a × b").first.wait_for()
+    page.frame_locator("iframe").get_by_text(words).first.wait_for()

@@ -276,7 +276,7 @@ def test_needed_stages_run_first_and_bad_settings_reach_no_server(audit, monkeyp
     assert [stage.stage for stage in result.stages] == ["seeds", "mixture"]
     assert result.stages[1].notes == ["3", "None"]
 
-    monkeypatch.setattr("holdsup.flows.run.find_server", lambda: pytest.fail("a server was sought"))
+    monkeypatch.setattr("holdsup.flows.hosting.find_server", lambda: pytest.fail("a server was sought"))
     Path("file").touch()
     for settings, message in [
         ({"only": ["mixture"], "seed": 1}, "not for 300 rows"),
