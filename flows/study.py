@@ -15,6 +15,7 @@ from .options.models import ModelsOptions
 from .options.recommend import RecommendOptions
 from .options.regions import RegionsOptions
 from .options.representations import RepresentationsOptions
+from .options.scoring import ScoringOptions
 from .options.seeds import SeedsOptions
 
 StageName = Literal[
@@ -147,6 +148,7 @@ class Study(Options):
     mixture: MixtureOptions = Field(default_factory=MixtureOptions)
     recommend: RecommendOptions = Field(default_factory=RecommendOptions)
     models: ModelsOptions = Field(default_factory=ModelsOptions)
+    scoring: ScoringOptions = Field(default_factory=ScoringOptions)
 
     @field_validator("missing", mode="before")
     @classmethod

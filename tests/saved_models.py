@@ -1,10 +1,12 @@
 """Saved models with every coding and link, and awkward rows for them. Their coefficients are random."""
 
+import io
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from holdsup.kernels.export.table import lookup_table
 from holdsup.kernels.model.basis import Basis
 from holdsup.kernels.model.codings import Bins, Leaves, Levels, Ramps, by_name
 from holdsup.kernels.model.term import Term
@@ -18,6 +20,7 @@ from holdsup.kernels.targets.continuous import Value
 from holdsup.kernels.targets.grades import Grades
 from holdsup.kernels.targets.risk import Risk
 from holdsup.tasks.model_folder import SavedModel, load_model
+from holdsup.tasks.outputs.formats import csv_bytes
 from holdsup.tasks.tables.recipe import Reading, Recipe
 
 FORMAT_1 = Path(__file__).parent / "fixtures" / "format1"
@@ -105,3 +108,38 @@ def saved_model(name, seed=0):
     model = ReadableModel("y", FEATURES, link, tuple(rng.normal(size=sums).tolist()), tuple(terms))
     readings = {f.name: Reading("text" if f.categorical else f.kind) for f in model.inputs}
     return SavedModel(model, Recipe(readings))
+
+
+def published(model):
+    text = io.BytesIO(csv_bytes(lookup_table(model)))
+    return pd.read_csv(text, dtype=str, keep_default_na=False).to_dict("records")
+
+
+def by_hand(table, rows, which="1"):
+    """One sum for each row, by the manual's rule and with none of holdsup's code."""
+    total, done = np.zeros(len(rows)), {}
+    for line in table:
+        if line["term"] == "link" or line.get("sum", "1") != which:
+            continue
+        matches, distances = ~done.setdefault(line["term"], np.zeros(len(rows), dtype=bool)), {}
+        for letter, end in zip("xyz", ["", "_2", "_3"], strict=True):
+            if not line.get(f"feature{end}"):
+                continue
+            x, when = rows[line[f"feature{end}"]], line[f"when{end}"]
+            if x.dtype.kind == "M":
+                x = (x - pd.Timestamp("1970-01-01")) / pd.Timedelta(days=1)
+            if when == "missing":
+                matches &= x.isna()
+            elif when == "equals":
+                matches &= x == (float if x.dtype.kind == "f" else str)(line[f"value{end}"])
+            elif when == "range":
+                low, high = line.get(f"from{end}") or "-inf", line.get(f"to{end}") or "inf"
+                matches &= (x >= float(low)) & (x < float(high))
+                distances[letter] = x - float(line.get(f"origin{end}") or 0)
+        effect = float(line.get("effect") or line["points"])
+        for name in (name for name in line if name.startswith("per_") and line[name]):
+            effect += float(line[name]) * np.prod([distances[letter] for letter in name[4:]], axis=0)
+        total += np.where(matches, effect, 0)
+        done[line["term"]] |= np.asarray(matches)
+    assert all(covered.all() for covered in done.values())
+    return total

@@ -1,6 +1,7 @@
 """The readable model of all the rows, and how close it comes to the black box on rows that neither saw."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ from ..context import Context
 from ..development import for_validation
 from ..learners import as_it_stands, check_learners, learners_of
 from ..notes import sampled
+from ..scoring import card_settings, check_scoring
 from ..study import Study
 from . import stage
 
@@ -33,6 +35,7 @@ _CHOOSING_ROWS = {"quick": 10_000, "standard": 30_000, "thorough": 100_000}
 def check(study: Study, train: Sample) -> None:
     check_learners(study, train)
     _limits(study).check(train)
+    check_scoring(study, train)
 
 
 def _limits(study: Study) -> Limits:
@@ -45,6 +48,7 @@ def _limits(study: Study) -> Limits:
 @stage
 def run(context: Context) -> StageResult:
     study, options, limits = context.study, context.study.models, _limits(context.study)
+    limits = replace(limits, scorecard=card_settings(study, context.sample()))
     advice = advice_from([finding for result in context.results.values() for finding in result.findings])
     horizon = study.horizon or context.sample().target.horizon(None, study.target)
     data = thinned(context.train, MOST_ROWS, study.seed)
@@ -86,7 +90,9 @@ def run(context: Context) -> StageResult:
     result.tables["tuning"] = pd.concat(
         [own.assign(split=at) for at, own in enumerate(tuning, 1)], ignore_index=True
     )
-    result.files = model_files(saved.model, context.recipe, **for_validation(context, saved.model, result))
+    result.files = model_files(
+        saved.model, context.recipe, study.scoring.reasons, **for_validation(context, saved.model, result)
+    )
     result.settings = {"scored_by": scheme, "folds": len(splits), "scored_rows": len(rows)}
     result.settings |= {"horizon": horizon} if horizon else {}
     result.settings |= {"model_unseen": True} if study.model_unseen else {}
@@ -99,7 +105,7 @@ def run(context: Context) -> StageResult:
         result.settings["form"] = result.tables["ordinal"].query("chosen").form.iloc[0]
     result.notes = [
         *_notes(context, saved.rows, advice, horizon),
-        *_over_budget(context, result.metrics["degrees_of_freedom"]),
+        *_over_budget(context, result.metrics.get("degrees_of_freedom", 0)),
     ]
     return result
 

@@ -13,7 +13,7 @@ from typing import Literal, NamedTuple, Self
 import numpy as np
 from scipy.linalg import block_diag
 
-from ..model.codings import POOLED, Bins, Flexible, Leaves, Line, Ramps
+from ..model.codings import POOLED, Bins, Classes, Flexible, Leaves, Line, Ramps
 from ..model.term import Factor
 from ..readable.model import FittedTerm, ReadableModel
 from ..sample.features import Feature
@@ -115,6 +115,8 @@ def _joints(factor: Factor, name: str) -> _Joints:
             return _Joints((), (), coding.powers, coding.powers)
         case Ramps():
             return _Joints(coding.knots, (), 1)
+        case Classes():
+            return _Joints(coding.cuts)
         case Bins(period=int(period)):
             turns = [start % period + turn for start in coding.starts for turn in (0, period)]
             return _Joints([start for start in turns if 0 < start <= period])

@@ -119,7 +119,7 @@ class Query:
         last.from_(exp.alias_(self._table, _SOURCE, table=True, quoted=True), copy=False)
         if self.dialect == "postgres" and (column := last.find(exp.Column)):
             # Expecting many rows, PostgreSQL spends minutes compiling a large model, and cannot be cancelled.
-            always = (exp.cast(column.is_(None), "int") * 0).eq(0)
+            always = (exp.cast(column.is_(exp.Null()), "int") * 0).eq(0)
             last.add_comments(["The WHERE is always true. It keeps the planner from starting its JIT."])
             last.where(always, copy=False)
         select.set("with_", exp.With(expressions=steps[::-1]))
@@ -164,7 +164,7 @@ def _table(name: str, dialect: str) -> exp.Table:
     except SqlglotError:
         table = None
     if isinstance(table, exp.Table) and all(isinstance(part, exp.Identifier) for part in table.parts):
-        plain = exp.table_(*table.parts[::-1][:3])
+        plain = exp.Table(**dict(zip(("this", "db", "catalog"), table.parts[::-1], strict=False)))
         if plain.sql(dialect) == name:
             return plain
     return exp.table_(name, quoted=True)

@@ -76,7 +76,7 @@ def _text(column: Any) -> Any:
 
 def _absent(column: Any, spellings: Spellings) -> Any:
     """Also of NaN, which a database would take for the highest of numbers."""
-    return exp.or_(column.is_(None), among(exp.Lower(this=_text(column)), spellings.missing))
+    return exp.or_(column.is_(exp.Null()), among(exp.Lower(this=_text(column)), spellings.missing))
 
 
 def _value(query: Query, feature: Feature, spellings: Spellings) -> Any:
@@ -85,7 +85,7 @@ def _value(query: Query, feature: Feature, spellings: Spellings) -> Any:
     if feature.categorical:
         written, key = exp.cast(column, "text"), _text(column)
         key = exp.Lower(this=key) if spellings.fold_case else key
-        branches = [(among(written, feature.levels), written)] if feature.levels else []
+        branches: list[Any] = [(among(written, feature.levels), written)] if feature.levels else []
         branches.append((_absent(column, spellings), None))
         ordered = sorted(spellings.levels, key=lambda own: (spellings.levels[own], own))
         branches += [(among(key, list(own)), level) for level, own in groupby(ordered, spellings.levels.get)]
@@ -106,7 +106,7 @@ def _unread(query: Query, feature: Feature, spellings: Spellings) -> Any:
     column = query.read(feature.name)
     if feature.kind == "date":
         day = exp.Anonymous(this="JULIANDAY", expressions=[column.copy()])
-        odd = exp.or_(day.is_(None), exp.cast(column, "double").eq(column))
+        odd = exp.or_(day.is_(exp.Null()), exp.cast(column, "double").eq(column))
     else:
         odd = exp.cast(column, "double").neq(column)
     return case([(_absent(column, spellings), 0), (odd, 1)], 0)
@@ -128,7 +128,7 @@ def _effect(features: Sequence[Feature], cells: Sequence[Cell], inputs: Mapping[
 def _takes(piece: Piece, feature: Feature, x: Any) -> Any:
     """Given that no earlier piece has taken the value."""
     if piece.when == "missing":
-        return x.is_(None)
+        return x.is_(exp.Null())
     if piece.when == "equals":
         return among(x, [feature.label(value) if feature.categorical else value for value in piece.values])
     return exp.LT(this=x.copy(), expression=sql(piece.high))
@@ -155,16 +155,16 @@ def _flags(model: ReadableModel, inputs: Mapping[str, Any]) -> Iterator[tuple[An
         x = inputs[feature.name]
         level = exp.Substring(this=x.copy(), start=sql(1), length=sql(coverage.LEVEL_LETTERS))
         before, after = coverage.NEW_LEVEL.split("{level}")
-        new = exp.not_(among(x, feature.levels)) if feature.levels else exp.not_(x.is_(None))
+        new = exp.not_(among(x, feature.levels)) if feature.levels else exp.not_(x.is_(exp.Null()))
         yield new, joined(exp.DPipe, [f"{feature.name}: {before}", level, after])
     if len(model.inputs) > 1:
-        yield joined(exp.And, [x.is_(None) for x in inputs.values()]), coverage.ALL_MISSING
+        yield joined(exp.And, [x.is_(exp.Null()) for x in inputs.values()]), coverage.ALL_MISSING
     for name in model.link.inputs:
-        yield inputs[name].is_(None), f"{name}: missing"
+        yield inputs[name].is_(exp.Null()), f"{name}: missing"
     for doubt in coverage.doubts(model):
         x = inputs[doubt.feature.name]
         if doubt.limit is None:
-            when = x.is_(None) if doubt.code is None else among(x, [doubt.code])
+            when = x.is_(exp.Null()) if doubt.code is None else among(x, [doubt.code])
         else:
             when = (exp.GT if doubt.side > 0 else exp.LT)(this=x.copy(), expression=sql(doubt.limit))
             if doubt.feature.special:

@@ -1,15 +1,16 @@
 """A whole model as one table, from which its outputs can be worked out with nothing else."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
 from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from pydantic import TypeAdapter
 
 from ..readable.model import ReadableModel
 from ..sample.features import Feature
+from ..targets.link import SavedLink
 from .lookup import Lookup, Piece, lookups
 
 _KEYS = ("feature", "class", "when", "value", "from", "to", "origin")
@@ -28,7 +29,7 @@ def lookup_table(model: ReadableModel) -> pd.DataFrame:
     for at, intercept in enumerate(intercepts):
         rows.append({"sum": at + 1, "term": "intercept", "when": "always", effect: intercept})
         rows += [{"sum": at + 1} | row for term in terms for row in _rows(term, at, effect)]
-    for name, value in _flattened("", asdict(model.link)):
+    for name, value in _flattened("", TypeAdapter(SavedLink).dump_python(model.link)):
         rows.append({"term": "link", "class": name, "when": "constant", "value": value})
     table = pd.DataFrame(rows)
     table = table.astype({name: "Int64" for name in ("sum", "points") if name in table.columns})
@@ -84,7 +85,7 @@ def _flattened(name: str, value: Any) -> Iterator[tuple[str, Any]]:
     if isinstance(value, dict):
         for key, item in value.items():
             yield from _flattened(f"{name}.{key}" if name else key, item)
-    elif isinstance(value, tuple):
+    elif isinstance(value, tuple | list):
         for place, item in enumerate(value, 1):
             yield from _flattened(f"{name}[{place}]", item)
     elif value is not None:

@@ -153,6 +153,47 @@ class Levels:
         return _indicator_names(self.flags, feature)
 
 
+@dataclass(frozen=True)
+class Classes:
+    """An indicator for each of a scorecard's coarse classes. A value in none gets the average effect.
+
+    `members` gives the class of each interval that the `cuts` make, and then that of each of the `flags`.
+    An interval takes its lower end. A category has no intervals. `span` is as in `Ramps`.
+    """
+
+    feature: str
+    flags: Basis
+    cuts: tuple[float, ...]
+    members: tuple[int, ...]
+    span: tuple[float, ...] = ()
+    form: Literal["classes"] = "classes"
+
+    @property
+    def count(self) -> int:
+        return max(self.members, default=-1) + 1
+
+    @property
+    def intervals(self) -> tuple[int, ...]:
+        return self.members[: len(self.members) - self.flags.width]
+
+    def class_of(self, x: np.ndarray) -> np.ndarray:
+        """(rows,) -1 for a value in no class."""
+        found, line = np.full(len(x), -1), without_codes(x, self.flags.special)
+        if self.intervals:
+            inside = np.array(self.intervals)[np.searchsorted(self.cuts, line, side="right")]
+            found = np.where(np.isnan(line), -1, inside)
+        rows, flags = np.nonzero(self.flags.columns(x))
+        found[rows] = np.array(self.members, dtype=int)[len(self.intervals) + flags]
+        return found
+
+    def columns(self, values: Values) -> np.ndarray:
+        found = self.class_of(values[self.feature])[:, None]
+        return np.where(found < 0, np.nan, found == np.arange(self.count))
+
+    def names(self, feature: Feature) -> list[str]:
+        return [f"{feature.name}_class{at + 1}" for at in range(self.count)]
+
+
 Rules = tuple[Rule, ...]
 
 
@@ -170,4 +211,4 @@ class Leaves:
         return np.where(inside.any(axis=1, keepdims=True), inside, np.nan)
 
 
-Coding = Line | Flexible | Bins | Leaves | Ramps | Levels
+Coding = Line | Flexible | Bins | Leaves | Ramps | Levels | Classes

@@ -11,6 +11,7 @@ from ..model.fit import Fit
 from ..model.term import Term
 from ..sample import Sample
 from ..sample.splits import thin
+from ..scorecard.settings import CardSettings
 from ..targets.link import Link
 from . import search
 from .building import build
@@ -37,6 +38,7 @@ class Limits:
     curve: Literal["spline", "square"] = "spline"
     hierarchy: Literal["keep", "drop"] = "keep"
     choosing_rows: int = 30_000
+    scorecard: CardSettings | None = None
 
     def check(self, sample: Sample) -> None:
         check_monotone(sample, self.monotone)

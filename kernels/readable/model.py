@@ -9,7 +9,7 @@ import pandas as pd
 from pydantic import TypeAdapter, ValidationError
 
 from ..errors import InputError
-from ..model.codings import POOLED, Levels, Ramps, Values, by_name
+from ..model.codings import POOLED, Classes, Levels, Ramps, Values, by_name
 from ..model.term import Term
 from ..sample.features import Feature, as_frame, encode
 from ..targets.link import Forecast, SavedLink
@@ -53,13 +53,14 @@ class ReadableModel:
     def ranges(self) -> dict[str, tuple[float, ...]]:
         """The rounded training range of each number or date. Models of format 1 have none."""
         codings = (factor.coding for term in self.terms for factor in term.factors)
-        return {own.feature: own.span for own in codings if isinstance(own, Ramps) and own.span}
+        return {own.feature: own.span for own in codings if isinstance(own, Ramps | Classes) and own.span}
 
     @property
     def pooling(self) -> set[str]:
         """The categories in which a level without a name is `POOLED`. In format 1 it counts as missing."""
         codings = (factor.coding for term in self.terms for factor in term.factors)
-        return {own.feature for own in codings if isinstance(own, Levels)}
+        named = {own.feature for own in codings if isinstance(own, Levels | Classes)}
+        return {feature.name for feature in self.features if feature.categorical} & named
 
     def encoded(self, table: pd.DataFrame) -> dict[str, np.ndarray]:
         """The values that the terms and the link read."""

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from ..export.lookup import Lookup
 from ..model.codings import Values
 from .model import ReadableModel
 
@@ -38,8 +39,11 @@ def reasons(
     """(rows, count) the wording of the largest positive contributions, and "" where those run out.
 
     Features with one wording are one reason. It is marked if the largest of them is missing, since "too
-    high" would then be untrue.
+    high" would then be untrue. For the same cause, a feature that has its best value is no reason, though
+    that can be worse than an average which missing values have pulled down.
     """
+    least = _NOTHING * max((np.abs(term.coefficients).max(initial=0) for term in model.terms), default=0)
+    shares = np.where((shares > 0) & (shares <= _best_effects(model) + least), 0, shares)
     named: dict[str, list[int]] = {}
     for at, feature in enumerate(model.features):
         named.setdefault(wording.get(feature.name, feature.name), []).append(at)
@@ -50,11 +54,24 @@ def reasons(
         totals[:, at] = shares[:, members].sum(axis=1)
         gaps[:, at] = missing[rows[:, 0], shares[:, members].argmax(axis=1)]
     order = np.argsort(-totals, axis=1, kind="stable")[:, :count]
-    least = _NOTHING * max((np.abs(term.coefficients).max(initial=0) for term in model.terms), default=0)
     chosen = np.zeros((len(shares), count), dtype=int)
     chosen[:, : order.shape[1]] = (totals[rows, order] > least) * (1 + 2 * order + gaps[rows, order])
     texts = ["", *(text for name in named for text in (name, f"{name} (missing)"))]
     return np.array(texts, dtype=object)[chosen]
+
+
+def _best_effects(model: ReadableModel) -> np.ndarray:
+    """(features,) the lowest main effect of a level or a number. A line without ends has none."""
+    features = {feature.name: feature for feature in model.features}
+    best = dict.fromkeys(features, -np.inf)
+    for term in model.without_competing().terms:
+        if len(term.factors) == len(term.features) == 1:
+            feature = features[term.features[0]]
+            cells = Lookup.of(term, features, model.pooling, 1).cells
+            own = [c for c in cells if c.pieces[0].when == ("equals" if feature.categorical else "range")]
+            if own and own[0].coefficients.shape[1] == 1:
+                best[feature.name] = min(cell.coefficients[:, 0].mean() for cell in own)
+    return np.array(list(best.values()))
 
 
 def explanation(

@@ -25,11 +25,11 @@ Counts = dict[str, float]
 
 
 class Saved(NamedTuple):
-    """The model of all the rows, of which `rows` were used, and the tables on how it came about."""
+    """The model of all the rows, of which `rows` were used, and its tables. A card has no description."""
 
     model: ReadableModel
     rows: int
-    description: Description
+    description: Description | None
     tables: dict[str, pd.DataFrame]
 
     @classmethod
@@ -56,26 +56,26 @@ def summarise(saved: Saved, comparison: Comparison, sizes: Sequence[Mapping[str,
             median = pd.DataFrame([own[score.name] for own in sizes]).quantile(0.5, interpolation="lower")
             score.details.update({str(name): int(count) for name, count in median.items()})
     metrics = counts(saved.model) | {"boosted_gain": recovery.gain}
-    metrics["degrees_of_freedom"] = float(description.terms.degrees_of_freedom.sum())
     tables = {
         "scores": pd.DataFrame([_row(score) for score in comparison.scores]),
         "calibration": comparison.calibration,
-        "terms": description.terms,
-        "ratios": description.ratios,
-        "reference": description.reference,
-        "coefficients": description.coefficients,
-        "effects": effects_table(description.pictures),
     }
+    plots: dict[str, object] = {"recovery": recovery, "link": saved.model.link}
+    if description:
+        metrics["degrees_of_freedom"] = float(description.terms.degrees_of_freedom.sum())
+        plots |= {"pictures": description.pictures, "baseline": description.baseline}
+        tables |= {
+            "terms": description.terms,
+            "ratios": description.ratios,
+            "reference": description.reference,
+            "coefficients": description.coefficients,
+            "effects": effects_table(description.pictures),
+        }
     return StageResult(
         "models",
         tables=tables | saved.tables,
         metrics=metrics | ({} if recovery.share is None else {"recovered": recovery.share}),
-        plots={
-            "pictures": description.pictures,
-            "recovery": recovery,
-            "link": saved.model.link,
-            "baseline": description.baseline,
-        },
+        plots=plots,
         models=comparison.scores,
     )
 

@@ -10,8 +10,9 @@ from ...kernels.targets.link import Link
 from .. import model_figures, wording
 from ..blocks import Block, Fold, Heading, Plot, Section, Table, Text
 from ..model_figures import NAMES
+from . import scorecard
 
-_COMPARED = ("linear", "additive", "recommended", "boosted")
+_COMPARED = ("linear", "additive", "smooth", "recommended", "boosted")
 _MOST_PICTURES = 45
 _PICTURES_A_FIGURE = 9
 _ROWS = 30
@@ -45,15 +46,20 @@ def section(result: StageResult, data: DataSummary) -> Section:
     ]
     if "proportional_odds" in result.tables:
         blocks += _grades(result.tables.get("ordinal"), result.tables["proportional_odds"])
-    blocks += [Heading("The model, written down"), *_written_down(result, data)]
-    blocks += [*_sparse(result.tables["sparse"]), *_offers(result.tables["offers"])]
+    if card := "scorecard" in result.tables:
+        blocks += scorecard.blocks(result)
+    else:
+        blocks += [Heading("The model, written down"), *_written_down(result, data)]
+        blocks += [*_sparse(result.tables["sparse"]), *_offers(result.tables["offers"])]
     blocks.append(
         Text(
             "The whole model is in models/lookup.csv, and saved in the folder model. "
             "To score new rows: holdsup predict model DATA --out FILE"
         )
     )
-    return Section("The readable model", blocks, _METHOD, headline, _first_screen(result))
+    return Section(
+        "The readable model", blocks, scorecard.METHOD * card + _METHOD, headline, _first_screen(result)
+    )
 
 
 def _scored(result: StageResult) -> str:

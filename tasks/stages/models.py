@@ -12,6 +12,7 @@ from ...kernels.readable.fitting import Limits
 from ...kernels.readable.plan import Advice
 from ...kernels.readable.result import Counts, Saved, counts
 from ...kernels.sample.splits import Split, thin
+from ...kernels.scorecard.result import advised_card, compared_cards, published
 from ...kernels.targets.link import Forecast, Link
 from ..cache.caching import cached
 from ..cache.store import Handle, load
@@ -23,6 +24,9 @@ def fit_saved(
 ) -> Saved:
     """Choose, fit and describe the readable model of all the rows."""
     sample = load(data)
+    if limits.scorecard:
+        card, rows = advised_card(sample, limits, advice, target)
+        return Saved(card, len(rows), None, published(card, rows))
     return Saved.of(
         cross_validation.recommended(sample, limits, advice, horizon, target, classifiers), sample, advice
     )
@@ -55,6 +59,8 @@ def readable_fold(
     """Build every readable model, and forecast the rows that it has not seen."""
     train, test = map(load(data).take, split)
     models = cross_validation.all_models(train, limits, advice, horizon)
+    if limits.scorecard:
+        models |= {"smooth": models["recommended"]} | compared_cards(train, limits, advice)
     forecasts = cross_validation.forecasts(models, test)
     if train.target.grades:
         forecasts |= grades.classifier_forecasts(

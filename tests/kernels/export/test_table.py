@@ -1,50 +1,11 @@
 """The published look-up table is enough to work out every prediction."""
 
-import io
-
 import numpy as np
-import pandas as pd
 import pytest
-from saved_models import NAMES, TOWN, TOWNS, awkward_rows, saved_model
+from saved_models import NAMES, TOWN, TOWNS, awkward_rows, by_hand, published, saved_model
 from scipy.special import expit
 
 from holdsup.kernels.export.table import lookup_table
-from holdsup.tasks.outputs.formats import csv_bytes
-
-
-def published(model):
-    text = io.BytesIO(csv_bytes(lookup_table(model)))
-    return pd.read_csv(text, dtype=str, keep_default_na=False).to_dict("records")
-
-
-def by_hand(table, rows, which="1"):
-    """One sum for each row, by the manual's rule and with none of holdsup's code."""
-    total, done = np.zeros(len(rows)), {}
-    for line in table:
-        if line["term"] == "link" or line.get("sum", "1") != which:
-            continue
-        matches, distances = ~done.setdefault(line["term"], np.zeros(len(rows), dtype=bool)), {}
-        for letter, end in zip("xyz", ["", "_2", "_3"], strict=True):
-            if not line.get(f"feature{end}"):
-                continue
-            x, when = rows[line[f"feature{end}"]], line[f"when{end}"]
-            if x.dtype.kind == "M":
-                x = (x - pd.Timestamp("1970-01-01")) / pd.Timedelta(days=1)
-            if when == "missing":
-                matches &= x.isna()
-            elif when == "equals":
-                matches &= x == (float if x.dtype.kind == "f" else str)(line[f"value{end}"])
-            elif when == "range":
-                low, high = line.get(f"from{end}") or "-inf", line.get(f"to{end}") or "inf"
-                matches &= (x >= float(low)) & (x < float(high))
-                distances[letter] = x - float(line.get(f"origin{end}") or 0)
-        effect = float(line.get("effect") or line["points"])
-        for name in (name for name in line if name.startswith("per_") and line[name]):
-            effect += float(line[name]) * np.prod([distances[letter] for letter in name[4:]], axis=0)
-        total += np.where(matches, effect, 0)
-        done[line["term"]] |= np.asarray(matches)
-    assert all(covered.all() for covered in done.values())
-    return total
 
 
 def constants(table):

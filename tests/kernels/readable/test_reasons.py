@@ -52,13 +52,26 @@ def test_a_pair_is_shared_as_shapley_values_against_the_average_effects():
 
 def test_reasons_are_the_largest_positive_contributions_and_say_when_a_value_is_missing():
     rows = awkward_rows(80).query(f"`{TOWN}` not in ['', 'n/a']")
-    outputs = saved_model("chance").predict(rows, reasons=9, contributions=True)
+    saved = saved_model("chance")
+    # Every number of visits is worse than their average, which a special code pulls down.
+    saved.model = replace(saved.model, terms=tuple(t for t in saved.model.terms if t.title != "visits"))
+    outputs = saved.predict(rows, reasons=9, contributions=True)
     for (at, own), given_ in zip(
         parts(outputs).iterrows(), outputs.filter(like="reason_").values, strict=True
     ):
         raising = own[own > 1e-9].sort_values(ascending=False).index
         expected = [name + " (missing)" * pd.isna(rows.at[at, name]) for name in raising]
         assert given_.tolist() == expected + [""] * (9 - len(expected))
+
+
+def test_the_best_value_is_no_reason_even_where_missing_values_make_it_worse_than_average():
+    saved, rows = saved_model("chance"), awkward_rows(3).assign(**{AGE: [18, 60, np.nan]})
+    saved.model = replace(
+        saved.model, terms=(replace(saved.model.terms[0], coefficients=((0.1, 0.1, 0.1, -20.0),)),)
+    )
+    outputs = saved.predict(rows, reasons=1, contributions=True)
+    assert outputs[f"contribution_{AGE}"][0] > 0
+    assert outputs.reason_1.tolist() == ["", AGE, ""]
 
 
 def test_features_with_one_wording_are_one_reason():

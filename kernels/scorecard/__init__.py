@@ -1,0 +1,1 @@
+"""A scorecard: coarse classes and whole points, for a binary target."""
