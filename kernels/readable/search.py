@@ -37,12 +37,13 @@ class Trial(NamedTuple):
 class _Candidate:
     """A pair beside a fit, in that fit's quadratic approximation, with its likeliest prior variance."""
 
-    def __init__(self, fit: Fit, surface: Surface) -> None:
-        self.fit, self.surface = fit, surface
+    def __init__(self, model: ShrunkFit, surface: Surface) -> None:
+        fit = model.fit
+        self.fit, self.surface, self.dispersion = fit, surface, model.dispersion
         self.columns = surface.columns() * np.sqrt(surface.sizes) * fit.sample.target.unit(fit.sample.weights)
         weighed, inflation = fit.anchor.weigh(self.columns), design_effect(fit, self.columns)
         self.shared = solve_triangular(fit.factor, fit.design.T @ weighed, lower=True, check_finite=False)
-        noise = fit.dispersion * inflation
+        noise = self.dispersion * inflation
         sizes, axes = np.linalg.eigh((self.columns.T @ weighed - self.shared.T @ self.shared) / noise)
         scores = axes.T @ (self.columns.T @ fit.working.residual) / noise
         factors = _log_bayes_factor(scores, sizes.clip(0), _VARIANCES[:, None]).sum(axis=1)
@@ -53,7 +54,7 @@ class _Candidate:
         fit, sample = self.fit, self.fit.sample
         left = self.columns - fit.combine(solve_triangular(fit.factor, self.shared, lower=True, trans="T"))
         weighed, terms = fit.anchor.weigh(left), fit.working.centre(left)
-        penalty, move = np.eye(left.shape[1]) * fit.dispersion / self.variance, np.zeros(len(sample))
+        penalty, move = np.eye(left.shape[1]) * self.dispersion / self.variance, np.zeros(len(sample))
         for train, test in splits:
             coef = np.linalg.solve(left[train].T @ weighed[train] + penalty, terms[train].sum(axis=0))
             move[test] = left[test] @ coef
@@ -97,7 +98,7 @@ def _ranked(fit: Fit, sides: Mapping[int, Side]) -> list[Pair]:
 def with_pairs(model: ShrunkFit, sides: Mapping[int, Side], pairs: Sequence[Pair]) -> ShrunkFit:
     """With these pairs, whatever the evidence."""
     for a, b in pairs:
-        model = _Candidate(model.fit, Surface.of(sides[a], sides[b])).added_to(model, (a, b))
+        model = _Candidate(model, Surface.of(sides[a], sides[b])).added_to(model, (a, b))
     return model.tuned(2 * bool(pairs))
 
 
@@ -117,12 +118,12 @@ def with_found_pairs(model: ShrunkFit, sides: Mapping[int, Side], most: int) -> 
             break
         before, gate = model, np.log(max(possible / (count + 1), _LEAST_ODDS))
         listed = [pair for pair in _ranked(model.fit, sides) if pair not in model.effects][:_SHORTLIST]
-        queue = {(a, b): _Candidate(model.fit, Surface.of(sides[a], sides[b])) for a, b in listed}
+        queue = {(a, b): _Candidate(model, Surface.of(sides[a], sides[b])) for a, b in listed}
         bar = gate
         for pair in sorted(queue, key=lambda pair: -queue[pair].evidence):
             if queue[pair].evidence < bar or count >= most:
                 break
-            own = queue[pair] if model is before else _Candidate(model.fit, queue[pair].surface)
+            own = queue[pair] if model is before else _Candidate(model, queue[pair].surface)
             if own.evidence >= gate:
                 trials[pair] = Trial(pair, own.evidence, *own.held_out(splits))
                 if trials[pair].accepted:

@@ -90,10 +90,11 @@ class ShrunkFit:
     @property
     def covariance(self) -> np.ndarray:
         """(k, k) likewise."""
-        return self._inverse_factor.T @ self._inverse_factor * self._dispersion
+        return self._inverse_factor.T @ self._inverse_factor * self.dispersion
 
-    @property
-    def _dispersion(self) -> float:
+    @cached_property
+    def dispersion(self) -> float:
+        """Corrected for the freedom that the fit has spent."""
         sample = self.fit.sample
         return sample.target.dispersion(
             self.fit.eta, sample.weights, min(self.freedom.sum() / len(sample), 0.9)
@@ -104,7 +105,9 @@ class ShrunkFit:
         model = self
         for _ in range(rounds * any(own.components for own in self.effects.values())):
             variances = model._likelier()
-            fit = replace(model.fit, prior=model._prior(variances)).extend({})
+            # The fit weighs a prior against its uncorrected dispersion, and would shrink too little.
+            prior = model._prior(variances) * np.sqrt(model.fit.dispersion / model.dispersion)
+            fit = replace(model.fit, prior=prior).extend({})
             model = replace(model, variances=variances, fit=fit)
         return model
 
@@ -114,7 +117,7 @@ class ShrunkFit:
 
     def _likelier(self) -> Variances:
         """Fellner-Schall steps (Wood and Fasiolo, 2017) on the fit's quadratic approximation."""
-        fit, variances, dispersion = self.fit, self.variances, self._dispersion
+        fit, variances, dispersion = self.fit, self.variances, self.dispersion
         unit = fit.sample.target.unit(fit.sample.weights)
         information = fit.information * unit**2 / dispersion
         score = (fit.information @ fit.coef + fit.penalty * fit.coef) * unit / dispersion

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 from readable import KINDS, outcome, sample_of, table
+from sklearn.datasets import make_friedman1
 from statsmodels.miscmodels.ordinal_model import OrderedModel
 
 from holdsup.kernels import InputError
@@ -106,6 +107,13 @@ def test_chance_pairs_seldom_enter_a_small_wide_table():
     tables = (normal(200, "abcdefghijkl", seed) for seed in range(12))
     fits = (chosen(Sample.of(X, outcome("binary", X.a.to_numpy(), seed))) for seed, X in enumerate(tables))
     assert sum("×" in title for fitted in fits for title in titles(fitted)) <= 2
+
+
+def test_a_close_fit_to_few_rows_does_not_take_its_small_residuals_for_small_noise():
+    X, y = make_friedman1(2000, noise=1, random_state=0)
+    for rows in np.arange(900).reshape(3, 300):
+        model = chosen(Sample.of(X[rows], y[rows])).model()
+        assert np.mean((model.predict(X[1000:]).prediction - y[1000:]) ** 2) < 1.4
 
 
 def test_only_what_holds_has_no_other_curve_or_pair_and_drops_nothing_else():
