@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api import types
 
 from ..kernels.errors import InputError, unknown_name
 from ..kernels.sample.features import Feature, describe, encode
@@ -139,7 +140,11 @@ def _times(raw: RawTable, recipe: Recipe, notes: list[str]) -> np.ndarray | None
 def _rival(raw: RawTable, saved: SavedModel, batch: Batch, recipe: Recipe, study: Validation) -> Rival:
     place = str(study.rival)
     if name := find_name(place, raw.cells.columns):
-        return Rival(name, replayed(raw, Feature(name), replace(recipe, columns={})).to_numpy())
+        if not types.is_float_dtype(column := _typed(raw, [name], recipe)[name]):
+            raise InputError(
+                f"The rival's scores in {name!r} are not all numbers. Mend or empty the other cells."
+            )
+        return Rival(name, column.to_numpy())
     if not (is_placeholder(place) or ":/" in place or Path(place).expanduser().exists()):
         raise InputError(f"--rival names no file. {unknown_name('column', place, raw.cells.columns)}")
     from ..kernels.learners.saved import supplied

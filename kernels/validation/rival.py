@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from scipy.stats import rankdata
 
 from ..targets.link import Linearised, Link
 from . import estimates
@@ -33,7 +34,7 @@ def against_rival(link: Link, batch: Batch, rival: Rival) -> Part:
     target, weights = link.ranked(common.sample.target), common.weights
     ours, theirs = (target.linearised_concordance(eta, weights) for eta in (common.forecast.expected, scores))
     # Points rise as risk falls. The two scores show that by themselves, so the outcome chooses nothing.
-    backwards = pd.Series(scores).corr(pd.Series(common.forecast.expected), method="spearman") < 0
+    backwards = np.cov(rankdata(scores), rankdata(common.forecast.expected))[0, 1] < 0
     if backwards:
         theirs = Linearised(1 - theirs.value, -theirs.influence)
         part.notes.append(f"{rival.name} falls as the model's forecast rises, so it is read in reverse.")

@@ -130,8 +130,13 @@ def _target(
 
 
 def _among(column: pd.Series, labels: Sequence[str]) -> np.ndarray:
-    keys = set(map(level_key, labels))
-    return column.isin([own for own in column.unique() if level_key(own) in keys]).to_numpy()
+    keys = set(map(_key, labels))
+    return column.isin([own for own in column.unique() if _key(own) in keys]).to_numpy()
+
+
+def _key(label: str) -> str:
+    """A database may give as true and false what a file held as 1 and 0."""
+    return {"true": "1", "false": "0"}.get(key := level_key(label), key)
 
 
 def _refuse_others(column: pd.Series, labels: Sequence[str], mend: str) -> None:

@@ -109,6 +109,8 @@ def test_outcomes_in_other_codes_are_refused_until_the_event_is_named(model):
     with pytest.raises(InputError, match=r"no outcome that the audit saw.*--positive"):
         checked(model, recoded)
     assert checked(model, recoded, positive="2").checks == checked(model, table).checks
+    truths = table.assign(outcome=table.outcome == "default")
+    assert checked(model, truths, positive="1").checks == checked(model, table).checks
 
 
 @pytest.mark.parametrize(
@@ -116,6 +118,7 @@ def test_outcomes_in_other_codes_are_refused_until_the_event_is_named(model):
     [
         ({"by": "jbo"}, "Did you mean 'job'"),
         ({"rival": "incme"}, "Did you mean 'income'"),
+        ({"rival": "job"}, "not all numbers"),
         ({"cutoff": 20}, "between 0 and 1"),
         ({"horizon": 3}, "survival model"),
         ({"event": "job"}, "survival model"),
