@@ -39,7 +39,7 @@ class Finding:
 
 @dataclass(frozen=True)
 class ModelScore:
-    """A model's score on the rows that were kept back. `details` holds further metrics."""
+    """A model's score on rows that it was not built from. `details` holds further metrics."""
 
     name: str
     metric: str
@@ -86,6 +86,23 @@ class ColumnRole:
     reason: str = ""
 
 
+@dataclass(frozen=True)
+class Baseline:
+    """The rows before any model.
+
+    follow_up:  the median time to an event or to censoring.
+    groups:     the rows on each side of the outcome.
+    by_outcome: a feature, what is described, and then a cell for each group.
+    detectable: the least interaction, on the link scale and between quartiles, that is likely to be found.
+    """
+
+    events: int | None
+    follow_up: str | None
+    groups: dict[str, int]
+    by_outcome: list[list[str]]
+    detectable: float | None
+
+
 @dataclass
 class DataSummary:
     """The table as it was understood. `rows` counts the rows that have a target."""
@@ -100,6 +117,7 @@ class DataSummary:
     rows_without_target: int
     holdout_rows: int
     notes: list[str] = field(default_factory=list)
+    baseline: Baseline | None = None
 
 
 @dataclass

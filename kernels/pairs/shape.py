@@ -5,10 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtri
 
-from ..inference.influence import Influence
+from ..inference.influence import Influence, Uncertainty
+from ..model.codings import Values
 from ..model.smooth import TermFit
 from ..model.term import Pair
+from ..readable.knots import rounded
 from ..sample import Sample
 from ..sample.features import Feature
 from ..sample.grids import stand_ins
@@ -35,7 +38,10 @@ class Shape:
     eta: np.ndarray
     errors: np.ndarray
     contrast: dict[str, Any] | None
-    """Going from `low` to `high` of `feature` changes eta by `effects[k]` where `partner` is `at[k]`."""
+    """Going from `low` to `high` of `feature` changes eta by `effects[k]` where `partner` is `at[k]`.
+
+    `difference` is the second effect less the first. `intervals` and `interval` are their 95% intervals.
+    """
 
 
 def shapes(sample: Sample, entered: Sequence[Pair], wanted: Sequence[Pair]) -> list[Shape]:
@@ -61,31 +67,69 @@ def _shape(model: TermFit, pair: Pair) -> Shape:
     x, point = stand_ins(feature, sample.X[:, along], _POINTS, np.linspace(0.02, 0.98, points))
     at, line = stand_ins(partner, sample.X[:, across], _LINES, np.array([0.1, 0.5, 0.9]))
     values = {feature.name: np.tile(x, len(at)), partner.name: np.repeat(at, len(x))}
-    columns = np.concatenate([model.entries[key].columns(values) for key in (*pair, pair)], axis=1)
-    chosen = model.fit.block(*pair, pair)
+    columns, chosen = _columns(model, pair, values), model.fit.block(*pair, pair)
+    uncertainty = Influence(model.fit).uncertainty(chosen)
     eta = (model.fit.intercept + columns @ model.fit.coef[chosen]).reshape(len(at), len(x))
-    errors = Influence(model.fit).uncertainty(chosen).errors(columns).reshape(eta.shape)
+    errors = uncertainty.errors(columns).reshape(eta.shape)
     rows = np.zeros((len(at) + 1, len(x) + 1))
     np.add.at(rows, (line, point), 1)
     eta[rows[:-1, :-1] < _FEWEST_ROWS] = np.nan
     drawn = ~np.isnan(eta).all(axis=1)
     at, eta, errors = at[drawn], eta[drawn], errors[drawn]
     x_labels, line_labels = [feature.label(v) for v in x], [partner.label(v) for v in at]
-    contrast = _contrast(eta, errors, x_labels, line_labels)
-    named = contrast and {"feature": feature.name, "partner": partner.name} | contrast
-    return Shape(feature, partner, x, x_labels, line_labels, eta, errors, named)
+    contrast = _contrast(model, pair, uncertainty, along, across)
+    return Shape(feature, partner, x, x_labels, line_labels, eta, errors, contrast)
+
+
+def _columns(model: TermFit, pair: Pair, values: Values) -> np.ndarray:
+    return np.concatenate([model.entries[key].columns(values) for key in (*pair, pair)], axis=1)
 
 
 def _contrast(
-    eta: np.ndarray, errors: np.ndarray, points: list[str], lines: list[str]
+    model: TermFit, pair: Pair, uncertainty: Uncertainty, along: int, across: int
 ) -> dict[str, Any] | None:
-    """The two points and two lines whose difference of differences is largest for its error."""
-    rise = eta[:, None, :] - eta[:, :, None]
-    noise = errors[:, None, :] ** 2 + errors[:, :, None] ** 2
-    clarity = np.abs(rise[:, None] - rise[None, :]) / np.sqrt(noise[:, None] + noise[None, :] + 1e-300)
-    clarity = np.triu(np.nan_to_num(clarity))
-    if not clarity.any():
+    """Its four corners follow from the features alone, so the intervals need no allowance for a search."""
+    sample = model.fit.sample
+    feature, partner = sample.features[along], sample.features[across]
+    step, at = ends(feature, sample.X[:, along]), ends(partner, sample.X[:, across])
+    if not (step and at):
         return None
-    first, second, low, high = np.unravel_index(clarity.argmax(), clarity.shape)
-    effects = [float(rise[line, low, high]) for line in (first, second)]
-    return {"low": points[low], "high": points[high], "at": [lines[first], lines[second]], "effects": effects}
+    corners = _columns(model, pair, {feature.name: np.tile(step, 2), partner.name: np.repeat(at, 2)})
+    rises = corners[1::2] - corners[::2]
+    contrasts = np.vstack([rises, rises[1] - rises[0]])
+    effects = contrasts @ model.fit.coef[model.fit.block(*pair, pair)]
+    intervals = effects[:, None] + np.outer(uncertainty.errors(contrasts), ndtri([0.025, 0.975]))
+    return {
+        "feature": feature.name,
+        "partner": partner.name,
+        "low": feature.label(step[0]),
+        "high": feature.label(step[1]),
+        "at": [partner.label(value) for value in at],
+        "effects": effects[:2].tolist(),
+        "intervals": intervals[:2].tolist(),
+        "difference": float(effects[2]),
+        "interval": intervals[2].tolist(),
+    }
+
+
+def ends(feature: Feature, x: np.ndarray) -> list[float]:
+    """The two encoded values between which a feature's effect is quoted, or none if it has no two.
+
+    They are a number's rounded quartiles, or a category's two commonest levels. Where the quartiles are one
+    value, the other end is the median of the rest. A feature with one value is compared with its absence.
+    """
+    line = np.sort(x[feature.on_line(x)])
+    if len(line) < _FEWEST_ROWS:
+        return []
+    if feature.categorical:
+        levels, counts = np.unique(line, return_counts=True)
+        found = [float(levels[at]) for at in np.argsort(-counts, kind="stable")[:2] if counts[at] >= _FEWEST_ROWS]
+    else:
+        low, high, *values = np.quantile(line, [0.1, 0.9, 0.25, 0.75], method="inverted_cdf")
+        if values[0] == values[1] and len(rest := line[line != values[0]]) >= _FEWEST_ROWS:
+            values[1] = rest[len(rest) // 2]
+        room = (high - low or np.ptp(line) or 1) / 10
+        found = sorted({rounded(line, value, room, whole=feature.kind == "date") for value in values})
+    gaps = zip((np.nan, *feature.special), feature.gaps(x), strict=True)
+    found += [code for code, rows in gaps if rows.sum() >= _FEWEST_ROWS]
+    return found[:2] if len(found) > 1 else []
