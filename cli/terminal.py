@@ -1,7 +1,6 @@
 """All that the commands print. Every string goes out as plain text, never as markup or escape codes."""
 
 import time
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -11,7 +10,7 @@ from rich.progress import Progress as Bar
 from rich.table import Table
 from rich.text import Text
 
-from ..kernels.findings import AuditResult, DataSummary, Finding
+from ..kernels.findings import AuditResult, DataSummary
 from ..tasks.tracking.progress import Progress
 
 _MOST_SHOWN = 10
@@ -63,12 +62,14 @@ def show_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
 
 def show_roles(summary: DataSummary) -> None:
     """In a wide table, the numbers with nothing to remark on are counted."""
+    from ..report.summary import table_facts
+
     rows = [[role.name, role.role, role.reason] for role in summary.roles]
     remarked = [row for row in rows if row[1:] != ["number", ""]]
     if (others := len(rows) - len(remarked)) > _MOST_PLAIN_COLUMNS:
         rows = [*remarked, [f"{others} others", "number", ""]]
     show_table(["Column", "Role", ""], rows)
-    say(f"{summary.rows:,} rows.")
+    say(f"{', '.join(table_facts(summary))}.")
     for note in summary.notes:
         say(note)
     say()
@@ -120,44 +121,29 @@ def progress() -> Iterator[Callable[[Progress], None]]:
         yield listen
 
 
-def _subject(finding: Finding) -> str:
-    return (" × " if finding.kind in {"interaction", "modifier", "representation"} else ", ").join(
-        finding.features
-    )
-
-
 def show_verdicts(result: AuditResult) -> None:
-    """What holds, in full; then a count of the rest, the models' scores and the stages that did not apply."""
+    """The facts, the models' scores and the stages that did not apply."""
+    from ..report import summary
+
     for stage in result.stages:
         if stage.failure:
             complain(stage.failure)
     for told in (stage for stage in result.stages if stage.stage in ("change", "modifiers")):
         say(" ".join(told.notes))
         say()
-    by_kind: dict[str, list[Finding]] = {}
-    for finding in sorted(result.findings, key=lambda f: (f.kind != "leakage", f.kind != "interaction")):
-        by_kind.setdefault(finding.kind.replace("_", " "), []).append(finding)
-    held, rest = [], []
-    for kind, findings in by_kind.items():
-        holding = [finding for finding in findings if finding.verdict == "holds"]
-        held += [[kind, _subject(finding), finding.reason] for finding in holding[:_MOST_SHOWN]]
-        if len(holding) > _MOST_SHOWN:
-            held.append([kind, f"{len(holding) - _MOST_SHOWN} more", "See the report."])
-        if counts := Counter(finding.verdict for finding in findings if finding.verdict != "holds"):
-            rest.append([kind, str(counts["unsupported"]), str(counts["inconclusive"])])
-    if held:
-        show_table(["What holds", "", "Why"], held)
-    else:
-        say("No finding holds.", "bold")
-        say()
-    if rest:
-        show_table(["The rest", "unsupported", "inconclusive"], rest)
-    if result.models:
-        scores = [
-            [model.name, f"{model.metric} {model.score:.3f}", "{:.3f} to {:.3f}".format(*model.interval)]
-            for model in result.models
-        ]
-        show_table(["Model", "On held-out rows", "Interval"], scores)
+    if leaks := [[", ".join(own.features), own.reason] for own in result.findings if own.kind == "leakage"]:
+        show_table(["Gives away the target", ""], leaks)
+    say(summary.answer(result), "bold")
+    if reach := summary.reach(result):
+        say(reach)
+    say()
+    for standing, facts in summary.by_standing(result).items():
+        rows = [[fact.name, summary.words(fact, result)] for fact in facts[:_MOST_SHOWN]]
+        if more := len(facts[_MOST_SHOWN:]):
+            rows.append([f"{more} more", "See the report."])
+        show_table([summary.HEADINGS[standing], ""], rows)
+    if not (scores := summary.scores(result)).empty:
+        show_table([*scores], scores.to_numpy().tolist())
     if skipped := [[stage.stage, stage.skipped] for stage in result.stages if stage.skipped]:
         show_table(["Skipped", "Why"], skipped)
     if aside := result.run.get("set_aside"):

@@ -72,7 +72,8 @@ def _quantiles(feature: Feature, x: np.ndarray, shares: tuple[float, ...]) -> li
     line = np.sort(x)
     low, high, *values = np.quantile(line, [0.1, 0.9, *shares], method="inverted_cdf")
     room = (high - low or np.ptp(line) or 1) / 50
-    return [feature.label(rounded(line, value, room, whole=feature.kind == "date")) for value in values]
+    whole = feature.kind == "date" or not (line % 1).any()
+    return [feature.label(rounded(line, value, room, whole=whole)) for value in values]
 
 
 def _count(rows: np.ndarray) -> str:

@@ -24,7 +24,10 @@ VERDICTS: tuple[Verdict, ...] = ("holds", "inconclusive", "unsupported")
 
 @dataclass(frozen=True)
 class Finding:
-    """One claim and its verdict. `reason` is one plain sentence, and `details` is ready for JSON."""
+    """One claim and its verdict. `reason` is one plain sentence, and `details` is ready for JSON.
+
+    `fact` is filled in for findings.json, since it follows from all the findings: see `facts.facts_of`.
+    """
 
     kind: Kind
     features: tuple[str, ...]
@@ -35,6 +38,7 @@ class Finding:
     p_value: float | None = None
     p_adjusted: float | None = None
     details: dict[str, Any] = field(default_factory=dict)
+    fact: str | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)

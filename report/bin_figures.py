@@ -7,15 +7,15 @@ from matplotlib.figure import Figure
 from ..kernels.cyclical.binning import Binning
 from . import figures
 
-_MOST_TICKS = 12
+_MOST_TICKS = 8
 # A dot for fewer rows would show their own outcomes.
 _FEWEST_ROWS = 5
 
 
 def clock(binning: Binning, outcome: str = "the outcome") -> Figure:
     """Each position's outcome and each bin's level: on a dial, and unrolled beside it."""
-    figure = Figure(figsize=(figures.WIDTH, 2.3), layout="constrained")
-    cells = figure.add_gridspec(1, 2, width_ratios=[1, 2])
+    figure = Figure(figsize=(figures.CARD_WIDTH, 2.4), layout="constrained")
+    cells = figure.add_gridspec(1, 2, width_ratios=[1, 1.8])
     dial, line = figure.add_subplot(cells[0], projection="polar"), figure.add_subplot(cells[1])
     period, profile, table = binning.feature.period or 1, binning.profile, binning.table
     binary = "woe" in table
@@ -37,7 +37,7 @@ def clock(binning: Binning, outcome: str = "the outcome") -> Figure:
         steps = np.where(bin_at == at, levels[at], np.nan)
         edges = np.r_[places, places[-1] + 1] - 0.5
         line.stairs(steps, edges, baseline=None, color=colour, linewidth=1.8, label=table.range[at])
-    line.legend(loc="center left", bbox_to_anchor=(1, 0.5), handlelength=1.2)
+    figure.legend(loc="outside lower center", ncols=min(binning.n_bins, 3), handlelength=1.2)
     line.set_xticks(places[:: _tick_step(period)])
     line.set_xlabel(figures.label(binning.feature.name))
     line.set_ylabel(f"{'rate' if binary else 'mean residual'} of {figures.label(outcome)}")

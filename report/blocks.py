@@ -1,6 +1,6 @@
 """What a stage's section of the report is made of. All text is plain; the page escapes it."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -9,8 +9,6 @@ from ..kernels.findings import Finding
 from . import wording
 
 MOST_FOLDED = 300
-_MOST_HOLDING = 24
-_MOST_DOUBTED = 4
 
 
 @dataclass
@@ -47,7 +45,7 @@ class Plot:
 
 @dataclass
 class Fold:
-    """Workings that stay closed until the reader opens them. On paper a closed one is only named."""
+    """Workings that stay closed until the reader opens them. On paper, those of a fact are open."""
 
     title: str
     blocks: "list[Block]"
@@ -55,14 +53,13 @@ class Fold:
 
 @dataclass
 class Card:
-    """One finding: its verdict, sentence and evidence, and its effect in the outcome's terms.
+    """What a stage has to say of one finding, beside its verdict and its reason.
 
-    The first screen repeats `effect`, so it is short. `title` replaces the features' names. `figure` stands
-    beside the words if it is narrow, and `blocks` go below. With no figure, a card is a row in a list.
+    The page puts it on its fact's card, if there is one. `title` replaces the features' names.
     """
 
     finding: Finding
-    effect: str = ""
+    detail: str = ""
     figure: Plot | None = None
     blocks: "list[Block]" = field(default_factory=list)
     title: str = ""
@@ -79,7 +76,7 @@ Block = Text | Heading | Table | Plot | Fold | Card
 class Section:
     """`method` is a short paragraph for the end of the report.
 
-    The first screen shows `headline`, a sentence, and beside it `scores`, a table of a few rows.
+    The first screen shows `headline`, a sentence. `cards` go to their facts, and any others into a fold.
     """
 
     title: str
@@ -87,33 +84,9 @@ class Section:
     method: str
     headline: str = ""
     scores: Table | None = None
+    cards: list[Card] = field(default_factory=list)
 
 
 def doubted(findings: list[Finding]) -> list[Finding]:
-    """Those that looked real and do not hold."""
+    """Those that a stage's own screen named, and that do not hold."""
     return [f for f in findings if f.verdict != "holds" and f.details.get("looked_real")]
-
-
-def leading(cards: list[Card], most: int) -> list[Block]:
-    """The first `most` cards, and the rest in a fold that names them. A single one is not worth a fold."""
-    if len(cards) <= most + 1:
-        return [*cards]
-    rest = cards[most:]
-    names = " · ".join(card.name for card in rest[:4]) + (" …" if len(rest) > 4 else "")
-    beyond = [Text("findings.csv holds the rest.")] if len(rest) > MOST_FOLDED else []
-    return [*cards[:most], Fold(f"{len(rest):,} more: {names}", [*rest[:MOST_FOLDED], *beyond])]
-
-
-def do_hold(cards: list[Card], figures: int) -> list[Block]:
-    """After the first `figures` cards, a finding keeps its words on the page and folds its figure."""
-    rows = [
-        replace(card, figure=None, blocks=[Fold("Its figure", [card.figure, *card.blocks])])
-        if card.figure
-        else card
-        for card in cards[figures:]
-    ]
-    return leading(cards[:figures] + rows, _MOST_HOLDING)
-
-
-def did_not_hold(cards: list[Card]) -> list[Block]:
-    return [Heading("What looked real but did not hold up"), *leading(cards, _MOST_DOUBTED)] if cards else []

@@ -97,7 +97,10 @@ def beside_card(
     axes.grid(axis="y")
     place = "outside lower left" if below else "outside right upper"
     title = label(legend, _SHORT_NAME) or None
-    figure.legend(title=title, loc=place, alignment="left", handlelength=1.4, labelspacing=0.25, borderpad=0)
+    if any(names):
+        figure.legend(
+            title=title, loc=place, alignment="left", handlelength=1.4, labelspacing=0.25, borderpad=0
+        )
     return figure
 
 

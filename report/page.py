@@ -1,4 +1,4 @@
-"""The whole page: the answer, each stage's section, and how the audit was done."""
+"""The whole page: the first screen, the facts, the data, the model, the workings and the methods."""
 
 from base64 import b64encode
 from dataclasses import dataclass, field
@@ -9,17 +9,21 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from ..kernels.facts import Fact
 from ..kernels.findings import AuditResult, ColumnRole, StageResult
-from . import figures, summary, tables, wording
-from .blocks import MOST_FOLDED, Plot, Section, Table, doubted
-from .sections import in_reading_order, section_of
+from ..kernels.readable.description import Picture
+from . import baseline, effect_figures, figures, summary, tables, wording
+from .blocks import MOST_FOLDED, Card, Fold, Plot, Section, Table
+from .sections import ANSWERS, in_reading_order, section_of
 
-# The first screen's room.
-_LINES_FOR_HOLDING = 15
-_LINES_FOR_DOUBTED = 8
-# Chromium will not follow a link within the page inside MLflow's sandboxed frame, so a click also scrolls.
-# The page is whole without this, and its content policy lets nothing else run.
-_ON_CLICK = "document.getElementById(event.target.closest('a')?.hash.slice(1))?.scrollIntoView()"
+# The facts that the first screen tells in full. It names a few more.
+_TOLD = {"holds": 5, "inconclusive": 1, "looked real": 2, "can be dropped": 0}
+# Chromium will not follow a link within the page inside MLflow's sandboxed frame, so a click also opens the
+# target's fold and scrolls. The page is whole without this, and its content policy lets nothing else run.
+_ON_CLICK = (
+    "const to = document.getElementById(event.target.closest('a')?.hash.slice(1)); "
+    "to?.closest('details')?.setAttribute('open', ''); to?.scrollIntoView()"
+)
 
 
 @dataclass
@@ -37,17 +41,28 @@ class Part:
         return f"data:image/svg+xml;base64,{b64encode(self.files[name]).decode()}"
 
 
+@dataclass
+class _Told:
+    """A fact, its effect or reason, and the stages' cards on it, of which the first is the lead's."""
+
+    fact: Fact
+    anchor: str
+    words: str
+    cards: list[tuple[Card, Part]]
+
+
 def build(result: AuditResult) -> tuple[str, dict[str, dict[str, bytes]]]:
     """The page, and its figures by stage and file name."""
     ran = [stage for stage in result.stages if not (stage.skipped or stage.failure)]
     change = next((stage for stage in ran if stage.stage == "change"), None)
     with figures.house_style():
-        told = in_reading_order([stage for stage in ran if stage.stage not in ("prepare", "change")])
-        parts = [Part(stage, section_of(stage, result.data)) for stage in told]
-        holding = [e for p in parts for e in summary.entries_of(p.stage.stage, p.stage.holding(), p.section)]
-        doubts = [
-            e for p in parts for e in summary.entries_of(p.stage.stage, doubted(p.stage.findings), p.section)
+        stages = in_reading_order([stage for stage in ran if stage.stage not in ("prepare", "change")])
+        parts = [
+            Part(stage, section_of(summary.without_repeats(stage, result), result.data)) for stage in stages
         ]
+        facts = _deal(result, parts)
+        shown = [Part(StageResult("data"), baseline.section(result.data)), *parts]
+        shown = [part for part in shown if part.section.blocks]
         return rendered(
             "page.html",
             parts,
@@ -58,13 +73,44 @@ def build(result: AuditResult) -> tuple[str, dict[str, dict[str, bytes]]]:
             failures=[stage.failure for stage in result.stages if stage.failure],
             change=change,
             change_tables=[Table(frame, "", rows=8) for frame in change.tables.values()] if change else [],
-            answer=summary.answer(holding, doubts, [f for stage in told for f in stage.findings]),
-            holding=summary.grouped(holding, _LINES_FOR_HOLDING),
-            doubted=summary.grouped(doubts, _LINES_FOR_DOUBTED),
+            facts=facts,
+            room=_TOLD,
+            overview=[Table(own, "") for own in (summary.scores(result), summary.drivers(result))],
+            answers=[part for part in shown if part.stage.stage in ("data", *ANSWERS)],
+            workings=[part for part in shown if part.stage.stage not in ("data", *ANSWERS)],
             titles={part.stage.stage: part.section.title for part in parts},
             noted=[s for s in result.stages if s.skipped or s.failure or (s.notes and s is not change)],
             roles=_by_role(result.data.roles),
         )
+
+
+def _deal(result: AuditResult, parts: list[Part]) -> dict[str, list[_Told]]:
+    """Gives each fact its cards. Those that no fact takes go into a fold of their own section."""
+    left = {id(card.finding): (card, part) for part in parts for card in part.section.cards}
+    told: dict[str, list[_Told]] = {}
+    for standing, facts in summary.by_standing(result).items():
+        for at, fact in enumerate(facts, 1):
+            taken = fact.findings if standing != "can be dropped" else ()
+            cards = [left.pop(id(own)) for own in taken if id(own) in left]
+            if not (cards and cards[0][0].finding is fact.lead):
+                cards.insert(0, (Card(fact.lead), Part(StageResult(""), Section("", [], ""))))
+            if (lead := cards[0][0]).figure and (picture := summary.curve(fact, result)):
+                lead.blocks.append(Fold("The curve in the fit that tested it", [lead.figure]))
+                lead.figure = _curve(picture, f"{lead.figure.name}_model", wording.scale(result.data))
+            anchor = "recommend" if standing == "can be dropped" else f"{standing.split()[0]}-{at}"
+            told.setdefault(standing, []).append(_Told(fact, anchor, summary.words(fact, result), cards))
+    for part in parts:
+        if rest := [card for card, own in left.values() if own is part]:
+            title = wording.count(len(rest), "other verdict")
+            part.section.blocks.append(Fold(title, [*rest[:MOST_FOLDED]]))
+    return told
+
+
+def _curve(picture: Picture, name: str, scale: str) -> Plot:
+    figure = effect_figures.beside_card(
+        picture.feature, picture.x, picture.effect, picture.errors, [""], scale
+    )
+    return Plot(name, figure, "The effect in the readable model. Bands are two standard errors.")
 
 
 def rendered(template: str, parts: list[Part], **values: object) -> tuple[str, dict[str, dict[str, bytes]]]:
@@ -101,7 +147,11 @@ def _templates() -> Environment:
         lstrip_blocks=True,
     )
     templates.globals.update(
-        wording=wording, columns_of=tables.columns_of, page_width=figures.WIDTH, most_folded=MOST_FOLDED
+        wording=wording,
+        summary=summary,
+        columns_of=tables.columns_of,
+        page_width=figures.WIDTH,
+        most_folded=MOST_FOLDED,
     )
     templates.filters["block_type"] = lambda block: type(block).__name__
     return templates

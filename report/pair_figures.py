@@ -61,7 +61,7 @@ def distributions(draws: dict[str, dict[str, Any]]) -> Figure:
     ridges.spines["left"].set_visible(False)
     ridges.locator_params(axis="x", nbins=5)
     for axes, title in zip(running, ["Null mean", "Bootstrap mean"], strict=True):
-        axes.set(title=title, xlabel="draws so far", ylim=(0, 1.1 * axes.get_ylim()[1]))
+        axes.set(title=title, xlabel="draws so far", ylabel="mean size", ylim=(0, 1.1 * axes.get_ylim()[1]))
         axes.locator_params(nbins=3)
         axes.locator_params(axis="x", integer=True)
     keys = [
@@ -88,7 +88,7 @@ def vote_grid(findings: list[Finding], votes: pd.DataFrame) -> Figure:
     for (row, column), p_value in np.ndenumerate(cells.p_value.to_numpy().reshape(won.shape)):
         colour, text = "white" if won[row, column] else MUTED, wording.p_value(p_value)
         grid.text(column, row, text, ha="center", va="center", size=8, color=colour, in_layout=False)
-    grid.set_title("Votes, with raw p-values")
+    grid.set(title="Votes, with raw p-values", xlabel="learner")
     _gains(gains, findings)
     return figure
 
@@ -103,4 +103,4 @@ def _gains(axes: Axes, findings: list[Finding]) -> None:
         text.set_color(colour)
     axes.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%".replace("-", "−"))
     axes.locator_params(axis="x", nbins=4, steps=[1, 2, 5, 10])
-    axes.set_title("Held-out loss removed")
+    axes.set(title="Gain", xlabel="share of the held-out loss removed")

@@ -16,7 +16,7 @@ def diagnostics(found: SeedStability, metric: str = "score") -> Figure:
     figures.histogram(spread, scores)
     spread.set(title="Scores", xlabel=metric)
     turns.scatter(np.arange(1, count + 1), scores, s=8)
-    turns.set(title="By seed", xlabel="fit")
+    turns.set(title="By seed", xlabel="fit", ylabel=metric)
     for limit in found.tolerance:
         spread.axvline(limit, **figures.DASHED)
         turns.axhline(limit, **figures.DASHED)
@@ -24,7 +24,7 @@ def diagnostics(found: SeedStability, metric: str = "score") -> Figure:
     expected = ndtri((np.arange(count) + 0.5) / count)
     normal.plot(expected, found.mean + found.sd * expected, color=figures.ORANGE, linewidth=1)
     normal.scatter(expected, np.sort(scores), s=8, zorder=3)
-    normal.set(title="Q-Q", xlabel="normal quantile")
+    normal.set(title="Q-Q", xlabel="normal quantile", ylabel=metric)
 
     figures.histogram(bootstrap, found.bootstrap_sds, found.sigma_max, "limit")
     bootstrap.set(title="Bootstrap SD", xlabel=f"SD of {metric}")

@@ -1,124 +1,267 @@
-"""The first screen: what holds, and what looked real but is not."""
+"""An audit in a few sentences: the same for the report's first screen, the terminal, Prefect and MLflow."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import accumulate
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from ..kernels.findings import Finding
+import pandas as pd
+
+from ..kernels.facts import STANDINGS, Fact, Standing, facts_of
+from ..kernels.findings import AuditResult, DataSummary, Finding, StageResult
 from . import wording
-from .blocks import Block, Card, Fold, Section
 
-# In the order shown: each kind's heading, and the noun that counts it.
-KINDS = {
-    "modifier": ("Modifiers", "modifier", "modifiers"),
-    "interaction": ("Interactions", "interaction", "interactions"),
-    "nonlinearity": ("Curves", "curve", "curves"),
-    "cyclical_bins": ("Cyclical bins", "binning", "binnings"),
-    "region": ("Regions", "split into regions", "splits into regions"),
-    "subset": ("Combinations", "combination", "combinations"),
-    "representation": ("Formulas", "formula", "formulas"),
-    "exclusion": ("Can be dropped", "exclusion", "exclusions"),
-    "seed_stability": ("Seeds", "check of seeds", "checks of seeds"),
+if TYPE_CHECKING:
+    from ..kernels.readable.description import Picture
+
+HEADINGS: dict[Standing, str] = {
+    "holds": "What holds",
+    "inconclusive": "Inconclusive",
+    "looked real": "Looked real, but did not hold up",
+    "can be dropped": "Can be dropped",
 }
-# About how many characters fit on a line of the page.
-_LINE = 112
-_MOST_TOLD = 3
+KINDS = {
+    "modifier": "modifier",
+    "interaction": "interaction",
+    "cyclical_bins": "cycle",
+    "nonlinearity": "curve",
+    "representation": "formula",
+    "region": "regions",
+    "subset": "cells",
+    "exclusion": "exclusion",
+}
+MODELS = {"linear": "linear", "recommended": "readable", "boosted": "boosted"}
+_SCORED = {
+    "cross-validation": "in cross-validation",
+    "holdout": "on a holdout",
+    "latest rows": "on the latest rows",
+}
+_DRIVERS = 4
 
 
-@dataclass
-class Entry:
-    """`anchor` is the finding's card, or else its section."""
-
-    finding: Finding
-    title: str
-    words: str
-    anchor: str
+def by_standing(result: AuditResult) -> dict[Standing, list[Fact]]:
+    """The facts that are worth telling."""
+    facts = facts_of(result.findings)
+    return {name: own for name in STANDINGS if (own := [fact for fact in facts if fact.standing == name])}
 
 
-@dataclass
-class Group:
-    """One kind's findings: those told in full, those only named, and how many are left to its section."""
-
-    heading: str
-    anchor: str
-    full: list[Entry]
-    named: list[Entry]
-    more: int
-
-    @property
-    def size(self) -> int:
-        return len(self.full) + len(self.named) + self.more
+def table_facts(data: DataSummary) -> list[str]:
+    """686 rows; 299 events (44%); median follow-up 1,080; 8 features."""
+    parts, own = [wording.count(data.rows, "row")], data.baseline
+    if own and own.events is not None:
+        parts.append(f"{wording.count(own.events, 'event')} ({wording.percent(own.events / data.rows)})")
+    if own and own.follow_up:
+        parts.append(f"median time to an event or censoring {own.follow_up}")
+    return [*parts, wording.count(len(data.features), "feature")]
 
 
-def entries_of(stage: str, findings: list[Finding], section: Section) -> list[Entry]:
-    """What holds is told by its effect, and anything else by its reason."""
-    cards = {
-        id(card.finding): (card, f"{stage}-{at}")
-        for at, block in enumerate(section.blocks)
-        for card in _cards_in(block)
-    }
-    entries = []
-    for finding in findings:
-        card, anchor = cards.get(id(finding), (Card(finding), stage))
-        words = card.effect if finding.verdict == "holds" and card.effect else finding.reason
-        entries.append(Entry(finding, card.name, words.removeprefix(f"{card.name} "), anchor))
-    return entries
-
-
-def _cards_in(block: Block) -> Iterator[Card]:
-    if isinstance(block, Card):
-        yield block
-    elif isinstance(block, Fold):
-        for inner in block.blocks:
-            yield from _cards_in(inner)
-
-
-def grouped(entries: list[Entry], lines: int) -> list[Group]:
-    """By kind, in about `lines` lines. Kinds take turns to tell a finding in full, and name a few more."""
-    by_kind = {kind: own for kind in KINDS if (own := [e for e in entries if e.finding.kind == kind])}
-    told = dict.fromkeys(by_kind, 0)
-    lines -= len(by_kind)
-    # Interactions are the main job, and have three turns to each other kind's one.
-    turns = [
-        (rank // 3 if kind == "interaction" else rank, kind, rank)
-        for kind, own in by_kind.items()
-        for rank in range(len(own))
-    ]
-    for _, kind, rank in sorted(turns, key=lambda turn: turn[0]):
-        entry = by_kind[kind][rank]
-        length = len(entry.title) + len(entry.words)
-        # A kind that is told to its end needs no line of names.
-        cost = 1 + length // _LINE - (rank == len(by_kind[kind]) - 1)
-        if told[kind] == rank and rank < _MOST_TOLD and (cost <= lines or not any(told.values())):
-            told[kind] += 1
-            lines -= cost
-    return [_group(KINDS[kind][0], own, told[kind]) for kind, own in by_kind.items()]
-
-
-def _group(heading: str, entries: list[Entry], told: int) -> Group:
-    ends = accumulate(len(entry.title) + 3 for entry in entries[told:])
-    named = entries[told : told + max(1, sum(end <= _LINE - len("Also and 100 more") for end in ends))]
-    section = entries[0].anchor.partition("-")[0]
-    return Group(heading, section, entries[:told], named, len(entries) - told - len(named))
-
-
-def answer(holding: list[Entry], doubted: list[Entry], examined: list[Finding]) -> str:
-    """The report in a few short sentences."""
-    if not examined:
-        return "No finding was put to the test."
-    # Hundreds of exclusions would swamp the count of everything else.
-    kinds = [entry.finding.kind for entry in holding if entry.finding.kind != "exclusion"]
-    counts = [wording.count(kinds.count(kind), *KINDS[kind][1:]) for kind in KINDS if kind in kinds]
-    # A treatment's overall effect is no finding, and "nothing" would seem to deny it.
-    nothing = "No modifier" if all(f.kind == "modifier" for f in examined) else "Nothing"
-    sentences = [] if holding else [f"{nothing} was shown to hold."]
-    if kinds:
-        held = f"{len(kinds):,} findings" if len(counts) > 3 else wording.listed(counts)
-        sentences.append(f"{held} {'holds' if len(kinds) == 1 else 'hold'}.")
-    if holding and "interaction" not in kinds and any(f.kind == "interaction" for f in examined):
+def answer(result: AuditResult) -> str:
+    """The count of facts."""
+    if not (examined := [finding for fact in facts_of(result.findings) for finding in fact.findings]):
+        return "No fact was put to the test."
+    counts = Counter({name: len(own) for name, own in by_standing(result).items()})
+    # A treatment's overall effect is no finding, and "no fact" would seem to deny it.
+    nothing = "No modifier" if all(own.kind == "modifier" for own in examined) else "No fact"
+    held = wording.count(counts["holds"], "fact holds", "facts hold")
+    sentences = [f"{held}." if counts["holds"] else f"{nothing} was shown to hold."]
+    if counts["holds"] and _no_pair_holds(result):
         sentences.append("No interaction was shown to hold.")
-    if dropped := len(holding) - len(kinds):
-        sentences.append(f"{wording.count(dropped, 'feature')} can be dropped.")
-    if doubted:
-        sentences.append(f"{wording.count(len(doubted), 'finding')} looked real but did not hold up.")
+    if counts["inconclusive"]:
+        sentences.append(f"{wording.count(counts['inconclusive'], 'is', 'are')} inconclusive.")
+    if counts["looked real"]:
+        sentences.append(f"{counts['looked real']:,} looked real but did not hold up.")
+    if counts["can be dropped"]:
+        sentences.append(f"{wording.count(counts['can be dropped'], 'feature')} can be dropped.")
     return " ".join(sentences)
+
+
+def _no_pair_holds(result: AuditResult) -> bool:
+    verdicts = {finding.verdict for finding in result.findings if finding.kind == "interaction"}
+    return bool(verdicts) and "holds" not in verdicts
+
+
+def reach(result: AuditResult) -> str:
+    """When no pair holds, how large one could have been found."""
+    data = result.data
+    if not (_no_pair_holds(result) and data.baseline and (least := data.baseline.detectable)):
+        return ""
+    size = (
+        f"a factor of about {wording.number(wording.ratio(least), 2)}"
+        if wording.multiplied(data)
+        else f"about {wording.number(least, 2)} in {data.target}"
+    )
+    return (
+        "These rows would find an interaction four times in five if one feature's "
+        f"{wording.target_of(data).ratio or 'effect'} between its quartiles changed by {size} between the "
+        "quartiles of another. It takes more with groups, times, rare levels or correlated features."
+    )
+
+
+def words(fact: Fact, result: AuditResult) -> str:
+    """The effect of a fact that holds, with its 95% interval. Of any other, the reason for its verdict."""
+    own, data = fact.lead, result.data
+    if fact.standing != "holds":
+        return own.reason
+    if own.kind == "interaction" and "interval" in (own.details.get("contrast") or {}):
+        return _pair(own.details["contrast"], data)
+    if own.kind == "cyclical_bins" and own.effect is not None:
+        size = wording.effect(own.effect, data, own.details.get("effect_interval"))
+        return f"{own.details['highest']} against {own.details['lowest']} has {size}."
+    if own.kind == "nonlinearity" and (steps := _steps(result, own.features[0])):
+        told = "; ".join(f"{step} has {wording.effect(size, data, ends)}" for step, size, ends in steps)
+        return f"Its effect is curved. In the readable model, {told}."
+    if own.kind == "modifier" and (stage := _stage(result, "modifiers")) and "effects" in stage.plots:
+        return _modifier(own, stage, data)
+    if own.kind == "subset" and own.interval:
+        return f"Together they remove {wording.gain(own)}."
+    return own.reason
+
+
+def _pair(found: dict, data: DataSummary) -> str:
+    what = wording.multiplied(data)
+    first, second, gap = (
+        wording.sized(size, data, ends)
+        for size, ends in zip(
+            [*found["effects"], found["difference"]], [*found["intervals"], found["interval"]], strict=True
+        )
+    )
+    low, high = found["interval"]
+    return (
+        f"Taking {found['feature']} from {found['low']} to {found['high']} "
+        f"{f'multiplies the {what}' if what else f'changes {data.target}'} by {first} where "
+        f"{found['partner']} is {found['at'][0]}, and by {second} where it is {found['at'][1]}: "
+        f"a {'ratio' if what else 'difference'} of {gap}."
+    ) + (" The pair shows more clearly at other values." if low <= 0 <= high else "")
+
+
+def _modifier(finding: Finding, stage: StageResult, data: DataSummary) -> str:
+    """The outer subgroups of a number, or the two commonest levels."""
+    effects, name = stage.plots["effects"], finding.features[1]
+    own = effects.subgroups.dropna(subset="effect")
+    own = own[(own.modifier == name) & (own.contrast == finding.details.get("contrast"))]
+    if name in set(effects.curves.modifier):
+        own = own[~own.subgroup.str.startswith(f"{name} is ")]
+    else:
+        own = own.nlargest(2, "rows")
+    if len(own) < 2:
+        return finding.reason
+    first, last = (
+        f"{wording.effect(row.effect, data, (row.effect_low, row.effect_high))} where {row.subgroup}"
+        for row in own.iloc[[0, -1]].to_records()
+    )
+    return f"For {finding.features[0]}, {own.contrast.iloc[0]} has {first}, and {last}."
+
+
+def _stage(result: AuditResult, name: str) -> StageResult | None:
+    return next((stage for stage in result.stages if stage.stage == name), None)
+
+
+def _ratios(result: AuditResult) -> pd.DataFrame | None:
+    return stage.tables.get("ratios") if (stage := _stage(result, "models")) else None
+
+
+def _steps(result: AuditResult, name: str) -> list[tuple[str, float, tuple[float, float]]]:
+    """The readable model's contrasts for a feature that has one effect, whatever the others are."""
+    if (table := _ratios(result)) is None:
+        return []
+    own = table[(table.feature == name) & (table["where"] == "") & table.low.notna()]
+    return [(f"{r.value} against {r.against}", r.difference, (r.low, r.high)) for r in own.to_records()]
+
+
+def scored(stage: StageResult) -> str:
+    """How the models stage came by its scores."""
+    return _SCORED[stage.settings["scored_by"]]
+
+
+def scores(result: AuditResult) -> pd.DataFrame:
+    """The linear, the readable and the boosted model, with their calibration. No rows if there are none."""
+    if not ((stage := _stage(result, "models")) and stage.models):
+        return pd.DataFrame()
+    metric = stage.models[0].metric
+    rows = [
+        (
+            MODELS.get(own.name, own.name),
+            wording.estimate(own.score, own.interval),
+            _slope(own.details["calibration_slope"], *own.details["calibration_slope_interval"]),
+        )
+        for own in stage.models
+        if own.name in MODELS or (own.name == "supplied" and "model_unseen" in stage.settings)
+    ]
+    name = "RPS (lower is better)" if metric == "rps" else wording.METRICS[metric]
+    return pd.DataFrame(rows, columns=[f"model, {scored(stage)}", name, "calibration slope"])
+
+
+def _slope(slope: float, low: float, high: float) -> str:
+    return wording.ABSENT if pd.isna(slope) else f"{slope:.2f} ({low:.2f} to {high:.2f})".replace("-", "−")
+
+
+def _treatment(result: AuditResult) -> str | None:
+    return stage.plots.get("treatment") if (stage := _stage(result, "modifiers")) else None
+
+
+def without_repeats(stage: StageResult, result: AuditResult) -> StageResult:
+    """The readable model's table of ratios leaves out the contrasts that another fit has given a number."""
+    if (table := stage.tables.get("ratios")) is None:
+        return stage
+    repeats = table.feature == _treatment(result)
+    for fact in by_standing(result).get("holds", []):
+        if fact.lead.kind == "interaction" and (own := fact.lead.details.get("contrast")):
+            step = table.value.isin(ends := [own["low"], own["high"]]) & table.against.isin(ends)
+            where = table["where"].isin([f"{own['partner']} = {value}" for value in own["at"]])
+            repeats |= (table.feature == own["feature"]) & step & where
+    return replace(stage, tables=stage.tables | {"ratios": table.loc[~repeats]})
+
+
+def curve(fact: Fact, result: AuditResult) -> "Picture | None":
+    """The readable model's picture of a curve whose effect is quoted from that model."""
+    stage, name = _stage(result, "models"), fact.lead.features[0]
+    if not (stage and fact.standing == "holds" and fact.lead.kind == "nonlinearity" and _steps(result, name)):
+        return None
+    return next((own for own in stage.plots.get("pictures", ()) if own.title == name), None)
+
+
+def drivers(result: AuditResult) -> pd.DataFrame:
+    """The readable model's largest features. One that is part of a fact has its numbers there."""
+    if (table := _ratios(result)) is None:
+        return pd.DataFrame()
+    held = by_standing(result).get("holds", [])[::-1]
+    told = {name: KINDS[fact.lead.kind] for fact in held for name in fact.lead.features}
+    told |= {_treatment(result): "treatment"}
+    rows = []
+    for name in table.feature.unique()[:_DRIVERS]:
+        if name in told:
+            rows.append((name, f"{told[name]}: see below"))
+        elif steps := _steps(result, name):
+            step, size, ends = steps[0]
+            rows.append((name, f"{wording.sized(size, result.data, ends)} for {step}"))
+        else:
+            rows.append((name, "varies: see the model"))
+    return pd.DataFrame(rows, columns=["main drivers", wording.target_of(result.data).ratio or "difference"])
+
+
+def markdown(result: AuditResult, most: int) -> str:
+    """For Prefect and MLflow, with up to `most` facts."""
+    data, facts = result.data, by_standing(result)
+    about = f"{result.study.get('name') or data.target}: {', '.join(table_facts(data))}."
+    lines = [escaped(stage.failure) for stage in result.stages if stage.failure]
+    lines += [f"**{answer(result)}**", escaped(about), escaped(reach(result))]
+    lines += [escaped(finding.reason) for finding in result.findings if finding.kind == "leakage"][:most]
+    lines += [escaped(" ".join(s.notes)) for s in result.stages if s.stage in ("change", "modifiers")]
+    listed = [fact for own in facts.values() for fact in own]
+    rows = [(fact.name, str(fact.standing), words(fact, result)) for fact in listed[:most]]
+    lines.append(_grid(["Fact", "Verdict", "Effect or reason"], rows))
+    lines.append(f"The report has {len(listed) - most:,} more." if listed[most:] else "")
+    lines.append(_grid([*(table := scores(result))], table.to_numpy().tolist()))
+    lines += [f"Skipped {stage.stage}: {escaped(stage.skipped)}" for stage in result.stages if stage.skipped]
+    return "\n\n".join(filter(None, lines))
+
+
+def _grid(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    head, *body = (f"| {' | '.join(map(escaped, row))} |" for row in (header, *rows))
+    return "\n".join([head, "|" + "---|" * len(header), *body]) if rows else ""
+
+
+def escaped(text: str) -> str:
+    """Column names are the user's, and must not turn into links, images or markup."""
+    return re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", " ".join(text.split()))

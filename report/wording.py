@@ -85,10 +85,8 @@ def effect(link: float, data: DataSummary, interval: Sequence[float] | None = No
     "an odds ratio of 1.52 (1.21 to 1.90)", "a hazard ratio of 0.801" or "a difference of +12.3 in cnt".
     """
     if (name := target_of(data).ratio) is None:
-        within = "" if interval is None else f" ({span(interval)})"
-        return f"a difference of {number(link, signed=True)}{within} in {data.target}"
-    bounds = None if interval is None else [ratio(end) for end in interval]
-    return f"{'an' if name[0] in 'aeiou' else 'a'} {name} of {estimate(ratio(link), bounds)}"
+        return f"a difference of {sized(link, data, interval)} in {data.target}"
+    return f"{'an' if name[0] in 'aeiou' else 'a'} {name} of {sized(link, data, interval)}"
 
 
 def multiplied(data: DataSummary) -> str:
@@ -96,17 +94,11 @@ def multiplied(data: DataSummary) -> str:
     return (target_of(data).ratio or "").removesuffix(" ratio")
 
 
-def contrast(
-    feature: str, ends: Sequence[str], links: Sequence[float], where: Sequence[str], data: DataSummary
-) -> str:
-    """What one step in a feature does in two places, from its two differences on the link scale."""
-    what = multiplied(data)
-    does = f"multiplies the {what}" if what else f"changes {data.target}"
-    first, second = (number(ratio(link)) if what else number(link, signed=True) for link in links)
-    return (
-        f"taking {feature} from {ends[0]} to {ends[1]} {does} by {first} where {where[0]}, "
-        f"and by {second} where {where[1]}"
-    )
+def sized(link: float, data: DataSummary, interval: Sequence[float] | None = None) -> str:
+    """A difference on the link scale as a ratio, 1.52 (1.21 to 1.90), or where effects add as +12.3."""
+    if multiplied(data):
+        return estimate(ratio(link), None if interval is None else [ratio(end) for end in interval])
+    return number(link, signed=True) + ("" if interval is None else f" ({span(interval)})")
 
 
 def scale(data: DataSummary) -> str:

@@ -15,7 +15,7 @@ from holdsup.kernels.pairs.screen import PairTests
 from holdsup.kernels.pairs.shape import Shape
 from holdsup.kernels.pairs.vote import vote
 from holdsup.kernels.sample.features import Feature
-from holdsup.report.blocks import Card, Section, leading
+from holdsup.report.blocks import Card, Section
 from holdsup.report.summary import KINDS
 
 AWKWARD = [
@@ -42,11 +42,11 @@ def audit(*stages, features=("age", "income"), target="default"):
 
 def listing(result, data):
     """A section for made-up stages, which have findings and nothing else."""
-    return Section(result.stage.capitalize(), leading([Card(f) for f in result.findings], 15), "")
+    return Section(result.stage.capitalize(), [], "", cards=[Card(f) for f in result.findings])
 
 
 def crowded():
-    """300 features, and 60 findings of every kind, half of which hold."""
+    """300 features, and 60 findings of every kind on features of their own, half of which hold."""
     names = [f"bureau_attribute_{at}" for at in range(300)]
     reason = (
         "The outcome supports it after allowing for every other term, and all three learners agree with it."
@@ -56,11 +56,11 @@ def crowded():
         StageResult(
             name,
             [
-                Finding(kind, (names[at], names[-at - 1]), verdict, reason, details={"looked_real": at < 20})
+                Finding(kind, (names[at], names[-k - 1]), verdict, reason, details={"looked_real": at < 20})
                 for at, verdict in enumerate(verdicts)
             ],
         )
-        for kind, name in zip(KINDS, STAGES, strict=False)
+        for k, (kind, name) in enumerate(zip(KINDS, STAGES, strict=False))
     ]
     return audit(*stages, features=names)
 
@@ -116,7 +116,11 @@ def _shape(feature, partner):
     eta = np.outer([np.log(2), -np.log(4)], np.arange(len(x)))
     eta[0, 2] = np.nan
     contrast = {"feature": feature.name, "partner": partner.name, "low": labels[0], "high": labels[1]}
-    contrast |= {"at": ["_young", "$old$"], "effects": list(eta[:, 1])}
+    contrast |= {"at": ["_young", "$old$"], "effects": list(eta[:, 1]), "difference": -np.log(8)}
+    contrast |= {
+        "intervals": np.log([[1, 4], [0.125, 0.5]]).tolist(),
+        "interval": np.log([1 / 16, 1 / 4]).tolist(),
+    }
     return Shape(feature, partner, x, labels, contrast["at"], eta, np.full(eta.shape, 0.3), contrast)
 
 

@@ -123,7 +123,8 @@ def ends(feature: Feature, x: np.ndarray) -> list[float]:
         return []
     if feature.categorical:
         levels, counts = np.unique(line, return_counts=True)
-        found = [float(levels[at]) for at in np.argsort(-counts, kind="stable")[:2] if counts[at] >= _FEWEST_ROWS]
+        commonest = np.sort(np.argsort(-counts, kind="stable")[:2])
+        found = [float(levels[at]) for at in commonest if counts[at] >= _FEWEST_ROWS]
     else:
         low, high, *values = np.quantile(line, [0.1, 0.9, 0.25, 0.75], method="inverted_cdf")
         if values[0] == values[1] and len(rest := line[line != values[0]]) >= _FEWEST_ROWS:

@@ -1,7 +1,7 @@
 """One module a stage, named after it: `def section(result: StageResult, data: DataSummary) -> Section`.
 
 It is called in the figures' house style, and never for a stage that was skipped or failed. The page itself
-shows the stage's notes, and lists its findings on the first screen in the order that the stage gave.
+shows the stage's notes, and puts its cards with their facts.
 """
 
 from importlib import import_module
@@ -9,16 +9,16 @@ from importlib import import_module
 from ...kernels.findings import DataSummary, StageResult
 from ..blocks import Section
 
-# What was asked in advance, the findings, the model built from them, then what describes the black box.
+ANSWERS = ("modifiers", "models")
+"""The stages whose sections follow the facts. Those of the others are workings."""
 _ORDER = [
-    "modifiers",
+    *ANSWERS,
     "interactions",
     "recommend",
     "bins",
     "regions",
     "mixture",
     "representations",
-    "models",
     "seeds",
     "attribution",
 ]

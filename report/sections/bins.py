@@ -23,22 +23,20 @@ _UPLIFT_METHOD = (
 
 
 def section(result: StageResult, data: DataSummary) -> Section:
-    blocks: list[Block] = [
+    cards = [
         _card(finding, result.plots["binnings"][finding.features[0]], data, f"clock_{at + 1}")
         for at, finding in enumerate(result.findings)
     ]
-    methods = [_CYCLICAL_METHOD] if blocks else []
+    blocks: list[Block] = []
+    methods = [_CYCLICAL_METHOD] if cards else []
     if "uplift" in result.tables:
         blocks += _uplift(Uplift(result.tables["uplift"], result.tables["uplift_bins"]))
         methods.append(_UPLIFT_METHOD)
-    return Section("Bins", blocks, " ".join(methods))
+    return Section("Bins", blocks, " ".join(methods), cards=cards)
 
 
 def _card(finding: Finding, binning: Binning, data: DataSummary, name: str) -> Card:
     card = Card(finding)
-    if finding.effect is not None:
-        ends = f"{finding.details['highest']} against {finding.details['lowest']}"
-        card.effect = f"{ends} has {wording.effect(finding.effect, data)}."
     if len(binning.profile):
         caption = "Dots are positions, and lines are bins. On the dial, a higher bin reaches further out."
         figure = Plot(name, bin_figures.clock(binning, data.target), caption)
@@ -48,7 +46,8 @@ def _card(finding: Finding, binning: Binning, data: DataSummary, name: str) -> C
             card.blocks.append(Fold("The outcome around the cycle", [figure]))
     if len(binning.table) > 1:
         caption = (
-            "The cuts were chosen on these rows, so the differences between bins are a little overstated."
+            "The cuts were chosen on these rows, so the differences between bins are a little overstated. "
+            "They do not allow for the other features."
         )
         if "effect" in binning.table:
             caption += f" Effects are against the average row, in {wording.scale(data)}."
@@ -81,7 +80,7 @@ def _uplift(uplift: Uplift) -> list[Block]:
             "IV uplift asks whether two features tell more when binned together than apart. It is a screen: "
             "correlated features move it without any interaction, and it gives no verdict on a pair."
         ),
-        Fold(f"The IV uplift of {wording.count(len(pairs), 'pair')}", tables),
+        *tables,
     ]
 
 

@@ -6,20 +6,14 @@ import pandas as pd
 
 from ...kernels.findings import DataSummary, Finding, StageResult
 from .. import effect_figures, pair_figures, wording
-from ..blocks import Block, Card, Fold, Heading, Plot, Section, Table, Text, did_not_hold, do_hold, doubted
+from ..blocks import Block, Card, Fold, Heading, Plot, Section, Table, Text, doubted
 
 _MAPPED_FEATURES = 18
-_FIGURES = 8
 # Every pair that holds has its shape. Only the first few have their distributions as well.
 _HOLDING_IN_FULL = 4
 _DOUBTED_IN_FULL = 2
 _GRID_ROWS = 24
 
-_READING = (
-    "Each figure shows one feature's fitted effect at a few values of the other, with the rest at their "
-    "average: without an interaction the lines would be parallel. Bands are two standard errors. "
-    "The comparison quoted is the clearest in the figure, and so larger than most."
-)
 _METHOD = (
     "The verdict rests on the outcome. The conditional test fits flexible main effects to the outcome, "
     "score-tests each pair beside them and beside the pairs already found, and corrects for every pair in "
@@ -30,16 +24,15 @@ _METHOD = (
     "cross-fitted loss that it removes,"
     " beside the pairs that entered before it. The bootstrap describes how the size varies between "
     "samples, and is no test. Term AUC is how well the pair's out-of-fold interaction values alone rank the "
-    "outcome, where 0.5 is chance."
+    "outcome, where 0.5 is chance. A pair's effect is quoted between the quartiles of a number, or the two "
+    "commonest levels of a category, from a fit with smooth main effects and the pairs before it."
 )
 
 
 def section(result: StageResult, data: DataSummary) -> Section:
     holding, doubts = result.holding(), doubted(result.findings)
-    held = [
-        Card(f, _effect(f, data), _shape(result, f, data, f"pair_{at + 1}")) for at, f in enumerate(holding)
-    ]
-    others = [Card(f, _effect(f, data)) for f in doubts]
+    held = [Card(f, _support(f), _shape(result, f, data, f"pair_{at + 1}")) for at, f in enumerate(holding)]
+    others = [Card(f, _support(f)) for f in doubts]
     for name, cards in (("pair", held[:_HOLDING_IN_FULL]), ("doubted", others[:_DOUBTED_IN_FULL])):
         for at, card in enumerate(cards):
             card.blocks = _evidence(result, card.finding, f"{name}_{at + 1}")
@@ -50,29 +43,20 @@ def section(result: StageResult, data: DataSummary) -> Section:
             "Two features interact when the effect of one depends on the other. "
             f"Of {wording.count(tested, 'pair')} tested{among}, {wording.tally(result.findings)}."
         ),
-        *([Text(_READING)] if held else []),
-        *do_hold(held, _FIGURES),
-        *did_not_hold(others),
         *_vote_grid(result, holding + doubts),
-        Fold("The pairs in a single fit", [_heat_map(result, holding + doubts)]),
-        Fold("The table of pairs", [_table(result)]),
+        _heat_map(result, holding + doubts),
+        _table(result),
     ]
-    return Section("Interactions", blocks, _METHOD)
+    return Section("Interactions", blocks, _METHOD, cards=held + others)
 
 
-def _effect(finding: Finding, data: DataSummary) -> str:
+def _support(finding: Finding) -> str:
     sentences = []
-    if found := finding.details.get("contrast"):
-        where = f"{found['partner']} is {found['at'][0]}", f"it is {found['at'][1]}"
-        step = wording.contrast(
-            found["feature"], (found["low"], found["high"]), found["effects"], where, data
-        )
-        sentences.append(f"At its clearest, {step}.")
     if finding.effect is not None:
         sentences.append(f"The pair removes {wording.gain(finding)}.")
     if (votes := finding.details.get("votes")) is not None:
         sentences.append(
-            f"It stands out to {votes} of {wording.count(finding.details['learners'], 'learner')}."
+            f"The vote: it stands out to {votes} of {wording.count(finding.details['learners'], 'learner')}."
         )
     return " ".join(sentences)
 
@@ -97,7 +81,11 @@ def _shape(result: StageResult, finding: Finding, data: DataSummary, name: str) 
     figure = effect_figures.beside_card(
         feature, shape.x, shape.eta, shape.errors, shape.line_labels, wording.scale(data), legend=partner
     )
-    return Plot(f"{name}_shape", figure, f"The fitted effect of {feature.name}, by {partner}.")
+    caption = (
+        f"The fitted effect of {feature.name}, by {partner}. Without an interaction the lines would be "
+        "parallel. Bands are two standard errors."
+    )
+    return Plot(f"{name}_shape", figure, caption)
 
 
 def _evidence(result: StageResult, finding: Finding, name: str) -> list[Block]:

@@ -7,11 +7,10 @@ from ...kernels.findings import DataSummary, Finding, StageResult
 from ...kernels.mixture.calibration import draw_calibration
 from ...kernels.mixture.held_out import Check
 from .. import figures, wording
-from ..blocks import Block, Card, Fold, Plot, Section, Table, Text, did_not_hold, do_hold, doubted
+from ..blocks import Block, Card, Plot, Section, Table, Text, doubted
 
 _WEIGHTS = 6
 _CELLS = 8
-_FIGURES = 2
 _DRAWN = 12
 _METHOD = (
     "Each subset of the features splits the rows into cells, with numbers cut at quantiles. A cell shifts an "
@@ -27,7 +26,7 @@ _METHOD = (
 
 def section(result: StageResult, data: DataSummary) -> Section:
     held = []
-    # A pair has been told under Interactions, so larger combinations come first.
+    # A pair's card has another figure, so larger combinations come first.
     for at, finding in enumerate(sorted(result.holding(), key=lambda f: len(f.features) == 2)):
         cells = result.plots["cells"][finding.features]
         figure = (
@@ -47,11 +46,10 @@ def section(result: StageResult, data: DataSummary) -> Section:
             "A combination matters when its cells differ from what the features' separate effects add up to. "
             + (tested if result.findings else "None was nominated for a test.")
         ),
-        *do_hold(held, _FIGURES),
-        *did_not_hold([Card(finding, _weighed(finding)) for finding in doubted(result.findings)]),
-        Fold("The mixture's weights and tests", workings),
+        *workings,
     ]
-    return Section("Combinations", blocks, _METHOD)
+    others = [Card(finding, _weighed(finding)) for finding in doubted(result.findings)]
+    return Section("Combinations", blocks, _METHOD, cards=held + others)
 
 
 def _weights(table: pd.DataFrame) -> Plot:
@@ -72,14 +70,13 @@ def _weights(table: pd.DataFrame) -> Plot:
 
 
 def _effect(finding: Finding, cells: pd.DataFrame, data: DataSummary) -> str:
-    gain = f"remove {wording.gain(finding)}."
     if not len(cells):
-        return f"Its cells {gain}"
+        return ""
     where = wording.listed(
         [f"{n} is {level}" for n, level in zip(finding.features, cells.cell[0], strict=True)]
     )
     size = wording.effect(float(cells["shift"][0]), data)
-    return f"The clearest cell, where {where}, has {size} against {_beside(finding)}. The cells {gain}"
+    return f"The clearest cell, where {where}, has {size} against {_beside(finding)}."
 
 
 def _beside(finding: Finding) -> str:

@@ -4,9 +4,8 @@ import pandas as pd
 
 from ...kernels.findings import DataSummary, Finding, StageResult
 from ...kernels.modifiers.effects import ADJUSTED, Effects
-from ...kernels.modifiers.result import extremes
 from .. import figures, modifier_figures, wording
-from ..blocks import Block, Card, Fold, Heading, Plot, Section, Table, Text, did_not_hold, do_hold, doubted
+from ..blocks import Block, Card, Fold, Heading, Plot, Section, Table, Text
 from ..modifier_figures import Scale
 from ..modifier_wording import difference, outcome_name, overall_sentence
 
@@ -34,12 +33,16 @@ def section(result: StageResult, data: DataSummary) -> Section:
             "randomised or the features hold every confounder, and no feature was measured after it began."
         ),
     ]
+    cards = []
     if result.findings:
-        blocks += _modifiers(result, effects, data)
-    return Section("Treatment effect", blocks, _METHOD, overall_sentence(effects, treatment, data))
+        more, cards = _modifiers(result, effects, data)
+        blocks += more
+    return Section(
+        "Treatment effect", blocks, _METHOD, overall_sentence(effects, treatment, data), cards=cards
+    )
 
 
-def _modifiers(result: StageResult, effects: Effects, data: DataSummary) -> list[Block]:
+def _modifiers(result: StageResult, effects: Effects, data: DataSummary) -> tuple[list[Block], list[Card]]:
     holding, names = result.holding(), [finding.features[1] for finding in result.findings]
     drawn = [name for name in names if name in set(effects.curves.dropna(subset="effect").modifier)]
     curves = {
@@ -47,6 +50,8 @@ def _modifiers(result: StageResult, effects: Effects, data: DataSummary) -> list
         for at, name in enumerate(drawn)
         if at < _MOST_CURVES or name in names[: len(holding)]
     }
+    supported = [own for own in result.findings if own.verdict != "unsupported"]
+    cards = [_card(own, effects, curves.pop(own.features[1], None), data) for own in supported]
     blocks: list[Block] = [
         Heading("What modifies the effect"),
         Text(
@@ -54,9 +59,6 @@ def _modifiers(result: StageResult, effects: Effects, data: DataSummary) -> list
             "subgroup by its modifier's verdict, and not by whether its own interval covers no effect. The "
             f"tests are in {wording.scale(data)}, and more rows may show a modifier that these do not."
         ),
-        *do_hold([_card(own, effects, curves.pop(own.features[1], None), data) for own in holding], 4),
-        *did_not_hold([Card(own) for own in doubted(result.findings)]),
-        Heading("Subgroups"),
         *_forests(effects, names, len(holding), data),
     ]
     if curves:
@@ -64,20 +66,13 @@ def _modifiers(result: StageResult, effects: Effects, data: DataSummary) -> list
     caption = "Empty where a side of the contrast has under five rows, or an outcome that never varies."
     subgroups = Table(_shown(effects.subgroups, ["contrast", "subgroup"], effects, data), caption, 60)
     tests = Table(result.tables["tests"].drop(columns="status"), "Holm's adjustment is over these alone.", 30)
-    return [*blocks, Fold("Every subgroup's numbers", [subgroups]), Fold("Every modifier's test", [tests])]
+    blocks += [Fold("Every subgroup's numbers", [subgroups]), Fold("Every modifier's test", [tests])]
+    return blocks, cards
 
 
 def _card(finding: Finding, effects: Effects, curve: Plot | None, data: DataSummary) -> Card:
-    card = Card(finding, figure=curve)
     own = effects.subgroups[effects.subgroups.modifier == finding.features[1]]
-    if len(ends := extremes(own, finding.features[1])):
-        low, high = (
-            f"{wording.number(row.difference, signed=True)} where {row.subgroup}" for row in ends.to_records()
-        )
-        contrast, outcome = ends.contrast.iloc[0], outcome_name(effects, data)
-        card.effect = f"For {contrast}, the difference in {outcome} is {low}, and {high}."
-    card.blocks.append(Table(_shown(own, ["contrast", "subgroup"], effects, data), "", 15))
-    return card
+    return Card(finding, "", curve, [Table(_shown(own, ["contrast", "subgroup"], effects, data), "", 15)])
 
 
 def _forests(effects: Effects, names: list[str], holding: int, data: DataSummary) -> list[Block]:

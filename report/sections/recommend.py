@@ -2,14 +2,13 @@
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from ...kernels.findings import DataSummary, Finding, StageResult
 from .. import effect_figures, figures, wording
-from ..blocks import Block, Card, Fold, Heading, Plot, Section, Table, Text, did_not_hold, do_hold, doubted
+from ..blocks import Block, Card, Fold, Heading, Plot, Section, Table, Text
 
-_PANELS = 8
+_DRAWN = 16
 _BOUNDS = 12
 _NAMED = 30
 
@@ -28,7 +27,7 @@ _METHOD = (
 def section(result: StageResult, data: DataSummary) -> Section:
     curves, exclusions = ([f for f in result.findings if f.kind == k] for k in ("nonlinearity", "exclusion"))
     blocks = [
-        *_curves(result, curves, data),
+        *_curves(result, curves),
         Heading("What can be dropped"),
         *_exclusions(result, exclusions),
         *_proportionality(result, data),
@@ -36,24 +35,18 @@ def section(result: StageResult, data: DataSummary) -> Section:
         _budget(result.tables["riley_budget"].iloc[0]),
         *_pairs(result),
     ]
-    return Section("Curves and exclusions", blocks, _METHOD)
+    cards = [
+        Card(own, _departure(own, data), _shape(result, own, data, f"curve_{at}") if at <= _DRAWN else None)
+        for at, own in enumerate((own for own in curves if own.verdict != "unsupported"), 1)
+    ]
+    return Section("Curves and exclusions", blocks, _METHOD, cards=cards)
 
 
-def _curves(result: StageResult, findings: list[Finding], data: DataSummary) -> list[Block]:
+def _curves(result: StageResult, findings: list[Finding]) -> list[Block]:
     if not findings:
-        return [Text("No feature is a number with more than two values, so none can be curved.")]
+        return []
     tally = f"Of {wording.count(len(findings), 'numeric feature')} tested, {wording.tally(findings)}."
     blocks: list[Block] = [Text(f"A curve is an effect that a straight line misses. {tally}")]
-    if drawn := [f for f in findings if f.verdict != "unsupported"]:
-        caption = (
-            "Each feature's fitted effect beside the others, and the nearest straight line (dashed). A point "
-            "averages a run of rows. Bands are two standard errors."
-        )
-        if len(drawn) > _PANELS:
-            caption += f" The first {_PANELS} of {len(drawn):,} are drawn."
-        blocks.append(Plot("curves", _shapes(result, drawn[:_PANELS], data), caption))
-    blocks += do_hold([Card(f, _departure(f, data)) for f in findings if f.verdict == "holds"], figures=0)
-    blocks += did_not_hold([Card(finding) for finding in doubted(findings)])
     table = result.tables["curves"]
     table = table[["feature", "verdict", "screened", "departure", "p_value", "p_adjusted"]].assign(
         nearest_rival=[
@@ -76,17 +69,16 @@ def _departure(finding: Finding, data: DataSummary) -> str:
     return f"A straight line typically misses {data.target} by {wording.number(size, 2)}."
 
 
-def _shapes(result: StageResult, findings: list[Finding], data: DataSummary) -> Figure:
-    columns = 3 if len(findings) in (5, 6) else 4
-    figure, panels = effect_figures.panels(len(findings), columns, wording.scale(data))
-    for axes, finding in zip(panels, findings, strict=True):
-        name, colours = finding.features[0], [figures.VERDICT_COLOURS[finding.verdict]]
-        shape, feature = result.plots["shapes"][name], result.plots["features"][name]
-        effects, errors, line = shape.eta[None], shape.error[None], ("line", shape.line)
-        effect_figures.draw(axes, feature, shape.x, effects, errors, dashed=line, colours=colours, room=22)
-        axes.set(title=figures.label(name, 24), xlabel=finding.verdict)
-        axes.xaxis.label.set_color(colours[0])
-    return figure
+def _shape(result: StageResult, finding: Finding, data: DataSummary, name: str) -> Plot:
+    shape, feature = (result.plots[own][finding.features[0]] for own in ("shapes", "features"))
+    figure = effect_figures.beside_card(
+        *(feature, shape.x, shape.eta[None], shape.error[None], ["fitted"], wording.scale(data)),
+        dashed=("nearest line", shape.line),
+    )
+    caption = (
+        "The effect beside the other features. Points average runs of rows. Bands are two standard errors."
+    )
+    return Plot(name, figure, caption)
 
 
 def _exclusions(result: StageResult, findings: list[Finding]) -> list[Block]:
@@ -167,7 +159,7 @@ def _proportionality(result: StageResult, data: DataSummary) -> list[Block]:
 
 def _pairs(result: StageResult) -> list[Block]:
     if (table := result.tables.get("pair_candidates")) is None:
-        return [Text("The screen of SHAP values names no pair.")]
+        return []
     shown = pd.DataFrame(
         {
             "pair": table.strat + " × " + table.partner,

@@ -1,14 +1,12 @@
 """A card for each feature whose regions hold, with each region's effect beside the global one."""
 
-import numpy as np
 import pandas as pd
 
 from ...kernels.findings import DataSummary, Finding, StageResult
 from ...kernels.regions.result import Picture
 from .. import effect_figures, wording
-from ..blocks import Block, Card, Fold, Plot, Section, Table, Text, did_not_hold, do_hold, doubted
+from ..blocks import Block, Card, Fold, Plot, Section, Table, Text, doubted
 
-_FIGURES = 3
 _DRAWN = 20
 _MOST_LINES = 7
 _EFFECTS = {"pdp": "ICE curves", "ale": "accumulated local effects", "shap": "SHAP values"}
@@ -30,7 +28,7 @@ def section(result: StageResult, data: DataSummary) -> Section:
     for at, finding in enumerate(holding):
         picture = result.plots["effects"][finding.features[0]]
         figure = _plot(picture, data, f"regions_{at + 1}") if at < _DRAWN else None
-        held.append(Card(finding, _effect(finding, picture, data), figure, [_splits(result, finding)]))
+        held.append(Card(finding, _regions(finding, picture), figure, [_splits(result, finding)]))
     others = [Card(finding, _recurs(finding)) for finding in doubts]
     for card in others[:1]:
         figure = _plot(result.plots["effects"][card.finding.features[0]], data, "doubted_1")
@@ -41,33 +39,17 @@ def section(result: StageResult, data: DataSummary) -> Section:
             f"Of {wording.count(len(result.findings), 'feature')} searched, the black box splits "
             f"{len(holding) + len(doubts) or 'none'}, and the outcome confirms {len(holding) or 'none'}."
         ),
-        *do_hold(held, _FIGURES),
-        *did_not_hold(others),
     ]
-    if whole := [Card(finding) for finding in result.findings if len(finding.features) == 1]:
-        blocks.append(Fold(f"{wording.count(len(whole), 'feature')} that the search left whole", [*whole]))
-    return Section("Regions", blocks, _METHOD.format(effects=_EFFECTS[result.settings["method"]]))
+    method = _METHOD.format(effects=_EFFECTS[result.settings["method"]])
+    return Section("Regions", blocks if held or others else [], method, cards=held + others)
 
 
-def _effect(finding: Finding, picture: Picture, data: DataSummary) -> str:
-    """The two regions and two points between which the black box's effects differ most."""
-    spread = (
-        f"The {len(picture.names)} regions remove {wording.percent(finding.effect)} of the effect's spread."
+def _regions(finding: Finding, picture: Picture) -> str:
+    where = "; where ".join(picture.names[:_MOST_LINES]) + "; and others" * (len(picture.names) > _MOST_LINES)
+    return (
+        f"{picture.feature.name} has its own effect where {where}. "
+        f"These regions remove {wording.percent(finding.effect)} of its spread in the black box."
     )
-    effects = picture.effects[1 : _MOST_LINES + 1]
-    rise = effects[:, None, :] - effects[:, :, None]
-    gaps = np.triu(np.nan_to_num(np.abs(rise[:, None] - rise[None, :])))
-    if not gaps.any():
-        return spread
-    first, second, low, high = np.unravel_index(gaps.argmax(), gaps.shape)
-    step = wording.contrast(
-        picture.feature.name,
-        [picture.feature.label(picture.x[at]) for at in (low, high)],
-        [float(rise[at, low, high]) for at in (first, second)],
-        [picture.names[at] for at in (first, second)],
-        data,
-    )
-    return f"At its widest in the black box, {step}. {spread}"
 
 
 def _recurs(finding: Finding) -> str:

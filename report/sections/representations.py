@@ -7,10 +7,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from ...kernels.findings import DataSummary, Finding, StageResult
-from .. import figures, wording
-from ..blocks import Block, Card, Fold, Plot, Section, Table, Text, did_not_hold, do_hold, doubted
+from .. import figures
+from ..blocks import Block, Card, Fold, Plot, Section, Table, Text, doubted
 
-_FIGURES = 3
 _METHOD = (
     "Each formula is stripped of what is additive in its two features, and tested against out-of-fold "
     "residuals of a model with main effects and the other pairs. OLS tests a straight line, with HC3 errors, "
@@ -26,19 +25,7 @@ def section(result: StageResult, data: DataSummary) -> Section:
     least = result.settings["least_share"]
     by_pair = [list(own) for _, own in groupby(result.findings, lambda finding: finding.features)]
     cards = [_card(result, own, least, f"pair_{at + 1}_shares") for at, own in enumerate(by_pair)]
-    held = [card for card in cards if card.finding.verdict == "holds"]
-    doubts = [card for card in cards if doubted([card.finding])]
-    blocks: list[Block] = [
-        Text(
-            "A formula is one new column that can stand for a pair beside its main effects. "
-            f"Of {wording.count(len(by_pair), 'pair')} examined, {len(held) or 'none'} "
-            f"{'have' if len(held) > 1 else 'has'} a formula that holds."
-        ),
-        *do_hold(held, _FIGURES),
-        *(card for card in cards if card.finding.verdict != "holds" and not doubted([card.finding])),
-        *did_not_hold(doubts),
-    ]
-    return Section("Formulas", blocks, _METHOD.format(f"{least:.0%}"))
+    return Section("Formulas", [], _METHOD.format(f"{least:.0%}"), cards=cards)
 
 
 def _card(result: StageResult, own: list[Finding], least: float, name: str) -> Card:
@@ -48,12 +35,7 @@ def _card(result: StageResult, own: list[Finding], least: float, name: str) -> C
     workings: list[Block] = []
     if tested := [finding for finding in own if finding.effect is not None]:
         caption = f"Each formula's share of the pair's gain. It must lie wholly beyond {least:.0%} to hold."
-        figure = Plot(name, _shares(tested, least), caption)
-        if holds:
-            card.figure = figure
-        else:
-            workings.append(figure)
-        workings.append(_tests(result.tables["tests"], tested))
+        workings += [Plot(name, _shares(tested, least), caption), _tests(result.tables["tests"], tested)]
     if additive := [finding.details["formula"] for finding in own if finding.effect is None]:
         workings.append(Text(f"Additive in this table, with nothing left to test: {'; '.join(additive)}."))
     card.blocks = [Fold(f"Every formula for {' × '.join(own[0].features)}", workings)]
@@ -70,7 +52,7 @@ def _shares(findings: list[Finding], least: float) -> Figure:
         colours=[figures.VERDICT_COLOURS[finding.verdict] for finding in findings],
         reference=least,
     )
-    axes.set(xlim=(-0.02, 1.02), xticks=[0, 0.5, 1])
+    axes.set(xlim=(-0.02, 1.02), xticks=[0, 0.5, 1], xlabel="share of the pair's gain")
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     return figure
 

@@ -30,7 +30,7 @@ def section(result: StageResult, data: DataSummary) -> Section:
     )
     card = Card(finding, effect)
     if not found.deterministic:
-        card.effect = f"The score is {found.grade}. {effect}"
+        card.detail = f"The score is {found.grade}. {effect}"
         caption = (
             "Dashed lines are the 95/95 tolerance limits. Normal scores follow the line in the Q-Q plot."
         )

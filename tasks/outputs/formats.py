@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ...kernels.facts import fact_names
 from ...kernels.findings import AuditResult, Finding, StageResult
 from ...kernels.validation.checks import Check, ValidationResult
 
@@ -94,7 +95,10 @@ def findings_document(result: AuditResult) -> dict[str, Any]:
         "data": result.data,
         "run": result.run,
         "command": result.command,
-        "findings": result.findings,
+        "findings": [
+            dataclasses.replace(finding, fact=fact)
+            for finding, fact in zip(result.findings, fact_names(result.findings), strict=True)
+        ],
         "models": result.models,
         "stages": stages,
     }

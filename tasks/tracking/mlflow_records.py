@@ -11,6 +11,7 @@ import pandas as pd
 
 from ...kernels.findings import VERDICTS, AuditResult, Finding, StageResult
 from ...kernels.validation.checks import LEVELS, ValidationResult
+from ...report.summary import answer, markdown
 from ..cache.digest import digest
 from ..outputs.formats import json_bytes, labelled, plain
 
@@ -65,6 +66,12 @@ def verdict_tags(findings: Sequence[Finding]) -> dict[str, str]:
     for finding in sorted(findings, key=lambda finding: VERDICTS.index(finding.verdict))[:_MOST_VERDICT_TAGS]:
         tags.setdefault(".".join([finding.kind, *finding.features]), finding.verdict)
     return tags
+
+
+def description(result: AuditResult) -> str:
+    """The facts, in Markdown: as many as fit in a tag."""
+    texts = (markdown(result, most) for most in (20, 10, 5, 2))
+    return next((text for text in texts if len(text) <= _LONGEST_VALUE), answer(result))
 
 
 def stage_metrics(stage: StageResult) -> dict[str, float]:

@@ -164,7 +164,7 @@ class Tracker:
         for stage in figures.keys() & self.runs.keys():
             self._log_files(stage, {f"figures/{name}": image for name, image in figures[stage].items()})
         self._log_files(self.root, files, findings_table(result.findings))
-        tags = records.holding_tags(result.findings)
+        tags = records.holding_tags(result.findings) | {"mlflow.note.content": records.description(result)}
         tags |= {f"failure.{stage.stage}": stage.failure for stage in result.stages if stage.failure}
         self._client.log_batch(self.runs[self.root], **records.batch({}, records.audit_metrics(result), tags))
 

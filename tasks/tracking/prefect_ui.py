@@ -1,8 +1,6 @@
 """What a run shows in Prefect: its progress, its verdicts, a link to MLflow, and an event on change."""
 
-import re
 import time
-from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any
@@ -24,6 +22,7 @@ from prefect.states import Crashed
 
 from ...kernels.findings import AuditResult
 from ...kernels.validation.checks import Check, ValidationResult
+from ...report.summary import escaped, markdown
 from ..outputs.formats import plain
 from .progress import Progress
 
@@ -58,40 +57,14 @@ def show_link(link: str) -> None:
 
 
 def show_verdicts(result: AuditResult) -> None:
-    create_markdown_artifact(verdict_summary(result), description="Verdicts")
-
-
-def verdict_summary(result: AuditResult) -> str:
-    counts = Counter(finding.verdict for finding in result.findings)
-    others = f"{counts['inconclusive']} inconclusive, {counts['unsupported']} unsupported"
-    lines = [f"{_text(stage.failure)}\n" for stage in result.stages if stage.failure]
-    lines.append(f"**{counts['holds']} holding**, {others}.")
-    for stage in result.stages:
-        if stage.stage in ("change", "modifiers"):
-            lines += ["", _text(" ".join(stage.notes))]
-        elif stage.skipped:
-            lines += ["", f"Skipped {stage.stage}: {_text(stage.skipped)}"]
-    shown = [finding for finding in result.findings if finding.verdict != "unsupported"]
-    if shown:
-        lines += ["", "| Verdict | Kind | Features | Reason |", "|---|---|---|---|"]
-    for finding in sorted(shown, key=lambda finding: finding.verdict != "holds")[:_MOST_ROWS]:
-        cells = (finding.verdict, finding.kind, " × ".join(finding.features), finding.reason)
-        lines.append(f"| {' | '.join(map(_text, cells))} |")
-    if len(shown) > _MOST_ROWS:
-        lines += ["", f"The report has {len(shown) - _MOST_ROWS} more."]
-    return "\n".join(lines)
-
-
-def _text(text: str) -> str:
-    """Column names are the user's, and must not turn into links, images or markup."""
-    return re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", " ".join(text.split()))
+    create_markdown_artifact(markdown(result, _MOST_ROWS), description="Verdicts")
 
 
 def show_status(result: ValidationResult) -> None:
     lines = [f"**{result.status}**, from {len(result.checks)} checks.", "", "| Status | Check |", "|---|---|"]
     shown = [*result.causes[:_MOST_ROWS], *(check for check in result.headlines if check.status == "ok")]
-    lines += [f"| {check.status} | {_text(check.reason)} |" for check in shown]
-    lines += [f"\n{_text(note)}" for note in result.notes]
+    lines += [f"| {check.status} | {escaped(check.reason)} |" for check in shown]
+    lines += [f"\n{escaped(note)}" for note in result.notes]
     create_markdown_artifact("\n".join(lines), description="Status")
 
 

@@ -158,7 +158,8 @@ def test_a_column_name_stays_text_in_the_terminal(capsys, name):
     shown = name.replace("\x1b", "\\x1b")
     assert (out.count(shown), err.count(shown)) == (3, 2)
     assert "\x1b" not in out + err
-    assert out.index("What holds") < out.index("unsupported")
+    assert "1 fact holds." in out
+    assert "Too small." not in out
 
 
 def test_time_left_follows_the_pace_so_far():

@@ -44,7 +44,7 @@ def test_the_section_shows_names_as_text(audit):
     assert "noise can be dropped" in report.html
     assert "&lt;b&gt;$dose$" in report.html
     assert BENT not in report.html
-    assert {"curves.svg", "exclusions.svg"} <= report.figures["recommend"].keys()
+    assert {"curve_1.svg", "exclusions.svg"} <= report.figures["recommend"].keys()
 
 
 def test_a_survival_audit_in_time_order_checks_hazards_and_takes_a_subcohort_column():

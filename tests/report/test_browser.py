@@ -53,7 +53,7 @@ def test_it_needs_no_script(browser, report):
         expect(page.locator("#about > h2")).to_be_in_viewport()
         column = page.locator("th", has_text="nearest rival")
         expect(column.first).to_be_hidden()
-        page.get_by_text("The table of pairs").click()
+        page.locator("summary", has_text="Interactions").click()
         expect(column.first).to_be_visible()
 
 
@@ -67,7 +67,7 @@ def test_it_renders_and_its_links_work_in_a_frame_like_mlflows(page, report):
     assert frame.locator("img").evaluate_all(LOADED)
 
 
-@pytest.mark.parametrize("width", [390, 1280])
+@pytest.mark.parametrize("width", [360, 1280])
 def test_a_very_long_name_does_not_widen_the_page(page, report, width):
     page.set_viewport_size({"width": width, "height": 900})
     page.set_content(report.html)
@@ -88,5 +88,28 @@ def test_no_table_is_cut_off_on_paper(page, report):
 def test_with_hundreds_of_findings_both_lists_start_on_the_first_screen(page, monkeypatch):
     monkeypatch.setattr("holdsup.report.page.section_of", listing)
     page.set_content(render(crowded()).html)
-    expect(page.locator("#holding")).to_be_in_viewport(ratio=1)
-    expect(page.locator("#doubted .entry").first).to_be_in_viewport(ratio=1)
+    expect(page.locator("#all-holds")).to_be_in_viewport(ratio=1)
+    expect(page.locator("#all-real .kind").first).to_be_in_viewport(ratio=1)
+
+
+def test_a_link_opens_the_fold_that_it_points_to(page, report):
+    page.set_content(report.html)
+    expect(page.locator("#interactions")).to_be_hidden()
+    page.get_by_role("link", name="Workings").evaluate("link => link.setAttribute('href', '#interactions')")
+    page.get_by_role("link", name="Workings").click()
+    expect(page.locator("#interactions > p").first).to_be_in_viewport()
+
+
+def test_on_paper_every_facts_evidence_is_open(page, report):
+    page.set_content(report.html)
+    shown, figures = "all => all.map(image => image.checkVisibility())", page.locator(".card details img")
+    assert set(figures.evaluate_all(shown)) == {False}
+    page.emulate_media(media="print")
+    assert set(figures.evaluate_all(shown)) == {True}
+
+
+def test_on_a_phone_no_figure_shrinks_below_two_thirds(page, report):
+    page.set_viewport_size({"width": 360, "height": 800})
+    page.set_content(report.html)
+    page.locator("details").evaluate_all(OPEN)
+    assert min(page.locator("img").evaluate_all("all => all.map(i => i.width / i.naturalWidth)")) > 2 / 3

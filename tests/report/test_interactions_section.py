@@ -4,19 +4,22 @@ from dataclasses import replace
 import pytest
 from reports import audit, awkward, pairs_stage, summary, texts_of
 
+from holdsup.kernels.facts import facts_of
 from holdsup.kernels.sample.features import Feature
 from holdsup.report import figures, render
 from holdsup.report.blocks import Card, Fold, Plot
 from holdsup.report.sections.interactions import section
+from holdsup.report.summary import words as words_of
 
 
 def numbers(count):
     return [Feature(f"x{at}") for at in range(count)]
 
 
-def blocks_of(stage, kind="binary"):
+def blocks_of(stage):
     with figures.house_style():
-        return section(stage, replace(summary([], target="cost"), target_kind=kind)).blocks
+        own = section(stage, summary([]))
+    return [*own.cards, *own.blocks]
 
 
 def plots(blocks):
@@ -34,16 +37,17 @@ def plot(blocks, name):
 @pytest.mark.parametrize(
     ("kind", "words"),
     [
-        ("binary", "multiplies the odds by 2.00 where x0 is _young, and by 0.250 where it is $old$."),
+        ("binary", "multiplies the odds by 2.00 (1.00 to 4.00) where x0 is _young, and by 0.250 (0.125 to"),
         ("ordinal", "multiplies the cumulative odds by 2.00"),
         ("survival", "multiplies the hazard by 2.00"),
-        ("continuous", "changes cost by +0.693 where x0 is _young, and by −1.39 where it is $old$."),
+        ("continuous", "changes cost by +0.693 (0 to 1.39) where x0 is _young, and by −1.39"),
     ],
 )
 def test_a_pairs_effect_is_told_in_the_outcomes_terms(kind, words):
-    (card,) = [block for block in blocks_of(pairs_stage(numbers(2)), kind) if isinstance(block, Card)]
-    assert f"taking x1 from 0 to 1 {words}" in card.effect
-    assert "removes 5.0% (3.0% to 7.0%)" in card.effect
+    result = audit(pairs_stage(numbers(2)), target="cost")
+    result.data = replace(result.data, target_kind=kind)
+    assert f"Taking x1 from 0 to 1 {words}" in words_of(facts_of(result.findings)[0], result)
+    assert "removes 5.0% (3.0% to 7.0%)" in blocks_of(result.stages[0])[0].detail
 
 
 def test_every_pair_that_holds_has_its_shape_and_the_leading_ones_their_draws():

@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 from reports import audit, crowded, listing
 
-from holdsup.kernels.findings import Finding, StageResult
+from holdsup.kernels.findings import Baseline, Finding, StageResult
 from holdsup.report import figures, page, render
-from holdsup.report.blocks import Card, Fold, Plot, Section, Table, do_hold
+from holdsup.report.blocks import Card, Fold, Plot, Section, Table
 from holdsup.report.tables import columns_of
 
 REAL = Finding("interaction", ("age", "income"), "holds", "It is real.")
@@ -38,33 +38,41 @@ def test_importing_the_report_loads_no_heavy_library():
 
 def test_the_first_screen_parts_what_holds_from_what_only_looked_real():
     html = render(audit(StageResult("interactions", [DECOY, REAL, DULL]))).html
-    holding, doubted = between(html, "holding", "doubted"), between(html, "doubted", "interactions")
-    assert "1 interaction holds. 1 finding looked real" in between(html, "answer", "holding")
+    holding, doubted = between(html, "all-holds", "all-real"), between(html, "all-real", "facts")
+    assert "1 fact holds. 1 looked real" in between(html, "answer", "all-holds")
     assert [f.reason in holding for f in (REAL, DECOY, DULL)] == [True, False, False]
     assert [f.reason in doubted for f in (REAL, DECOY, DULL)] == [False, True, False]
 
 
-def test_an_audit_in_which_nothing_holds_says_so():
-    html = render(audit(StageResult("interactions", [DULL]))).html
-    assert "Nothing was shown to hold." in html
-    assert 'id="holding"' not in html
+def test_a_pair_that_four_stages_find_is_one_line_and_one_card():
+    stages = [
+        StageResult("regions", [Finding("region", ("income", "age"), "holds", "It jumps.")]),
+        StageResult("mixture", [Finding("subset", ("age", "income"), "unsupported", "It has no cells.")]),
+        StageResult("representations", [Finding("representation", REAL.features, "holds", "A ratio.")]),
+        StageResult("interactions", [REAL]),
+    ]
+    html = render(audit(*stages)).html
+    assert between(html, "answer", "facts").count("income") == html.count("<article") == 1
+    card = between(html, "holds-1", "about")
+    told = [REAL.reason, "A ratio.", "It jumps.", "Descriptions that do not hold", "It has no cells."]
+    assert sorted(told, key=card.index) == told
+
+
+def test_an_audit_in_which_nothing_holds_says_so_and_what_it_could_have_found():
+    result = audit(StageResult("interactions", [DULL]))
+    result.data.baseline = Baseline(400, None, {"no event": 3600, "event": 400}, [["age", "", "3", "4"]], 0.7)
+    html = render(result).html
+    assert "No fact was shown to hold." in html
+    assert "changed by a factor of about 2.0" in html
+    assert "400 events (10%)" in html
+    assert "event (400 rows)" in between(html, "data", "about")
+    assert 'id="facts"' not in html
 
 
 def test_the_first_screen_says_when_other_things_hold_but_no_interaction():
     curve = Finding("nonlinearity", ("age",), "holds", "It bends.")
     assert (
-        "1 curve holds. No interaction was" in render(audit(StageResult("interactions", [curve, DULL]))).html
-    )
-
-
-def test_past_the_leading_few_a_finding_that_holds_keeps_its_words_and_folds_its_figure():
-    figure = Plot("shape", figures.new(1)[0], "A shape.")
-    first, second = do_hold([Card(REAL, "It doubles.", figure), Card(REAL, "It halves.", figure)], figures=1)
-    assert first.figure is figure
-    assert (second.effect, second.figure, second.blocks) == (
-        "It halves.",
-        None,
-        [Fold("Its figure", [figure])],
+        "1 fact holds. No interaction was" in render(audit(StageResult("interactions", [curve, DULL]))).html
     )
 
 
@@ -76,26 +84,24 @@ def test_a_long_table_folds_its_next_rows_and_leaves_the_rest_to_the_files(monke
     assert "The CSV files hold the rest." in folded
 
 
-def test_a_crowded_first_screen_accounts_for_every_finding_of_every_kind():
+def test_a_crowded_first_screen_accounts_for_every_fact():
     html = render(crowded()).html
-    holding = between(html, "holding", "doubted")
-    assert "240 findings hold. 30 features can be dropped. 90 findings looked real" in html
-    more = sum(int(count) for count in re.findall(r"and (\d+) more", holding))
-    assert holding.count("bureau_attribute") / 2 + more == 270
+    holding = between(html, "all-holds", "all-inconclusive")
+    assert "210 facts hold." in html
+    assert holding.count("bureau_attribute") / 2 + int(re.findall(r"and (\d+) more", holding)[0]) == 210
 
 
-def test_a_sections_headline_effects_and_figures_reach_the_page(monkeypatch):
+def test_a_sections_headline_cards_and_figures_reach_the_page(monkeypatch):
     def section_of(result, data):
         shape, draws = (Plot(name, figures.new(1)[0], "A shape.") for name in ("shape", "draws"))
-        card = Card(REAL, "It doubles the odds.", shape, [Fold("Workings", [draws])])
-        scores = Table(pd.DataFrame({"model": ["readable"], "AUC": [0.8]}), "")
-        return Section("Pairs", [card], "By magic.", "As good as the box.", scores)
+        cards = [Card(REAL, "All vote for it.", shape, [Fold("Draws", [draws])]), Card(DULL)]
+        return Section("Pairs", [], "By magic.", "As good as the box.", cards=cards)
 
     monkeypatch.setattr(page, "section_of", section_of)
-    report = render(audit(StageResult("interactions", [REAL])))
-    assert "As good as the box." in between(report.html, "answer", "holding")
-    assert "readable0.800" in between(report.html, "answer", "holding")
-    assert "It doubles the odds." in between(report.html, "holding", "interactions")
+    report = render(audit(StageResult("interactions", [REAL, DULL])))
+    assert "As good as the box." in between(report.html, "answer", "all-holds")
+    assert "All vote for it." in between(report.html, "facts", "workings")
+    assert DULL.reason in between(report.html, "workings", "about")
     assert "By magic." in between(report.html, "about", None)
     assert list(report.figures["interactions"]) == ["shape.svg", "draws.svg"]
     assert set(re.findall('href="#([^"]*)"', report.html)) <= set(re.findall('id="([^"]*)"', report.html))
@@ -113,7 +119,7 @@ def test_leaks_and_then_changes_come_before_the_answer():
     leaks = between(html, "leakage", "change")
     assert "paid tells it. It was set aside. owed tells it. The audit still uses owed" in leaks
     assert "One is new. what lost" in between(html, "change", "answer")
-    assert "1 interaction holds." in html
+    assert "1 fact holds." in html
 
 
 def test_the_report_ends_with_what_was_left_out_and_how_to_repeat_it():

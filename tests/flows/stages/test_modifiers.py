@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -45,7 +47,8 @@ def test_a_planted_modifier_reaches_the_tables_the_report_and_the_terminal(trial
     assert stage.metrics["contrast_1.odds_ratio"] == stage.tables["overall"].odds_ratio[0]
     report = render(result)
     assert set(report.figures["modifiers"]) == {"forest_1.svg", "curve_1.svg"}
-    assert "1 modifier holds." in report.html
+    assert "1 fact holds." in report.html
+    assert re.search(r"has an odds ratio of [^<]* where age ≤ [^<]* where age &gt;", report.html)
     assert "Vaduz" not in report.html + "".join(table.to_csv() for table in stage.tables.values())
     show_verdicts(result)
     assert "drug against placebo has an odds ratio of" in " ".join(capsys.readouterr().out.split())
