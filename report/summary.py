@@ -223,6 +223,10 @@ def curve(fact: Fact, result: AuditResult) -> "Picture | None":
 
 def drivers(result: AuditResult) -> pd.DataFrame:
     """The readable model's largest features. One that is part of a fact has its numbers there."""
+    if (stage := _stage(result, "models")) and (card := stage.tables.get("scorecard")) is not None:
+        points = card.groupby("feature", sort=False).points
+        spans = (points.max() - points.min()).head(_DRIVERS)
+        return pd.DataFrame({"main drivers": spans.index, "range of points": spans.to_numpy()})
     if (table := _ratios(result)) is None:
         return pd.DataFrame()
     held = by_standing(result).get("holds", [])[::-1]

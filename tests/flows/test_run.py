@@ -111,7 +111,8 @@ def test_an_audit_is_recorded_in_prefect_mlflow_and_the_folder(
     }
     assert shown["Progress"] == 100
     assert parent.info.run_id in shown["MLflow"]
-    assert r"| holds | nonlinearity | \=cmd\|a |" in shown["Verdicts"]
+    assert r"| \=cmd\|a | holds |" in shown["Verdicts"]
+    assert parent.data.tags["mlflow.note.content"] == shown["Verdicts"]
 
     again = audit(Path("my table.csv"))
     assert counts(again) == (0, 3)
@@ -191,7 +192,7 @@ def test_a_failed_stage_costs_only_itself_and_those_that_need_it_and_quotes_no_c
     assert trace.stat().st_mode & 0o077 == 0
     assert findings_in(tmp_path / "out")["run"]["failures"] == {"bins": bins.failure}
     page = Path("out/report.html").read_text()
-    assert page.index(bins.failure) < page.index('id="change"') < page.index("3 curves hold")
+    assert page.index(bins.failure) < page.index('id="change"') < page.index("3 facts hold")
     assert Path("out/model/means.txt").exists()
 
     parent = mlflow.get_run(result.run["mlflow_run_id"])
@@ -331,7 +332,7 @@ def test_a_planted_change_is_reported_and_a_fresh_sample_is_not(audit, prefect_s
     expected = {"kind": "interaction", "features": ["c", "d"], "change": "new", "beyond_noise": True}
     assert planted.run["change"]["changes"][0] == expected
     page = (tmp_path / "out/report.html").read_text()
-    assert page.index("by more than sampling noise: c × d") < page.index("2 interactions hold")
+    assert page.index("by more than sampling noise: c × d") < page.index("2 facts hold")
 
     def events(name, resource):
         wanted = {"filter": {"event": {"name": [name]}, "resource": {"id": [resource]}}}
