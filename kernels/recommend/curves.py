@@ -25,6 +25,7 @@ from ..inference.rivals import Rival
 from ..inference.score_test import Combined, ScoreTest
 from ..inference.status import Evidence, Status
 from ..model.algebra import products
+from ..model.basis import basis_for
 from ..model.bend import bends
 from ..model.fit import Fit
 from ..model.outcome import OutcomeModel
@@ -37,6 +38,7 @@ MOST_REFITS = 40
 _ALIKE = 0.2
 _MOST_RIVALS = 10
 _CUT_AUC = 0.95
+_LEAN = 4
 _POINTS = 24
 
 
@@ -62,9 +64,7 @@ def confirm_curves(
     """
     sample = model.sample
     listed = range(len(sample.features)) if candidates is None else dict.fromkeys(candidates)
-    columns = {
-        j: bends(main_columns(sample, j), line_columns(sample, j)) for j in listed if _can_curve(sample, j)
-    }
+    columns = {j: _directions(sample, j) for j in listed if _can_curve(sample, j)}
     level = (1 - CHALLENGE_SHARE) * alpha / max(len(columns), 1)
 
     def test(fit: Fit, j: int) -> Combined:
@@ -100,6 +100,13 @@ def confirm_curves(
         )
     tuned = Influence(model.fit.tuned([*range(len(sample.features)), *model.terms], 3))
     return {j: found[j] for j in columns}, {sample.names[j]: _shape(tuned, j) for j in columns}
+
+
+def _directions(sample: Sample, j: int) -> np.ndarray:
+    """The smoothest two come from a lean spline: a fine one's leading bend is flat in the tails."""
+    x, lines = sample.X[:, j], line_columns(sample, j)
+    smoothest = bends(basis_for(sample.features[j], x, _LEAN).columns(x), lines)[:, :2]
+    return np.column_stack([smoothest, bends(main_columns(sample, j), np.column_stack([lines, smoothest]))])
 
 
 def _can_curve(sample: Sample, j: int) -> bool:
