@@ -99,6 +99,8 @@ def _outwards(line: np.ndarray, side: int) -> float:
     if _rows_at(line, end) >= FEWEST_ROWS:
         return float(end)
     digits = 1 - int(np.floor(np.log10(line[-1] - line[0])))
+    # Two digits would all but give away a value that lies far out on its own.
+    digits -= int(abs(end - line[FEWEST_ROWS - 1 if side < 0 else -FEWEST_ROWS]) > (line[-1] - line[0]) / 4)
     steps = np.floor(side * end * 10.0**digits + 1e-6) + 1
     return round(float(side * steps / 10.0**digits), digits) + 0.0
 

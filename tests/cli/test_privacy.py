@@ -87,7 +87,6 @@ def test_no_other_file_holds_the_persons_values(found):
     assert values_in(found, models=False) == {}
 
 
-@pytest.mark.xfail(strict=True, reason="A ramp's `span` is the training range to two digits")
 def test_the_saved_model_holds_none_of_the_persons_values(found):
     assert values_in(found, models=True) == {}
 
