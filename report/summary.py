@@ -92,7 +92,7 @@ def reach(result: AuditResult) -> str:
         else f"about {wording.number(least, 2)} in {data.target}"
     )
     return (
-        "These rows would find an interaction four times in five if one feature's "
+        "These rows would usually find an interaction if one feature's "
         f"{wording.target_of(data).ratio or 'effect'} between its quartiles changed by {size} between the "
         "quartiles of another. It takes more with groups, times, rare levels or correlated features."
     )
