@@ -39,7 +39,18 @@ def section(result: StageResult, data: DataSummary) -> Section:
         Card(own, _departure(own, data), _shape(result, own, data, f"curve_{at}") if at <= _DRAWN else None)
         for at, own in enumerate((own for own in curves if own.verdict != "unsupported"), 1)
     ]
-    return Section("Curves and exclusions", blocks, _METHOD, cards=cards)
+    return Section("Curves and exclusions", blocks, _METHOD, _not_proportional(result, data), cards=cards)
+
+
+def _not_proportional(result: StageResult, data: DataSummary) -> str:
+    """This qualifies every ratio, so the first screen says it."""
+    if (table := result.tables.get("proportionality")) is None or not table.fails.any():
+        return ""
+    what, piece = wording.target_of(data).proportional or ("", "")
+    return (
+        f"Proportional {what} fail for {wording.listed(table.feature[table.fails].tolist(), 12)}: the effect "
+        f"differs by {piece}, and the model shows its average."
+    )
 
 
 def _curves(result: StageResult, findings: list[Finding]) -> list[Block]:
@@ -136,10 +147,7 @@ def _proportionality(result: StageResult, data: DataSummary) -> list[Block]:
         return []
     ratio, (what, piece) = wording.target_of(data).ratio, wording.target_of(data).proportional or ("", "")
     if failing := table.feature[table.fails].tolist():
-        text = (
-            f"Proportional {what} fail for {wording.listed(failing, 12)}: the effect differs by {piece}, "
-            "and the model shows its average. A finding that may stem from this says so."
-        )
+        text = f"{_not_proportional(result, data)} A finding that may stem from this says so."
     else:
         text = f"No feature clearly departs from proportional {what}, which is no proof that none does."
     table = table.sort_values("p_value", kind="stable")
