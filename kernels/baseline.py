@@ -110,6 +110,6 @@ def _levels(feature: Feature, x: np.ndarray, groups: list[np.ndarray]) -> Iterat
         yield ["", *["too few rows"] * len(groups)]
         return
     for at in sorted(named):
-        yield [feature.label(values[at]), *(_count(codes[own] == at) for own in groups)]
+        yield [feature.label(float(values[at])), *(_count(codes[own] == at) for own in groups)]
     if rest.any():
         yield ["all others", *(_count(rest[own]) for own in groups)]

@@ -83,7 +83,6 @@ class Section:
     blocks: list[Block]
     method: str
     headline: str = ""
-    scores: Table | None = None
     cards: list[Card] = field(default_factory=list)
 
 

@@ -108,7 +108,7 @@ def panels(count: int, columns: int, scale: str) -> tuple[Figure, list[Axes]]:
     """`count` small charts in rows of `columns`."""
     rows, across = -(-count // columns), min(count, columns)
     width = min(figures.WIDTH, 0.5 + 2.6 * across)
-    figure, cells = figures.new(0.1 + 1.7 * rows, across, rows, width, squeeze=False)
+    figure, cells = figures.new(0.1 + 1.85 * rows, across, rows, width, squeeze=False)
     for axes in cells.flat[count:]:
         axes.remove()
     for axes in cells[:, 0]:

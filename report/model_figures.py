@@ -10,16 +10,15 @@ from ..kernels.findings import ModelScore
 from ..kernels.readable.description import Picture
 from . import effect_figures, figures
 from .figures import BLUE, FAINT, MUTED, ORANGE, label
+from .summary import MODELS
 
-# The words of the first screen, for the names in the files.
-NAMES = {"recommended": "readable"}
 _COLOURS = {"recommended": BLUE, "boosted": ORANGE}
 
 
 def scores(models: Sequence[ModelScore], metric: str) -> Figure:
     """Each model's score, and its paired difference from the boosted model."""
     figure, (own, paired) = figures.new(figures.forest_height(len(models)) + 0.15, 2, sharey=True)
-    names = [NAMES.get(m.name, m.name) for m in models]
+    names = [MODELS.get(m.name, m.name) for m in models]
     colours = [_COLOURS.get(m.name, MUTED) for m in models]
     figures.forest(own, names, [m.score for m in models], [m.interval for m in models], colours=colours)
     differences = ([m.details[key] for m in models] for key in ("minus_boosted", "minus_boosted_interval"))
@@ -40,9 +39,9 @@ def calibration(table: pd.DataFrame, what: str) -> Figure:
         axes.plot(
             own.predicted, own.observed, "o-", color=_COLOURS.get(name, MUTED), linewidth=1, markersize=3.5
         )
-        axes.set(title=NAMES.get(name, name), xlabel=f"predicted {label(what, 30)}")
+        axes.set(title=MODELS.get(name, name), xlabel=f"predicted {label(what, 30)}")
         axes.locator_params(nbins=4)
-    panels[0].set_ylabel("observed")
+    panels[0].set_ylabel(f"observed {label(what, 20)}")
     return figure
 
 
@@ -54,6 +53,7 @@ def terms(pictures: Sequence[Picture], scale: str) -> Figure:
         axes.axhline(0, color=FAINT, linewidth=0.8)
         effect_figures.draw(axes, p.feature, p.x, p.effect, p.errors, names)
         axes.set_title(label(p.feature.name, 32) + (f"\nby {label(p.legend, 29)}" if p.legend else ""))
+        axes.set_xlabel(label(p.feature.name))
         if len(names) > 1:
             across = int(np.clip(34 // (max(map(len, names)) + 4), 1, 4))
             low, high = axes.get_ylim()

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from ..kernels.facts import STANDINGS, Fact, Standing, facts_of
-from ..kernels.findings import AuditResult, DataSummary, Finding, StageResult
+from ..kernels.findings import AuditResult, DataSummary, Finding, ModelScore, StageResult
 from . import wording
 
 if TYPE_CHECKING:
@@ -183,7 +183,7 @@ def scores(result: AuditResult) -> pd.DataFrame:
         (
             MODELS.get(own.name, own.name),
             wording.estimate(own.score, own.interval),
-            _slope(own.details["calibration_slope"], *own.details["calibration_slope_interval"]),
+            calibration_slope(own),
         )
         for own in stage.models
         if own.name in MODELS or (own.name == "supplied" and "model_unseen" in stage.settings)
@@ -192,7 +192,8 @@ def scores(result: AuditResult) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=[f"model, {scored(stage)}", name, "calibration slope"])
 
 
-def _slope(slope: float, low: float, high: float) -> str:
+def calibration_slope(model: ModelScore) -> str:
+    slope, (low, high) = model.details["calibration_slope"], model.details["calibration_slope_interval"]
     return wording.ABSENT if pd.isna(slope) else f"{slope:.2f} ({low:.2f} to {high:.2f})".replace("-", "−")
 
 

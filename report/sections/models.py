@@ -9,7 +9,7 @@ from ...kernels.readable.description import Picture
 from ...kernels.targets.link import Link
 from .. import model_figures, wording
 from ..blocks import Block, Fold, Heading, Plot, Section, Table, Text
-from ..model_figures import NAMES
+from ..summary import MODELS, calibration_slope, scored
 from . import scorecard
 
 _COMPARED = ("linear", "additive", "smooth", "recommended", "boosted")
@@ -29,17 +29,13 @@ _METHOD = (
     "learner. Intervals are 95% and come from resampling the scored rows, as whole groups or time blocks "
     "where there are any, with the same resamples for every model. They hold the fitted models fixed."
 )
-_SCORED = {
-    "cross-validation": "in cross-validation",
-    "holdout": "on a holdout",
-    "latest rows": "on the latest rows",
-}
+# An interval of the recovered share that is wider than this runs from about none to about all.
+_WIDEST_SHARE = 1.0
 
 
 def section(result: StageResult, data: DataSummary) -> Section:
     link, headline = result.plots["link"], _headline(result)
     blocks: list[Block] = [
-        Text(headline),
         *_scores(result),
         *_constraints(result.models),
         _calibration(result, link, data),
@@ -57,26 +53,7 @@ def section(result: StageResult, data: DataSummary) -> Section:
             "To score new rows: holdsup predict model DATA --out FILE"
         )
     )
-    return Section(
-        "The readable model", blocks, scorecard.METHOD * card + _METHOD, headline, _first_screen(result)
-    )
-
-
-def _scored(result: StageResult) -> str:
-    return _SCORED[result.settings["scored_by"]]
-
-
-def _first_screen(result: StageResult) -> Table:
-    models = result.models
-    shown = ("linear", "recommended", "boosted", *["supplied"] * ("model_unseen" in result.settings))
-    rows = [
-        (NAMES.get(model.name, model.name), wording.estimate(model.score, model.interval))
-        for model in models
-        if model.name in shown
-    ]
-    metric = wording.METRICS[models[0].metric]
-    heading = "RPS (lower is better)" if models[0].metric == "rps" else f"{metric} (95% interval)"
-    return Table(pd.DataFrame(rows, columns=[_scored(result), heading]), "")
+    return Section("The readable model", blocks, scorecard.METHOD * card + _METHOD, headline)
 
 
 def _headline(result: StageResult) -> str:
@@ -86,8 +63,13 @@ def _headline(result: StageResult) -> str:
     if recovery.share is None or recovery.interval is None:
         verdict = "is no better than" if recovery.gain <= 0 else "is not clearly better than"
         return (
-            f"There is no gain to recover: {_scored(result)}, a boosted model {verdict} the linear one. "
+            f"There is no gain to recover: {scored(result)}, a boosted model {verdict} the linear one. "
             f"The readable model has {terms}."
+        )
+    if recovery.interval[1] - recovery.interval[0] > _WIDEST_SHARE:
+        return (
+            "A boosted model beats the linear one, by too little to say how much of that the readable model "
+            f"recovers. It has {terms}."
         )
     low, high, share = (
         f"{100 * value:.0f}%".replace("-", "−") for value in (*recovery.interval, recovery.share)
@@ -98,21 +80,26 @@ def _headline(result: StageResult) -> str:
 
 
 def _scores(result: StageResult) -> list[Block]:
-    models = result.models
+    models = [own for own in result.models if own.name in MODELS or not _is_linear(own)]
     compared = [model for model in models if model.name in _COMPARED]
     figure = model_figures.scores(compared, wording.METRICS[models[0].metric])
     caption = (
-        f"Scores {_scored(result)}, of {result.settings['scored_rows']:,} rows, with 95% intervals. "
+        f"Scores {scored(result)}, of {result.settings['scored_rows']:,} rows, with 95% intervals. "
         f"{'Lower' if models[0].metric == 'rps' else 'Higher'} is better. Compare models by the paired "
         "differences on the right, and never by whether the intervals on the left overlap."
     )
     slope = (
         "A calibration slope under 1 means that the forecasts are too extreme, and over 1 too timid. "
-        "The further rows are the variants, which Methods describes."
+        "Methods describes the variants. One that equals linear is left out."
     )
     variants = [model for model in models if model.name not in _COMPARED]
     table = Table(_score_rows(compared + variants), slope, len(compared))
     return [Plot("scores", figure, caption), table]
+
+
+def _is_linear(model: ModelScore) -> bool:
+    """Whether it scores as the linear model does, in every resample too."""
+    return not any([model.details["minus_linear"], *model.details["minus_linear_interval"]])
 
 
 def _score_rows(models: list[ModelScore]) -> pd.DataFrame:
@@ -120,7 +107,7 @@ def _score_rows(models: list[ModelScore]) -> pd.DataFrame:
     further = [name for name in ("rmse", "log_loss", "brier", "mae", "accuracy") if name in models[0].details]
     rows = [
         {
-            "model": NAMES.get(model.name, model.name),
+            "model": MODELS.get(model.name, model.name),
             metric.replace("ranked probability score", "RPS"): wording.estimate(model.score, model.interval),
             "minus linear": wording.estimate(
                 model.details["minus_linear"], model.details["minus_linear_interval"], 2
@@ -129,9 +116,7 @@ def _score_rows(models: list[ModelScore]) -> pd.DataFrame:
                 {"rmse": "RMSE", "mae": "MAE", "brier": "Brier"}.get(name, name): model.details[name]
                 for name in further[:2]
             },
-            "calibration slope": wording.estimate(
-                model.details["calibration_slope"], model.details["calibration_slope_interval"], 2
-            ),
+            "calibration slope": calibration_slope(model),
             "terms": model.details.get("terms"),
         }
         for model in models
@@ -227,7 +212,8 @@ def _ratios(ratios: pd.DataFrame, ratio: str | None) -> list[Block]:
         "where those would hide its curve, or against its commonest level. A feature in a pair has no one "
         "effect, so each row says where its partners are. All else is as in the reference row. The "
         "estimates are shrunk. Their intervals and p-values do not allow for the terms having been chosen, "
-        "and are no verdicts."
+        "and are no verdicts. A contrast that a fact or the treatment's section gives is left to "
+        "models/ratios.csv."
     )
     shown, first = shown.assign(p_value=ratios.p_value), ratios.at_reference.astype(bool)
     others = Table(shown[~first], "With one partner at a quartile or another level.", _ROWS)
