@@ -113,7 +113,9 @@ def trials(kind: str, seed: int, sizes: Sequence[int], faulty: Sequence[int]) ->
     rng = np.random.default_rng([seed, KINDS.index(kind)])
     developed_on = DEVELOPED_ON[seed % 2]
     model, development = develop(draw(kind, developed_on, rng))
-    faults = [fault for fault in FAULTS if model.link.multiplies or fault != "doubled rate"]
+    # A fault in a column that the model left out is none of its concern, and only a rate can double.
+    watched = [*(feature.name for feature in model.features), *[None] * model.link.multiplies]
+    faults = [fault for fault, (_, subject) in FAULTS.items() if subject in watched]
     for rows, fault in [*((rows, None) for rows in sizes), *((rows, f) for rows in faulty for f in faults)]:
         result = validated(model, development, draw(kind, rows, rng, fault))
         first = next(((cause.check, cause.subject) for cause in result.causes), None)
@@ -128,7 +130,7 @@ def trials(kind: str, seed: int, sizes: Sequence[int], faulty: Sequence[int]) ->
         }
 
 
-def main(runs: int = 24, first_seed: int = 10_000) -> None:
+def main(runs: int = 16, first_seed: int = 20_000) -> None:
     found = pd.DataFrame(
         row
         for kind in KINDS

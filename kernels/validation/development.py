@@ -55,6 +55,10 @@ class Development:
         apparent, slope = estimates.discrimination(link, batch), estimates.calibration_slope(link, batch)
         honest = held_out.details.get("calibration_slope", np.nan)
         interval = held_out.details.get("calibration_slope_interval", (np.nan, np.nan))
+        # The held-out score is that of other fits, which differ from this one the more that it overfits.
+        apparent = Estimate(
+            apparent.value, float(np.hypot(apparent.error, (apparent.value - held_out.score) / 2))
+        )
         known = np.isfinite(balance.contrast) and balance.noise > 0
         return cls(
             len(sample),

@@ -69,7 +69,14 @@ class Histogram:
         for place, code in enumerate(self.codes, bins):
             cell[x == code] = place
         shares = np.bincount(cell, batch.weights, count) / batch.weights.sum()
-        return replace(self, shares=tuple(shares.tolist()), rows=_effective_rows(batch, cell, shares))
+        rows = _effective_rows(batch, cell, shares)
+        if feature.categorical and batch.dependence.clusterings:
+            # Rare levels share one cell, which would hide that each cluster has a level of its own.
+            cell = np.nan_to_num(x).astype(int) % _BINS
+            rows = min(
+                rows, _effective_rows(batch, cell, np.bincount(cell, batch.weights) / batch.weights.sum())
+            )
+        return replace(self, shares=tuple(shares.tolist()), rows=rows)
 
     def labels(self, feature: Feature) -> list[str]:
         ends = [feature.label(cut) for cut in self.cuts]

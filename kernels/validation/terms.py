@@ -1,6 +1,6 @@
 """What each term adds to the score in some rows, and whether their outcomes bear it out."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 import numpy as np
 
@@ -44,11 +44,13 @@ class Shapes:
     """The pairs and the curves, apart from the rest of the model. A curve is what it adds to a line.
 
     `columns` has the (rows,) part of eta for each that varies in these rows, by its kind and title.
+    `widths` has the number of coefficients that shaped it.
     """
 
     def __init__(self, model: ReadableModel, batch: Batch) -> None:
         features, self._batch = {feature.name: feature for feature in model.features}, batch
         self.columns: dict[tuple[str, str], np.ndarray] = {}
+        self.widths: Counter[tuple[str, str]] = Counter()
         rest = []
         for term, part in zip(model.terms, _parts(model, batch), strict=True):
             feature = features[term.features[0]]
@@ -62,6 +64,7 @@ class Shapes:
             if varies(part) and shape.std() > 1e-6 * part.std():
                 key = "pair" if len(term.features) > 1 else "curve", term.title
                 self.columns[key], part = self.columns.get(key, 0) + shape, part - shape
+                self.widths[key] += term.width
             rest.append(part)
         self._rest = np.column_stack([np.empty((len(batch), 0)), *filter(varies, rest)])
 
