@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from ..kernels.baseline import baseline
 from ..kernels.errors import InputError
 from ..kernels.findings import ColumnRole, DataSummary, Finding
 from ..kernels.model.scale import better_scale, with_variance
@@ -125,6 +126,7 @@ def prepare(data: Source | None, study: Study) -> Prepared:
         rows_without_target=without_target,
         holdout_rows=len(test),
         notes=notes,
+        baseline=baseline(sample, study.alpha),
     )
     recipe = typed.recipe.restricted_to(sample.features, sample.target.inputs)
     named = OutcomeRecipe(

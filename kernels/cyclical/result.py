@@ -2,15 +2,17 @@
 
 details of a finding: `period`, `split_points` (bin j starts at the j-th, in the encoded values of Sample.X,
 and the last wraps), `bins`, `ranges`, `iv`, `p_steps` (the test of 1, 2, ... bins), `turns` and
-`looked_real`. Its effect is the gap on the link scale between the `highest` and the `lowest` arc. A finding
-that does not hold has one bin.
+`looked_real`. Its effect is the gap on the link scale between the `highest` and the `lowest` arc, whose
+95% interval is `effect_interval`. A finding that does not hold has one bin.
 """
 
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtri
 
 from ..findings import Finding
+from ..inference.influence import Influence
 from ..inference.score_test import ScoreTest
 from ..inference.status import Evidence, Status
 from ..model.fit import Fit
@@ -55,6 +57,8 @@ def examine(sample: Sample, j: int, rules: Rules, alpha: float, seed: int) -> tu
         levels = -arcs.woe if circle.binary else arcs.effect
         effect = float(np.ptp(levels))
         details |= {"highest": arcs.range[levels.idxmax()], "lowest": arcs.range[levels.idxmin()]}
+        reach = _reach(sample, binning.bin_of(sample.X[:, j]), levels.idxmax(), levels.idxmin())
+        details["effect_interval"] = [effect - reach, effect + reach]
     elif circle.binary and (usual := circle.penalised(_USUAL_PENALTY, 2, rules.max_bins)):
         gained = usual.objective - partition.objective
         details["looked_real"] = bool(gained >= _USEFUL_IV)
@@ -66,6 +70,14 @@ def examine(sample: Sample, j: int, rules: Rules, alpha: float, seed: int) -> tu
     return Evidence(status, p, adjusted).finding(
         "cyclical_bins", names, (), effect, None, details, **words
     ), binning
+
+
+def _reach(sample: Sample, bins: np.ndarray, highest: Any, lowest: Any) -> float:
+    """Half the 95% interval of the gap between two bins. It takes the cuts as given."""
+    others = [at for at in np.unique(bins) if at != lowest]
+    fit = Fit.of(sample, {0: 1.0 * np.equal.outer(bins, others)}, 30.0)
+    gap = 1.0 * np.equal.outer([highest], others)
+    return float(ndtri(0.975) * Influence(fit).uncertainty(fit.block(0)).errors(gap)[0])
 
 
 def _stands_for_others(sample: Sample, j: int, binning: Binning, level: float) -> bool:

@@ -1,6 +1,6 @@
 """The model in which every finding is tested: rich main effects, and the terms that entered."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from copy import copy
 from itertools import combinations
 from typing import Self
@@ -66,10 +66,13 @@ class OutcomeModel:
         other._cuts = {key: own for key, own in self._cuts.items() if key[0] not in terms}
         return other
 
-    def with_bend(self) -> Self:
-        """With the block "bend": a spline of the other blocks' sum. `without("bend")` undoes it."""
-        other, fit = copy(self), self.fit.without("bend")
-        other.fit = fit.extend({"bend": link_bend(fitted_index(fit))})
+    def with_bend(self, pairs: Mapping[Hashable, np.ndarray]) -> Self:
+        """With the block "bend": a spline of the main effects' sum and a few columns for each of the `pairs`.
+
+        Their whole surfaces would hide in it, and so seem needless. `without("bend")` undoes it.
+        """
+        other, index = copy(self), fitted_index(self.additive.extend(pairs) if pairs else self.additive)
+        other.fit = self.fit.without("bend").extend({"bend": link_bend(index)})
         return other
 
     def copies(self, j: int) -> list[int]:

@@ -5,6 +5,7 @@ which a Bonferroni correction over all pairs bounds. Or it can enter in place of
 challenges bound, with Holm's correction over the pairs that entered.
 """
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -127,6 +128,7 @@ class _Search:
         self.entered: dict[Subset, Combined] = {}
         self.challenges: dict[Subset, float] = {}
         self.bent = False
+        self.bent_away: set[Subset] = set()
         self.removed: set[Subset] = set()
         self.outside: dict[Subset, Combined] = {}
         self.alone = {pair: test.p_value for pair, test in self._scan().items()}
@@ -159,17 +161,25 @@ class _Search:
                 leader = max(queue, key=lambda pair: queue[pair].evidence)
                 test = queue.pop(leader)
                 if leader in fresh and self._needs_a_bend(against, leader, test):
-                    self.model, self.bent = self.model.with_bend(), True
+                    self._bend()
+                    beside = self._waiting(self._scan())
+                    self.bent_away = {leader, *queue} - {*beside}
                     break
                 if leader in fresh:
                     self.entered[leader], self.model = test, self.model.with_terms([leader])
-                    self.model = self.model.with_bend() if self.bent else self.model
+                    if self.bent and len(self.entered) <= _BEND_CHECKS:
+                        self._bend()
                     fresh, against = set(), ScoreTest(self.model.fit)
                 else:
                     queue |= self._waiting(self._test(against, [leader]))
                     fresh.add(leader)
             self._scan()
         return len(self.entered) > count
+
+    def _bend(self) -> None:
+        claims = [Claim.of(self.model, pair, test) for pair, test in self.entered.items()]
+        leading: dict[Hashable, np.ndarray] = {own.features: own.columns[:, own.direction] for own in claims}
+        self.model, self.bent = self.model.with_bend(leading), True
 
     def _needs_a_bend(self, against: ScoreTest, leader: Subset, test: Combined) -> bool:
         """Asked before each pair enters, since enough pairs together would span any bend."""
@@ -241,6 +251,6 @@ class _Search:
                 return replace(own, status=Status.AMBIGUOUS, rival=other)
         if own.status is Status.CROWDED and pair in self.removed:
             return replace(own, status=Status.AMBIGUOUS, rival=nearest)
-        if own.status is Status.ABSENT and self.bent and alone * self.factor <= self.alpha:
+        if own.status is Status.ABSENT and pair in self.bent_away:
             return replace(own, status=Status.BEND)
         return own

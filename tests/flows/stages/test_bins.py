@@ -20,6 +20,10 @@ def test_the_demo_gets_its_night_window_one_bin_of_months_and_an_uplift_without_
     assert (uplift.feature_a[0], uplift.feature_b[0]) == ("age", "income")
     report = render(result)
     assert "22:00 to 02:59 against 03:00 to 21:59 has an odds ratio of" in report.html
+    bins, hour = stage_of(result, "bins").tables["cyclical"].query("feature == 'hour'"), result.findings[0]
+    woolf = np.sqrt((1 / bins.events + 1 / bins.non_events).sum())
+    assert abs(np.ptp(hour.details["effect_interval"]) / (3.92 * woolf) - 1) < 0.02
+    assert "825 events (21%)" in report.html
     assert {"22:00 to 02:59", "hour"} <= texts_of(report.figures["bins"]["clock_1.svg"])
     assert run_stages(credit_portfolio(), target="default", **settings).run["tasks_computed"] == 0
 
