@@ -85,8 +85,11 @@ def test_a_limit_keeps_the_largest_pair(folder, limit):
 
 
 def test_a_screen_that_names_no_pair_still_writes_its_tables(folder):
-    assert run(folder, "--dispersion-thresh", 50, "--outcome", folder / "y.csv")["interaction"] == {}
-    assert verdicts(folder)["interaction", "age", "bmi"] == "inconclusive"
+    assert run(folder, "--dispersion-thresh", 50)["interaction"] == {}
+    assert run(folder, "--dispersion-thresh", 50, "--outcome", folder / "y.csv")["interaction"] == {
+        "age": ["bmi"]
+    }
+    assert verdicts(folder)["interaction", "age", "bmi"] == "holds"
     assert pd.read_csv(folder / "out/interaction_tests.tsv", sep="\t").empty
 
 

@@ -119,12 +119,15 @@ def test_a_wrapper_that_stopped_early_is_explained_at_its_best_round(binary, tmp
     np.testing.assert_allclose(predicted, model.predict(X, output_margin=True), atol=1e-5)
 
 
-def test_a_model_with_a_log_link_is_explained_in_the_targets_units(tmp_path):
+def test_a_model_with_a_log_link_is_explained_on_the_audits_scale(tmp_path):
     X, eta = table(400)
     y = np.random.default_rng(0).poisson(np.exp(2 + eta / 4))
     model = lightgbm.LGBMRegressor(n_estimators=20, objective="poisson", n_jobs=1, verbose=-1).fit(X, y)
     model.booster_.save_model(tmp_path / "m.txt")
-    np.testing.assert_allclose(explained(X.assign(y=y), model=str(tmp_path / "m.txt"))[1], model.predict(X))
+    for link, expected in {"identity": model.predict(X), "log": np.log(model.predict(X))}.items():
+        np.testing.assert_allclose(
+            explained(X.assign(y=y), model=str(tmp_path / "m.txt"), link=link)[1], expected
+        )
 
 
 def test_a_model_of_survival_time_is_turned_to_the_hazard_scale(tmp_path):

@@ -23,7 +23,7 @@ def test_on_the_worked_example_season_by_tier_is_the_subset_that_holds():
     assert (len(superset.features), superset.verdict) == (3, "unsupported")
     assert superset.details["looked_real"]
     assert "season × tier" in superset.reason
-    assert stage.tables["cells"].rows.sum() == 1500
+    assert stage.tables["cells"].rows.sum() == 2000
     assert stage.metrics["rmse"] < stage.metrics["offset_rmse"]
     report = render(result)
     assert len(report.figures["mixture"]) == 3

@@ -55,6 +55,10 @@ USES = {
     "OrdinalDecomposition": lambda form: (
         kernels.OrdinalDecomposition().fit(form(X), np.digitize(Y, [0, 2])).predict_proba(form(NEW))
     ),
+    "ReadableClassifier": lambda form: (
+        kernels.ReadableClassifier().fit(form(X), Y > 1).predict_proba(form(NEW))
+    ),
+    "ReadableRegressor": lambda form: kernels.ReadableRegressor().fit(form(X), Y).predict(form(NEW)),
     "RecommendedTerms": lambda form: (
         kernels.RecommendedTerms({"interaction": {"a": ["b"]}}).fit(form(X), Y).transform(form(NEW))
     ),

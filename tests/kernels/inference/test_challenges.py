@@ -119,3 +119,10 @@ def test_a_column_that_says_nothing_is_harmless_beside_a_time(constant):
     X, rng = table(600)
     found = findings(X.assign(d=constant), X.a * X.b + rng.standard_normal(600), time=np.arange(600) // 10)
     assert holding(found) == {"ab"}
+
+
+def test_real_pairs_beside_a_bend_do_not_hide_in_it():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.standard_normal((3000, 7)), columns=list("abcdefg"))
+    eta = X.a + X.b + 0.7 * X.c + 0.5 * (X.d * X.e + X.f * np.abs(X.g) + X.a * X.g)
+    assert {"de", "fg", "ag"} <= holding(findings(X, np.maximum(eta + rng.standard_normal(3000), 0)))
