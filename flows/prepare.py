@@ -58,7 +58,7 @@ class Prepared:
 
 
 def prepare(data: Source | None, study: Study) -> Prepared:
-    """Reads `data`, or else the study's own table, gives each column a role and keeps rows back."""
+    """Reads `data`, or else the study's own table, gives each column a role and looks for leaks."""
     if isinstance(data, str | Path):
         study = study.model_copy(update={"data": str(data), "query": None})
     typed = _read(data, study)
@@ -345,7 +345,7 @@ def _overlap_notes(sample: Sample, train: Sample, test: Sample) -> list[str]:
     if late := len(sample) - len(train) - len(test):
         return [
             f"In the models' scores, {late:,} rows are on neither side: their groups train, and they are "
-            "later than the holdout's start."
+            "later than the first row that is scored."
         ]
     if train.time is not None and test.time is not None and train.time.max() > test.time.min():
         return [

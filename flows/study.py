@@ -97,7 +97,7 @@ class Study(Options):
     group: str | None = None
     """Rows with one value here are not independent, and stay on one side of every split."""
     time: str | None = None
-    """The column that orders the rows. The latest are kept back, unless all groups share one period."""
+    """The column that orders the rows. Models are scored on the latest, unless groups share one period."""
     weight: str | None = None
     """Sampling weights."""
     horizon: float | None = Field(default=None, gt=0)

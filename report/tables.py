@@ -14,7 +14,6 @@ _HEADINGS = {
     "p_value": "p-value",
     "p_adjusted": "adjusted p",
     "p_bh": "BH p",
-    "p_held_out": "held-out p",
     **wording.METRICS,
 }
 _WORDED_NUMBER = re.compile(r"([\d.,%<+−–() ]|to|of){1,32}")

@@ -1,5 +1,6 @@
 import re
 from pathlib import Path
+from pkgutil import resolve_name
 
 import pytest
 
@@ -31,6 +32,26 @@ def test_a_pages_examples_run_in_order(page, tmp_path, monkeypatch, request):
 def test_a_pages_links_lead_to_files(page):
     links = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text(encoding="utf-8"))
     assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.+)", page.read_text(encoding="utf-8"), flags=re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name)
+def test_a_pages_links_lead_to_headings(page):
+    links = re.findall(r"\]\((?!https?:)([^)#]*)#([^)]+)", page.read_text(encoding="utf-8"))
+    assert [(to, at) for to, at in links if at not in anchors(page.parent / (to or page.name))] == []
+
+
+@pytest.mark.parametrize("package", ["holdsup.flows", "holdsup.kernels"])
+def test_the_reference_lists_exactly_the_public_names(package):
+    section = (ROOT / "docs/python.md").read_text(encoding="utf-8").split(f"## {package}\n")[1]
+    cells = re.findall(r"^\| (.+?) \|", section.split("\n## ")[0], flags=re.M)
+    listed = sorted(re.findall(r"\[`(\w+)", " ".join(cells)))
+    assert listed == sorted(resolve_name(package).__all__)
+    assert [resolve_name(f"{package}:{name}").__name__ for name in listed] == listed
 
 
 def test_every_test_that_the_docs_name_exists():
