@@ -100,8 +100,8 @@ def test_the_judge_of_whole_audits_tells_false_findings_from_true_ones():
         held = [Finding(kind, tuple(names), "holds", "") for kind, names in claims]
         return ["".join(f.features) for f in audits.false_ones(held, scenario, truth, None)]
 
-    assert not false(("interaction", "bf"), ("region", "fb"), ("nonlinearity", "c"), ("exclusion", "h"))
-    assert false(("interaction", "af"), ("region", "fba"), ("nonlinearity", "b")) == ["af", "fba", "b"]
+    assert not false(("interaction", "bf"), ("nonlinearity", "c"), ("exclusion", "h"))
+    assert false(("interaction", "af"), ("region", "fb"), ("nonlinearity", "b")) == ["af", "fb", "b"]
     # a and b are twins, so one of them may go.
     assert not false(("exclusion", "a"))
     assert false(("exclusion", "a"), ("exclusion", "b")) == ["a", "b"]

@@ -9,6 +9,7 @@ from scipy.special import chdtrc
 from scipy.stats import false_discovery_control
 
 from ..errors import InputError
+from ..inference.influence import Influence
 from ..inference.score_test import ScoreTest
 from ..model.algebra import products
 from ..model.fit import Fit
@@ -38,7 +39,9 @@ class ProductTester:
 
     def __init__(self, sample: Sample, *, flexible: bool = True) -> None:
         self.sample = sample
-        self._against = ScoreTest(MainEffects(sample).fit() if flexible else linear_fit(sample))
+        self._against = ScoreTest(fit := MainEffects(sample).fit() if flexible else linear_fit(sample))
+        # The engine's variance allows for overfitting, which the classical statistic does not.
+        self._widening = Influence(fit).dispersion if fit.dispersion == 1 else 1.0
 
     def test(self, a: str, b: str) -> tuple[float, int, float]:
         """The statistic, its degrees of freedom and its p-value.
@@ -47,11 +50,8 @@ class ProductTester:
         """
         tested = self._against.test(products(self._side(a), self._side(b)))
         classical = tested.df and not self.sample.dependence.clusterings and np.ptp(self.sample.weights) == 0
-        return (
-            tested.statistic,
-            tested.df,
-            float(chdtrc(tested.df, tested.statistic)) if classical else tested.p_value,
-        )
+        statistic = tested.statistic * self._widening
+        return statistic, tested.df, float(chdtrc(tested.df, statistic)) if classical else tested.p_value
 
     def _side(self, name: str) -> np.ndarray:
         j = self.sample.index(name)

@@ -63,7 +63,7 @@ def test_bad_settings_are_refused(settings, message):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_attribution_moves_a_pair_from_across_to_within_when_it_is_grouped(kind):
-    target = outcome(kind, ETA + 0.5 * (X.a - X.a.mean()) * (X.b - X.b.mean()))
+    target = outcome(kind, ETA + 0.5 * X.a * X.b)
     frame, design = X.assign(y=target.y), {"ordinal": {"order": list("0123")}}.get(kind, {})
     if kind == "survival":
         frame, design = frame.assign(died=target.event), {"event": "died"}

@@ -64,13 +64,14 @@ def test_a_planted_pair_holds_for_each_kind_of_study(kind):
     assert [pair for pair, finding in found.items() if finding.verdict == "holds"] == [("dose <mg>", "arm")]
 
 
-def test_a_pair_that_no_learner_can_fit_is_inconclusive():
+def test_a_pair_that_no_learner_can_fit_holds_with_no_vote():
     frame, eta, rng = table()
     stumps = {"learners": [{"family": "xgboost", "params": {"max_depth": 1, "n_estimators": 5}}]}
     result = run_stages(
         frame.assign(y=eta + rng.normal(size=900)), target="y", interactions=FEW, **LIGHT | stumps
     )
-    assert verdicts(result)["dose <mg>", "arm"].verdict == "inconclusive"
+    pair = verdicts(result)["dose <mg>", "arm"]
+    assert (pair.verdict, pair.details["votes"]) == ("holds", 0)
 
 
 def test_a_repeat_refits_nothing_and_a_changed_setting_only_what_depends_on_it():

@@ -280,7 +280,7 @@ def test_needed_stages_run_first_and_bad_settings_reach_no_server(audit, monkeyp
     monkeypatch.setattr("holdsup.flows.hosting.find_server", lambda: pytest.fail("a server was sought"))
     Path("file").touch()
     for settings, message in [
-        ({"only": ["mixture"], "seed": 1}, "not for 300 rows"),
+        ({"only": ["mixture"], "seed": 1}, "not for 400 rows"),
         ({"out": "file/out"}, "is a file"),
         ({"storage": "nowhere://x"}, "storage"),
         ({"alfa": 0.1}, "Did you mean 'alpha'"),
