@@ -11,7 +11,7 @@ from ..model.fit import Fit
 from ..model.term import Pair
 from ..sample.splits import Split, inner_splits
 from .effects import Side, Surface
-from .shrinkage import ShrunkFit, design_effect
+from .shrinkage import ShrunkFit
 
 _VARIANCES = np.geomspace(1e-5, 3, 23)
 _SCREENED_AXES = 4
@@ -41,7 +41,7 @@ class _Candidate:
         fit = model.fit
         self.fit, self.surface, self.dispersion = fit, surface, model.dispersion
         self.columns = surface.columns() * np.sqrt(surface.sizes) * fit.sample.target.unit(fit.sample.weights)
-        weighed, inflation = fit.anchor.weigh(self.columns), design_effect(fit, self.columns)
+        weighed, inflation = fit.anchor.weigh(self.columns), model.noise.design_effect(self.columns)
         self.shared = solve_triangular(fit.factor, fit.design.T @ weighed, lower=True, check_finite=False)
         noise = self.dispersion * inflation
         sizes, axes = np.linalg.eigh((self.columns.T @ weighed - self.shared.T @ self.shared) / noise)

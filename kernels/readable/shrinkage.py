@@ -13,6 +13,7 @@ from scipy.linalg.lapack import dtrtri
 from ..model.fit import Fit
 from ..sample import Sample
 from .effects import Effect
+from .noise import Noise
 
 Variances = Mapping[Hashable, Mapping[str, float]]
 """For each effect, the variance of each of its components."""
@@ -54,7 +55,7 @@ class ShrunkFit:
         blocks = {key: own.columns(values) for key, own in effects.items()}
         priors = {key: own.prior(variances[key]) for key, own in effects.items()}
         fit = self.fit.extend(blocks, np.concatenate([np.empty(0), *priors.values()]))
-        inflation = {key: design_effect(fit, blocks[key] * priors[key]) for key in effects}
+        inflation = {key: self.noise.design_effect(blocks[key] * priors[key]) for key in effects}
         return type(self)(
             {**self.effects, **effects}, {**self.variances, **variances}, {**self.inflation, **inflation}, fit
         )
@@ -100,6 +101,10 @@ class ShrunkFit:
             self.fit.eta, sample.weights, min(self.freedom.sum() / len(sample), 0.9)
         )
 
+    @cached_property
+    def noise(self) -> Noise:
+        return Noise(self.fit, self.dispersion)
+
     def tuned(self, rounds: int = 3) -> Self:
         """Refitted with the variances moved towards those of the highest marginal likelihood."""
         model = self
@@ -108,8 +113,12 @@ class ShrunkFit:
             # The fit weighs a prior against its uncorrected dispersion, and would shrink too little.
             prior = model._prior(variances) * np.sqrt(model.fit.dispersion / model.dispersion)
             fit = replace(model.fit, prior=prior).extend({})
-            model = replace(model, variances=variances, fit=fit)
+            model = replace(model, variances=variances, fit=fit)._with_design_effects()
         return model
+
+    def _with_design_effects(self) -> Self:
+        columns = ((key, self.fit.columns(key) * self.fit.prior[self.fit.block(key)]) for key in self.effects)
+        return replace(self, inflation={key: self.noise.design_effect(own) for key, own in columns})
 
     def _prior(self, variances: Variances) -> np.ndarray:
         priors = (own.prior(variances[key]) for key, own in self.effects.items())
@@ -137,24 +146,20 @@ class ShrunkFit:
                     alike[name][key] = variances[key][name], size, max(share @ used[own], 1e-12)
             variances = {key: {} for key in self.effects}
             for name, own in alike.items():
-                for key, variance in zip(own, _pooled_step(*np.array([*own.values()]).T), strict=True):
+                inflation = np.array([self.inflation[key] for key in own])
+                moved = _pooled_step(*np.array([*own.values()]).T, inflation)
+                for key, variance in zip(own, moved, strict=True):
                     variances[key][name] = variance
         return variances
 
 
-def _pooled_step(variances: np.ndarray, sizes: np.ndarray, freedoms: np.ndarray) -> np.ndarray:
-    """Each variance grows by its size over its freedom, and leans towards the typical one of its kind."""
-    typical = np.exp(np.log(variances).mean()) * sizes.sum() / freedoms.sum()
+def _pooled_step(
+    variances: np.ndarray, sizes: np.ndarray, freedoms: np.ndarray, inflation: np.ndarray
+) -> np.ndarray:
+    """Each variance grows by its size over its freedom, and leans towards the typical one of its kind.
+
+    A variance is the effect's own over its `inflation`, and it is the effects' own that are alike.
+    """
+    typical = np.exp(np.log(variances * inflation).mean()) * sizes.sum() / freedoms.sum() / inflation
     moved = (variances * sizes + _POOLING * typical) / (freedoms + _POOLING)
     return np.clip(moved, variances / 10, variances * 10).clip(1e-9, _MOST_VARIANCE)
-
-
-def design_effect(fit: Fit, columns: np.ndarray) -> float:
-    """How many times more the largest columns' scores vary than with independent rows of equal weight."""
-    sample = fit.sample
-    weighting = float(np.mean(sample.weights**2))
-    if not sample.dependence.clusterings or not columns.shape[1]:
-        return weighting
-    terms = fit.working.centre(columns[:, np.argsort(-columns.var(axis=0))[:6]])
-    variance = max(np.trace(own) for own in sample.dependence.sandwiches(terms))
-    return weighting * max(1.0, float(variance / (np.sum(terms**2) + 1e-300)))
