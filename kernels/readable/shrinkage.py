@@ -147,14 +147,14 @@ class ShrunkFit:
             variances = {key: {} for key in self.effects}
             for name, own in alike.items():
                 inflation = np.array([self.inflation[key] for key in own])
-                moved = _pooled_step(*np.array([*own.values()]).T, inflation)
+                moved = _pooled_step(inflation, *np.array([*own.values()]).T)
                 for key, variance in zip(own, moved, strict=True):
                     variances[key][name] = variance
         return variances
 
 
 def _pooled_step(
-    variances: np.ndarray, sizes: np.ndarray, freedoms: np.ndarray, inflation: np.ndarray
+    inflation: np.ndarray, variances: np.ndarray, sizes: np.ndarray, freedoms: np.ndarray
 ) -> np.ndarray:
     """Each variance grows by its size over its freedom, and leans towards the typical one of its kind.
 
