@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ..model.bend import link_bend
+from ..model.bend import link_bend, rising_link
 from ..model.fit import Fit
 from ..model.outcome import OutcomeModel
 from ..model.refine import FLAT_PRIOR, main_keys
@@ -163,7 +163,7 @@ class Challenger:
                     p_value = claim.against(_beside(reduced, rival))
                 found.append(Challenge(p_value, rival.status, rival.term))
         if len(claim.features) > 1 and "bend" not in reduced.owners:
-            found += self._beside_a_bend(claim, test, link_bend(reduced.eta))
+            found += self._beside_a_bend(claim, test, reduced.eta)
         if self._pieces:
             free = ScoreTest(reduced, [(rows, reduce(fit, rows)) for rows, fit in self._pieces])
             related = self.model.association[list(claim.features)].max(axis=0) >= _RELATED
@@ -182,13 +182,15 @@ class Challenger:
             found.append(Challenge(p_value, Status.NOT_PROPORTIONAL))
         return hardest(found)
 
-    def _beside_a_bend(self, claim: Claim, test: ScoreTest, bend: np.ndarray) -> list[Challenge]:
+    def _beside_a_bend(self, claim: Claim, test: ScoreTest, eta: np.ndarray) -> list[Challenge]:
+        bend = link_bend(eta)
         (alone,), (own, theirs) = test.scores([claim.columns]), claim.with_rival(test, bend)
         kept, whole = (scores.model.diagonal()[claim.direction].sum() for scores in (own, alone))
         level = _LENIENT_BEND_LEVEL
         if kept <= whole / 2:
             level, theirs = BEND_LEVEL, claim.with_rival(test, bend, whole=True)[1]
-        return [Challenge(claim.p_value(own), Status.BEND)] if bend_p_value(theirs) <= level else []
+        offered = bend_p_value(theirs) <= level and rising_link(self.model.sample, eta) is not None
+        return [Challenge(claim.p_value(own), Status.BEND)] if offered else []
 
     @cached_property
     def _varying(self) -> np.ndarray:

@@ -5,6 +5,7 @@ A floor, a ceiling or some mislabelled rows make every two strong features seem 
 
 import numpy as np
 
+from ..sample import Sample
 from ..sample.features import Feature
 from .algebra import whitener
 from .basis import Basis, basis_for
@@ -47,10 +48,12 @@ def fitted_index(additive: Fit) -> np.ndarray:
     return index
 
 
-def single_index(additive: Fit) -> Fit | None:
-    """The fit of the likeliest link alone, or None if that turns back, as no link does."""
-    index = fitted_index(additive)
-    link = Fit.of(additive.sample, {"link": _basis(index).columns(index)}, 3.0)
+def rising_link(sample: Sample, index: np.ndarray) -> Fit | None:
+    """The fit of a spline of the index alone, or None if that turns back, as no link does.
+
+    Where the index has few values, a spline that may turn can mimic any interaction.
+    """
+    link = Fit.of(sample, {"link": _basis(index).columns(index)}, 3.0)
     steps = np.diff(link.eta[np.argsort(index)][len(index) // 50 : -(len(index) // 50) or None])
     return link if -steps[steps < 0].sum() <= _MOST_TURNED * np.abs(steps).sum() else None
 

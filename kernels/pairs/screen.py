@@ -28,7 +28,7 @@ from ..inference.challenge import (
 )
 from ..inference.score_test import Combined, ScoreTest
 from ..inference.status import Evidence, Status
-from ..model.bend import link_bend, single_index
+from ..model.bend import fitted_index, link_bend, rising_link
 from ..model.outcome import OutcomeModel
 from ..model.term import Subset
 from ..sample import Sample
@@ -191,9 +191,9 @@ class _Search:
             for whole in (False, True)
         )
         if beside_pair <= BEND_LEVEL or beside_direction > BEND_LEVEL:
-            return beside_pair <= BEND_LEVEL
+            return beside_pair <= BEND_LEVEL and rising_link(model.sample, model.fit.eta) is not None
         # Either the bend or a rougher pair is there. The bend must do as well on its own, by Akaike's rule.
-        link, paired = single_index(model.fit), model.add(model.fit, leader)
+        link, paired = rising_link(model.sample, fitted_index(model.fit)), model.add(model.fit, leader)
         spare = paired.freedom[paired.block(leader)].sum() - (0 if link is None else link.freedom.sum())
         return link is not None and link.deviance - paired.deviance <= 2 * spare * paired.dispersion
 

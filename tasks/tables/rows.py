@@ -100,7 +100,7 @@ def times(column: pd.Series) -> np.ndarray:
 
 def check_split(train: Sample, holdout: Sample) -> None:
     """A split by group or by time can leave one side with nothing to learn from or to score."""
-    for side, sample, fewest in (("used for fitting", train, 10), ("kept back", holdout, 2)):
+    for side, sample, fewest in (("used for fitting", train, 10), ("set aside for scoring", holdout, 2)):
         if (informative := sample.target.informative()) < fewest:
             raise InputError(
                 f"Of the {len(sample):,} rows {side}, only {informative} have the event or differ "

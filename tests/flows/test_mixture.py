@@ -43,7 +43,8 @@ def test_a_planted_triple_holds_for_each_kind_of_study(kind):
         "timed": ({"y": noisy, "week": unit}, {"time": "week"}),
     }[kind]
     frame = X.assign(c0=X.c0.map({0: "<b>low", 1: "$high$"}), **columns)
-    result = run_stages(frame, target="y", **LIGHT, **settings)
+    usual = {"alpha": 0.05, "interactions": LIGHT["interactions"] | {"null_draws": 20}}
+    result = run_stages(frame, target="y", **LIGHT | usual, **settings)
     assert [finding.features for finding in stage_of(result, "mixture").holding()] == [("c0", "c1", "c2")]
     if kind == "survival":
         assert "<b>low" not in render(result).html

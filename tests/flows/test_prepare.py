@@ -200,7 +200,7 @@ SURVIVAL = {"target": "tenure", "event": "default"}
         ({"w": np.where(AT == 4, np.nan, 1)}, {"weight": "w"}, "row 5: an empty cell gives no weight"),
         ({"g": AT % 5}, {"group": "g"}, "Too few groups"),
         ({"t": GRADES}, {"time": "t"}, "cannot order"),
-        ({"t": AT, "default": AT < 50}, {"time": "t"}, "kept back, only 0"),
+        ({"t": AT, "default": AT < 50}, {"time": "t"}, "for scoring, only 0"),
         ({"t": AT, "customer": AT % 50}, {"time": "t"}, "--group to keep them together"),
         ({"customer": AT % 50, "clinic": AT % 21}, {}, "Both 'clinic' and 'customer'"),
     ],

@@ -40,10 +40,10 @@ def test_two_features_that_matter_only_together_are_not_excluded_among_five_grou
 
 def test_a_pair_that_wins_the_vote_but_has_too_few_clusters_to_be_tested_is_inconclusive():
     rng = np.random.default_rng(0)
-    frame = pd.DataFrame(rng.standard_normal((800, 3)), columns=list("abc"))
+    frame = pd.DataFrame(rng.standard_normal((800, 6)), columns=list("abcdef"))
     frame = frame.assign(y=2 * frame.a * frame.b + rng.standard_normal(800), year=np.arange(800) // 100)
     light = {"learners": [{"family": "lightgbm"}], "interactions": {"null_draws": 20, "bootstraps": 2}}
     result = run_stages(frame, target="y", time="year", only=["interactions"], **light)
     assert (result.findings[0].features, result.findings[0].verdict) == (("a", "b"), "inconclusive")
-    assert result.findings[0].reason.endswith(" groups or times are too few to test this pair.")
+    assert result.findings[0].reason.endswith("8 groups or times are too few to test this pair.")
     assert any("only 8 independent groups or times" in note for note in result.data.notes)
