@@ -29,7 +29,7 @@ _BENT_LOOK_ALIKES = 3
 _REFITTED_ABOVE = 1e-3
 _DIRECTED_SHARE = 0.9
 # A bend is offered on slight evidence where it leaves half of a finding's information, else on strong.
-BEND_LEVEL, _LENIENT_BEND_LEVEL = 0.01, 0.3
+BEND_LEVEL, _CLEAR_BEND_LEVEL, _LENIENT_BEND_LEVEL = 0.01, 0.1, 0.3
 # A feature whose effect varies at this level, or one this like it, gives findings that periods only weaken.
 _VARYING_LEVEL, _RELATED = 0.01, 0.5
 
@@ -60,14 +60,19 @@ class Claim:
     def direction(self) -> list[int]:
         return self.tests.get(self.entry.through, [])
 
-    def p_value(self, scores: Scores) -> float:
-        """In the direction of entry, with a tenth kept for the others."""
+    def p_value(self, scores: Scores, afresh: int = 0) -> float:
+        """In the direction of entry, with a tenth kept for the others.
+
+        With `afresh`, it is as hard to pass as entering among so many candidates.
+        """
         directed = scores.test(self.direction).p_value
         if len(self.direction) == 1:
             directed = (
                 directed / 2 if directed < 1 and scores.score[self.direction[0]] * self.entry.sign > 0 else 1
             )
-        return min(directed / _DIRECTED_SHARE, scores.combined(self.tests).p_value / (1 - _DIRECTED_SHARE), 1)
+        overall = scores.combined(self.tests).p_value
+        p_value = min(directed / _DIRECTED_SHARE, overall / (1 - _DIRECTED_SHARE))
+        return min(max(p_value, overall * afresh * CHALLENGE_SHARE), 1)
 
     def against(self, test: ScoreTest) -> float:
         return self.p_value(test.scores([self.columns])[0])
@@ -163,34 +168,30 @@ class Challenger:
                     p_value = claim.against(_beside(reduced, rival))
                 found.append(Challenge(p_value, rival.status, rival.term))
         if len(claim.features) > 1 and "bend" not in reduced.owners:
-            found += self._beside_a_bend(claim, test, reduced.eta)
+            found += self._beside_a_bend(claim, test, reduced.eta, candidates)
         if self._pieces:
             free = ScoreTest(reduced, [(rows, reduce(fit, rows)) for rows, fit in self._pieces])
             related = self.model.association[list(claim.features)].max(axis=0) >= _RELATED
-            p_value = claim.against(free)
-            if (self._varying[related] <= _VARYING_LEVEL).any():
-                # Effects vary within a period too, so the finding must enter afresh.
-                p_value = max(
-                    p_value,
-                    min(
-                        free.scores([claim.columns])[0].combined(claim.tests).p_value
-                        * candidates
-                        * CHALLENGE_SHARE,
-                        1,
-                    ),
-                )
-            found.append(Challenge(p_value, Status.NOT_PROPORTIONAL))
+            # Effects that vary do so within a period too, so the finding must enter afresh.
+            afresh = candidates if (self._varying[related] <= _VARYING_LEVEL).any() else 0
+            found.append(
+                Challenge(claim.p_value(free.scores([claim.columns])[0], afresh), Status.NOT_PROPORTIONAL)
+            )
         return hardest(found)
 
-    def _beside_a_bend(self, claim: Claim, test: ScoreTest, eta: np.ndarray) -> list[Challenge]:
+    def _beside_a_bend(
+        self, claim: Claim, test: ScoreTest, eta: np.ndarray, candidates: int
+    ) -> list[Challenge]:
+        """A clear bend lifts many pairs at once, so beside one a finding must enter afresh."""
         bend = link_bend(eta)
         (alone,), (own, theirs) = test.scores([claim.columns]), claim.with_rival(test, bend)
         kept, whole = (scores.model.diagonal()[claim.direction].sum() for scores in (own, alone))
         level = _LENIENT_BEND_LEVEL
         if kept <= whole / 2:
             level, theirs = BEND_LEVEL, claim.with_rival(test, bend, whole=True)[1]
-        offered = bend_p_value(theirs) <= level and rising_link(self.model.sample, eta) is not None
-        return [Challenge(claim.p_value(own), Status.BEND)] if offered else []
+        if (p_value := bend_p_value(theirs)) > level or rising_link(self.model.sample, eta) is None:
+            return []
+        return [Challenge(claim.p_value(own, candidates if p_value <= _CLEAR_BEND_LEVEL else 0), Status.BEND)]
 
     @cached_property
     def _varying(self) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Whatever takes a DataFrame takes a polars or an Arrow table, matches it by name, and gives the same."""
 
+import inspect
 from functools import cache
 
 import numpy as np
@@ -90,7 +91,12 @@ USES = {
 
 
 def test_every_public_name_that_takes_a_table_is_tried():
-    assert set(kernels.__all__) - set(USES) == {"InputError", "compare_configurations", "seed_stability"}
+    def takes_a_table(name):
+        own = getattr(kernels, name)
+        own = getattr(own, "fit", own)
+        return name != "InputError" and "X" in inspect.signature(own).parameters
+
+    assert {name for name in kernels.__all__ if takes_a_table(name)} <= set(USES)
 
 
 @pytest.mark.parametrize("name", USES)
