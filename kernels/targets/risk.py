@@ -89,7 +89,9 @@ class Risk(Link):
             return algebra.total([ratio * float(own) for ratio, own in zip(ratios, baselines, strict=True)])
 
         left: Any = 1
-        for step, reached in zip(self._steps, self._steps.cumsum(axis=0), strict=True):
+        # The grid's stand-in for no hazard, times a small ratio, would underflow: an error in PostgreSQL.
+        steps = np.where(self._steps < 1e-60, 0, self._steps)
+        for step, reached in zip(steps, steps.cumsum(axis=0), strict=True):
             before, left = left, algebra.kept(algebra.exp(-hazard(reached)))
             if step[0] > 0:
                 parts.append((before - left) * (ratios[0] * float(step[0]) / hazard(step)))

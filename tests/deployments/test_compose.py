@@ -166,7 +166,7 @@ def test_the_services_audit_a_query_on_dask_behind_passwords_that_appear_nowhere
         deploy = ["--no-prompt", "deploy", "--all", "--prefect-file", ROOT / "deployments/prefect.yaml"]
         with started(BIN / "prefect", *deploy, folder=tmp_path, **client) as command:
             assert command.finish() == 0, command.output
-            assert command.output.count("successfully created") == 10, command.output
+            assert command.output.count("successfully created") == 12, command.output
 
 
 def secret_type(api, auth):
