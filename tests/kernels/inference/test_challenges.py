@@ -129,6 +129,13 @@ def test_real_pairs_beside_a_bend_do_not_hide_in_it():
     assert {"de", "fg", "ag"} <= holding(findings(X, np.maximum(eta + rng.standard_normal(3000), 0)))
 
 
+@pytest.mark.parametrize("seed", [55, 166, 170])
+def test_a_bend_that_a_real_pair_hides_makes_no_second_pair(seed):
+    """In these tables b x c enters, and the bend's own test sees nothing."""
+    trial = TRIALS["2% of labels flipped, with a real effect", "binary"](seed)
+    assert (trial.false, trial.found) == (False, True)
+
+
 def test_a_spline_that_turns_back_is_no_link():
     X, rng = table(1000)
     index = X.a.to_numpy()
