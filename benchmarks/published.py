@@ -45,7 +45,7 @@ COHORTS = {
         "rtime",
     ),
     "survival::pbc": Cohort(
-        "Dickson et al., 1989, Hepatology 10",
+        "Royston and Sauerbrei, 2004, Stat Med 23",
         "age edema bili albumin protime",
         "status == 2",
         ("bili",),
@@ -58,7 +58,7 @@ COHORTS = {
         ("sex passengerClass", "sex age"),
     ),
     "carData::Cowles": Cohort(
-        "Cowles and Davis, 1987, Br J Soc Psychol 26",
+        "Fox, R package effects, on data of Cowles and Davis",
         "neuroticism extraversion sex",
         "volunteer == 'yes'",
         ("neuroticism extraversion",),
