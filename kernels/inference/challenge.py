@@ -187,7 +187,8 @@ class Challenger:
         (alone,), (own, theirs) = test.scores([claim.columns]), claim.with_rival(test, bend)
         kept, whole = (scores.model.diagonal()[claim.direction].sum() for scores in (own, alone))
         # Another pair takes up so much of a bend that its test could not show it.
-        level = 1.0 if {*self.model.terms} - {claim.features} else _LENIENT_BEND_LEVEL
+        hidden = len(claim.features) == 2 and {*self.model.terms} - {claim.features}
+        level = 1.0 if hidden else _LENIENT_BEND_LEVEL
         if kept <= whole / 2:
             level, theirs = BEND_LEVEL, claim.with_rival(test, bend, whole=True)[1]
         if (p_value := bend_p_value(theirs)) > level or rising_link(self.model.sample, eta) is None:
