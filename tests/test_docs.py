@@ -1,4 +1,5 @@
 import re
+import runpy
 from pathlib import Path
 from pkgutil import resolve_name
 
@@ -26,6 +27,12 @@ def test_a_pages_examples_run_in_order(page, tmp_path, monkeypatch, request):
         request.getfixturevalue("prefect_server")
     monkeypatch.chdir(tmp_path)
     exec(compile(code, name(page), "exec"), {"__name__": "example"})
+
+
+@pytest.mark.parametrize("script", sorted((ROOT / "examples").glob("*.py")), ids=name)
+def test_an_example_runs_and_prints(script, capsys):
+    runpy.run_path(str(script))
+    assert capsys.readouterr().out
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name)
