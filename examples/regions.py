@@ -1,6 +1,6 @@
 """The regions of a feature in a fitted model, then a finder and a proposer of your own."""
 
-# ruff: noqa: ANN
+# ruff: noqa: ANN001, ANN201
 
 import numpy as np
 import pandas as pd

@@ -1,6 +1,6 @@
 """A score's stability over seeds, and a contest of two configurations."""
 
-# ruff: noqa: ANN
+# ruff: noqa: ANN001, ANN201
 
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import roc_auc_score
