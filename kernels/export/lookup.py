@@ -11,11 +11,11 @@ from itertools import pairwise, product
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
-from scipy.linalg import block_diag
 
-from ..model.codings import POOLED, Bins, Classes, Flexible, Leaves, Line, Ramps
+from ..model.codings import POOLED, Leaves, Line
 from ..model.term import Factor
 from ..readable.model import FittedTerm, ReadableModel
+from ..readable.piecewise import joints
 from ..sample.features import Feature
 
 # Where in a piece the effect is read. It is irrational, so that no special code lies there.
@@ -71,7 +71,7 @@ class Lookup:
         effect = term.effect({f.name: x.ravel() for f, x in zip(own, grid, strict=True)})
         solved = factor * effect.T.reshape(-1, *grid[0].shape)
         for axis in axes:
-            solved = np.tensordot(solved, block_diag(*(piece.solver for piece in axis)), (1, 1))
+            solved = np.tensordot(solved, _solver(axis), (1, 1))
         solved[np.abs(solved) < _ROUNDING_ERROR * np.abs(factor * effect).max()] = 0
         for at, axis in enumerate(axes, 1):
             units = [piece.unit**power for piece in axis for power in range(len(piece.nodes))]
@@ -80,6 +80,12 @@ class Lookup:
         places = product(*([slice(*ends) for ends in pairwise(edges)] for edges in bounds))
         cells = [Cell(pieces, solved[:, *at]) for pieces, at in zip(product(*axes), places, strict=True)]
         return cls(term.title, own, cells)
+
+
+def _solver(axis: Sequence[Piece]) -> np.ndarray:
+    from scipy.linalg import block_diag
+
+    return block_diag(*(piece.solver for piece in axis))
 
 
 def lookups(model: ReadableModel) -> tuple[np.ndarray, list[Lookup]]:
@@ -93,39 +99,6 @@ def lookups(model: ReadableModel) -> tuple[np.ndarray, list[Lookup]]:
     return intercepts, found
 
 
-class _Joints(NamedTuple):
-    """Where a factor's pieces meet, the values that stand alone, and the degree between and beyond joints."""
-
-    at: Sequence[float] = ()
-    alone: Sequence[float] = ()
-    inner: int = 0
-    outer: int = 0
-
-
-def _joints(factor: Factor, name: str) -> _Joints:
-    match coding := factor.coding:
-        case Leaves():
-            conditions = [c for rule in coding.rules for c in rule if c.feature == name]
-            ends = [end for c in conditions for end in (c.low, c.high) if end is not None]
-            return _Joints(ends, [level for c in conditions for level in c.levels or ()])
-        case Flexible(basis=basis):
-            # A step rises just above its cut, so the cut itself belongs with what lies below.
-            return _Joints((*basis.knots, *basis.cuts), (*basis.levels, *basis.cuts), 3 * bool(basis.knots))
-        case Line():
-            return _Joints((), (), coding.powers, coding.powers)
-        case Ramps():
-            return _Joints(coding.knots, (), 1)
-        case Classes():
-            return _Joints(coding.cuts)
-        case Bins(period=int(period)):
-            turns = [start % period + turn for start in coding.starts for turn in (0, period)]
-            return _Joints([start for start in turns if 0 < start <= period])
-        case Bins():
-            middles = [(low + high) / 2 for low, high in pairwise(coding.starts)]
-            return _Joints(middles, middles)
-    return _Joints((), coding.flags.levels)
-
-
 def _pieces(feature: Feature, factors: Sequence[Factor], pools: bool) -> Iterator[Piece]:
     factors = [factor for factor in factors if feature.name in factor.features]
     yield Piece("missing", (np.nan,))
@@ -133,12 +106,12 @@ def _pieces(feature: Feature, factors: Sequence[Factor], pools: bool) -> Iterato
         yield from _alike(np.arange(len(feature.levels), dtype=float), feature, factors)
         yield Piece("other", (POOLED if pools else np.nan,))
         return
-    joints = [_joints(factor, feature.name) for factor in factors]
-    alone = {*feature.special, *(value for own in joints for value in own.alone)}
+    meeting = [joints(factor.coding, feature.name) for factor in factors]
+    alone = {*feature.special, *(value for own in meeting for value in own.alone)}
     yield from (Piece("equals", (value,), (value,)) for value in sorted(alone))
-    edges = sorted({at for own in joints for at in own.at})
+    edges = sorted({at for own in meeting for at in own.at})
     for low, high in pairwise([-np.inf, *edges, np.inf]):
-        degree = sum(own.inner if np.isfinite(high - low) else own.outer for own in joints)
+        degree = sum(own.inner if np.isfinite(high - low) else own.outer for own in meeting)
         if np.isfinite(high - low):
             origin, unit = low, high - low
         elif edges:

@@ -1,7 +1,9 @@
 """A fitted readable model, and its saved form: plain JSON with a version."""
 
 import json
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -13,10 +15,12 @@ from ..model.codings import POOLED, Classes, Levels, Ramps, Values, by_name
 from ..model.term import Term
 from ..sample.features import Feature, as_frame, encode
 from ..targets.link import Forecast, SavedLink
+from .piecewise import Places, Surface
 
 FORMAT = 2
 _READABLE_FORMATS = (1, 2)
-_BLOCK = 20_000
+# Rows at a time, so that what is computed of them stays in the processor's cache.
+_BLOCK = 8192
 
 
 @dataclass(frozen=True)
@@ -25,15 +29,17 @@ class FittedTerm(Term):
 
     coefficients: tuple[tuple[float, ...], ...]
 
-    def effect(self, values: Values) -> np.ndarray:
-        """(rows, sums). A matrix product would round a row by its place in the batch, and break ties."""
-        first, *second = (factor.centred(values) for factor in self.factors)
-        tables = np.reshape(
-            self.coefficients, (len(self.coefficients), *(len(f.means) for f in self.factors))
-        )
-        if not second:
-            return np.einsum("ri,si->rs", first, tables)
-        return np.einsum("srj,rj->rs", np.einsum("ri,sij->srj", first, tables), second[0])
+    @cached_property
+    def _surface(self) -> Surface:
+        return Surface.of(self.factors, self.coefficients)
+
+    def effect(self, values: Values, places: Places | None = None) -> np.ndarray:
+        """(rows, sums). Terms that are given the same `places`, for the same rows, share their look-ups."""
+        return self._surface.at(values, {} if places is None else places).T
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without its look-up table, so that having scored does not change a model's bytes."""
+        return {own.name: getattr(self, own.name) for own in fields(self)}
 
 
 @dataclass(frozen=True)
@@ -70,12 +76,18 @@ class ReadableModel:
         return values
 
     def forecast(self, values: Values, rows: int) -> Forecast:
-        sums = np.tile(self.intercepts, (rows, 1))
-        for start in range(0, rows, _BLOCK):
-            block = {f.name: values[f.name][start : start + _BLOCK] for f in self.features}
-            for term in self.terms:
-                sums[start : start + _BLOCK] += term.effect(block)
+        sums = np.full((rows, len(self.intercepts)), self.intercepts, dtype=float)
+        for block, _, effect in self.effects(values, rows):
+            sums[block] += effect
         return self.link.forecast(sums)
+
+    def effects(self, values: Values, rows: int) -> Iterator[tuple[slice, FittedTerm, np.ndarray]]:
+        """Each term's (rows, sums) effect, in one block of the rows after another."""
+        for start in range(0, rows, _BLOCK):
+            block, places = slice(start, start + _BLOCK), {}
+            own = values if rows <= _BLOCK else {f.name: values[f.name][block] for f in self.features}
+            for term in self.terms:
+                yield block, term, term.effect(own, places)
 
     @property
     def inputs(self) -> tuple[Feature, ...]:
@@ -88,7 +100,8 @@ class ReadableModel:
 
     def without_competing(self) -> Self:
         """Only the sums of the target itself, to describe. It cannot forecast."""
-        own = len(self.link.questions) or 1
+        if (own := len(self.link.questions) or 1) == len(self.intercepts):
+            return self
         terms = tuple(replace(term, coefficients=term.coefficients[:own]) for term in self.terms)
         return replace(self, intercepts=self.intercepts[:own], terms=terms)
 

@@ -1,6 +1,7 @@
 """Why a row scores as it does: each feature's contribution, and those that raise its risk most."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 
 import numpy as np
 
@@ -8,7 +9,6 @@ from ..export.lookup import Lookup
 from ..model.codings import Values
 from .model import ReadableModel
 
-_BLOCK = 20_000
 # Less than this share of the model's largest coefficient is rounding error, and no reason.
 _NOTHING = 1e-9
 
@@ -23,13 +23,11 @@ def contributions(model: ReadableModel, values: Values, rows: int) -> tuple[floa
     own = model.without_competing()
     place = {feature.name: at for at, feature in enumerate(own.features)}
     shares = np.zeros((rows, len(place)), order="F")
-    for start in range(0, rows, _BLOCK):
-        block = {name: values[name][start : start + _BLOCK] for name in place}
-        for term in own.terms:
-            half = term.effect(block).mean(axis=1) / len(term.factors)
-            for factor in term.factors:
-                for name in factor.features:
-                    shares[start : start + _BLOCK, place[name]] += half / len(factor.features)
+    for block, term, effect in own.effects(values, rows):
+        half = effect.mean(axis=1) / len(term.factors)
+        for factor in term.factors:
+            for name in factor.features:
+                shares[block, place[name]] += half / len(factor.features)
     return float(np.mean(own.intercepts)), shares
 
 
@@ -60,6 +58,7 @@ def reasons(
     return np.array(texts, dtype=object)[chosen]
 
 
+@lru_cache(maxsize=8)
 def _best_effects(model: ReadableModel) -> np.ndarray:
     """(features,) the lowest main effect of a level or a number. A line without ends has none."""
     features = {feature.name: feature for feature in model.features}
