@@ -113,7 +113,10 @@ def axis_of(factor: Factor) -> Axis:
     coding = factor.coding
     if isinstance(coding, Leaves) or (isinstance(coding, Bins) and coding.period):
         return Axis(factor, np.eye(len(factor.means))[None])
-    own, flags = joints(coding, coding.feature), coding.basis if isinstance(coding, Flexible) else coding.flags
+    own, flags = (
+        joints(coding, coding.feature),
+        coding.basis if isinstance(coding, Flexible) else coding.flags,
+    )
     alone = np.array([*own.alone, *flags.levels, *flags.special], dtype=float)
     edges = np.unique(np.concatenate([own.at, alone, np.nextafter(alone, np.inf)]))
     origins = np.array([np.nextafter(edges[0], -np.inf) if len(edges) else 0.0, *edges, np.nan])
