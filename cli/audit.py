@@ -35,6 +35,9 @@ def finish(result: "AuditResult", study: Study) -> None:
 
 def run(prepared: "Prepared") -> "AuditResult":
     """Prints the roles, the progress and the verdicts."""
+    from ..tasks.servers.connection import find_server
+
+    find_server()  # A temporary one starts while the learners load.
     terminal.show_roles(prepared.summary)
     with terminal.progress() as on_progress:
         from ..flows.run import run_audit

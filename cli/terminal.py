@@ -98,10 +98,10 @@ def progress() -> Iterator[Callable[[Progress], None]]:
     ]
     bar = Bar(*columns, console=console, transient=True)
     task = bar.add_task("starting", total=1)
-    started, last_step, last_line = None, None, 0.0
+    started, steps, last_line = None, set(), 0.0
 
     def listen(event: Progress) -> None:
-        nonlocal started, last_step, last_line
+        nonlocal started, last_line
         now = time.monotonic()
         # Starting the servers says nothing about the pace of the stages.
         started = now if started is None or event.overall == 0 == event.done else started
@@ -110,8 +110,9 @@ def progress() -> Iterator[Callable[[Progress], None]]:
         text = plain(f"{event.stage}: {event.label}{count}" + (f", {left}" if left else "")).plain
         if console.is_interactive:
             bar.update(task, completed=event.overall, description=text)
-        elif (event.stage, event.label) != last_step or now - last_line > _SECONDS_BETWEEN_LINES:
-            last_step, last_line = (event.stage, event.label), now
+        elif (event.stage, event.label) not in steps or now - last_line > _SECONDS_BETWEEN_LINES:
+            steps.add((event.stage, event.label))
+            last_line = now
             console.print(f"{event.overall:4.0%} {text}", soft_wrap=True)
 
     if console.is_interactive:

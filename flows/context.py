@@ -40,7 +40,7 @@ class Context:
 
     @cached_property
     def outcome(self) -> Outcome:
-        """Fitted once, by the first stage that needs it."""
+        """Fitted once, for all the stages that need it."""
         data = thinned(self.train, MOST_ROWS, self.study.seed)
         model, pairs = fanout.run(fit_outcome, "outcome model", data=data, alpha=self.study.alpha)
         return Outcome(model, data, pairs)
@@ -49,5 +49,5 @@ class Context:
         return Folds(count, self.study.seed)
 
     def earlier(self, stage: str) -> StageResult | None:
-        """What a stage found, if it has run in this audit."""
+        """What a stage found, if this one names it in `NEEDS` or `AFTER` and it has run in this audit."""
         return self.results.get(stage)

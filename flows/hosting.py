@@ -12,7 +12,7 @@ from ..tasks.cache import size as cache_size
 from ..tasks.cache import store
 from ..tasks.fanout import in_flow
 from ..tasks.faults import naming_a_full_disk
-from ..tasks.guest import borrowed_environment, quiet_libraries
+from ..tasks.guest import borrowed_environment, no_full_collections, quiet_libraries
 from ..tasks.home import home
 from ..tasks.outputs import folder as outputs
 from ..tasks.saved_model import one_model
@@ -45,6 +45,7 @@ def checked(study: naming.S) -> Iterator[naming.S]:
             naming_a_full_disk(home(), Path(study.out), shared or home()),
             store.stored_at(study.storage),
             cache_size.in_use(store.storage()),
+            no_full_collections(),
         ):
             yield study
 

@@ -20,7 +20,7 @@ from ..tasks.tracking.progress import Meter, metered
 from . import hosting, naming
 from .change import with_change
 from .previous import previous_model
-from .protocol import checked_plan, run_protocol
+from .protocol import checked_plan, head_start, run_protocol
 from .session import Session
 from .study import Study
 
@@ -45,7 +45,8 @@ def run_audit(prepared: "Prepared", on_progress: hosting.Listener | None = None)
     with _checked(prepared) as (study, stages):
         meter = Meter(list(stages), *filter(None, [on_progress]))
         try:
-            return hosting.launched(AUDIT, study, meter, partial(_audit, prepared, study, stages, meter))
+            with head_start(prepared, stages, meter):
+                return hosting.launched(AUDIT, study, meter, partial(_audit, prepared, study, stages, meter))
         except _Incomplete as incomplete:
             result, words = incomplete.result, str(incomplete)
     warnings.warn(words, IncompleteAudit, stacklevel=3)
@@ -62,7 +63,9 @@ def run_in_flow(prepared: "Prepared") -> AuditResult:
 def _checked(prepared: "Prepared") -> Iterator[tuple[Study, dict[str, ModuleType]]]:
     with hosting.checked(prepared.study) as study:
         runners.check_runner(study.runner)
-        yield study, checked_plan(prepared)
+        stages = checked_plan(prepared)
+        with runners.workers_for(study.runner, study.workers).at_work():
+            yield study, stages
 
 
 def _audit(

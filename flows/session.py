@@ -64,5 +64,5 @@ def as_flow(name: str, study: Settings, work: Callable[[], R], **options: Any) -
         return unsealing(lambda: flow(study))
 
 
-def _flow(study: Settings) -> Any:
+def _flow(study: Any) -> Any:  # Given its type, Prefect would build the study's schema for every stage.
     return sealing(_work.get())

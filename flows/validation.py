@@ -99,6 +99,7 @@ def _validate(new: NewRows, meter: Meter, session: Session) -> ValidationResult:
         with metered(meter):
             meter.enter("checks")
             result = checks_of(new)
+        meter.complete("checks")
         meter.enter("report")
         meter.tell("writing the report")
         result.study, result.run = study.model_dump(mode="json"), hosting.run_record(tracker, meter)

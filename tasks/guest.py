@@ -1,5 +1,7 @@
 """The environment and the logging that holdsup's work needs, held only for as long as the work lasts."""
 
+import atexit
+import gc
 import logging
 import os
 from collections.abc import Iterator, Mapping
@@ -50,6 +52,18 @@ def borrowed_environment() -> Iterator[None]:
         yield
 
 
+@shared
+@contextmanager
+def no_full_collections() -> Iterator[None]:
+    """Each would stop every thread for half a second, to walk the libraries' objects, which all stay."""
+    before = gc.get_threshold()
+    gc.set_threshold(before[0], before[1], 2**30)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
+
+
 def process_variables() -> dict[str, str]:
     """For a process that runs nothing but holdsup. Logs stay off its terminal, and reach Prefect's UI."""
     defaults = {
@@ -62,7 +76,8 @@ def process_variables() -> dict[str, str]:
 
 @contextmanager
 def own_process() -> Iterator[None]:
-    with _variables(process_variables()), borrowed_environment():
+    atexit.register(gc.freeze)  # Python would walk them all several times more on its way out.
+    with _variables(process_variables()), borrowed_environment(), no_full_collections():
         yield
 
 

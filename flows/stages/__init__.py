@@ -1,7 +1,11 @@
 """The stages of an audit, one module each.
 
-A module has `run`, decorated with `stage`. It may have `NEEDS`, the stages that it cannot run without, and
-`check(study, train)`, which raises InputError for bad settings before any server starts.
+A module has `run`, decorated with `stage`. It may have:
+
+NEEDS: the stages that it cannot run without.
+AFTER: others that it reads if they run. It sees no stage that is in neither, and runs beside them.
+FIRST: functions of the context that it begins with, which are computed while the servers start.
+check: a function of the study and the rows, which raises InputError for bad settings before any work.
 """
 
 from collections.abc import Callable

@@ -24,6 +24,7 @@ from ..voting import Election
 from . import stage
 
 NEEDS = ()
+FIRST = (lambda context: context.outcome, lambda context: single_fit(context))
 
 _VOTING_FEATURES = 30
 _BOOTSTRAPS = {"quick": 10, "standard": 20, "thorough": 100}

@@ -28,6 +28,7 @@ from ..study import Study
 from . import stage
 
 NEEDS = ()
+AFTER = ("interactions", "recommend")
 
 _CHOOSING_ROWS = {"quick": 10_000, "standard": 30_000, "thorough": 100_000}
 

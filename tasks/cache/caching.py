@@ -78,9 +78,12 @@ class Call:
         self.name = name
         self.storage = store.storage()
 
+    @property
+    def key(self) -> str:
+        return digest([self.task.fn.__module__, self.task.fn.__qualname__, code_digest(), self.arguments])
+
     def run(self) -> Outcome:
-        fn = self.task.fn
-        key = digest([fn.__module__, fn.__qualname__, code_digest(), self.arguments])
+        fn, key = self.task.fn, self.key
         place = store.Handle(key, self.storage)
         found, value = store.read(place)
         if not found:

@@ -54,6 +54,8 @@ def csv_bytes(frame: pd.DataFrame) -> bytes:
     frame = labelled(frame)
     table = frame.astype(object)
     for at, (_, column) in enumerate(frame.items()):
+        if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+            continue
         harmless = isinstance(column.dtype, pd.StringDtype) and column.dropna().str.match(_HARMLESS).all()
         if not harmless:
             table.isetitem(at, table.iloc[:, at].map(_inert))

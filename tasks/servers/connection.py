@@ -100,6 +100,8 @@ def start_server(port: int, auth: str | None, *, temporary: bool, owner: int | N
         "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "WARNING",
         "PREFECT_SERVER_DATABASE_MIGRATE_ON_START": "false",
         "PREFECT_SERVER_DATABASE_TIMEOUT": "60",
+        # To see that it has nothing to register, it would import every plugin.
+        "PREFECT_SERVER_MEMOIZE_BLOCK_AUTO_REGISTRATION": str(not temporary),
         "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": str(not temporary),
         "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_FLUSH_INTERVAL": "1",
         "PREFECT_SERVER_SERVICES_SCHEDULER_LOOP_SECONDS": "15",

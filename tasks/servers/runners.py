@@ -1,7 +1,6 @@
 """Where tasks run: on threads, on a Dask cluster of the audit's own, or on a scheduler's workers."""
 
 import asyncio
-import gc
 import logging
 import os
 from collections.abc import Iterator
@@ -17,6 +16,7 @@ from ..cache import store
 from ..cache.digest import code_digest
 from ..faults import Fault
 from ..home import folder
+from ..workers import Workers
 from .child import Child
 
 _WORKER_SECONDS = 120
@@ -27,19 +27,19 @@ def check_runner(runner: str) -> None:
         raise InputError(f"The runner {runner} needs Dask. Install holdsup's `dask` extra, or use threads.")
 
 
+def workers_for(runner: str, workers: int | None) -> Workers:
+    return Workers(_count(workers) if runner == "threads" else None)
+
+
+def _count(workers: int | None) -> int:
+    return workers or cpu_count()  # joblib's count heeds a container's limits.
+
+
 @contextmanager
 def task_runner(runner: str, workers: int | None) -> Iterator[Any]:
-    """A Prefect task runner for all the stages of one audit."""
-    workers = workers or cpu_count()  # joblib's count heeds a container's limits.
+    """A Prefect task runner for all the stages of one audit. Threads need none."""
     if runner == "threads":
-        from prefect.task_runners import ThreadPoolTaskRunner
-
-        # A full collection would stop every thread for half a second, to walk the libraries' objects.
-        gc.freeze()
-        try:
-            yield ThreadPoolTaskRunner(max_workers=workers)
-        finally:
-            gc.unfreeze()
+        yield None
         return
 
     from prefect_dask.task_runners import DaskTaskRunner
@@ -48,9 +48,10 @@ def task_runner(runner: str, workers: int | None) -> Iterator[Any]:
         log = logging.getLogger("distributed")
         stack.callback(log.setLevel, log.level)
         log.setLevel(logging.CRITICAL + 1)
-        address, options = stack.enter_context(_own_cluster(workers)) if runner == "dask" else (runner, {})
+        own = runner == "dask"
+        address, options = stack.enter_context(_own_cluster(_count(workers))) if own else (runner, {})
         _check_workers(address, options)
-        yield DaskTaskRunner(address=address, client_kwargs=options)
+        yield DaskTaskRunner(address=address, client_kwargs=options | {"set_as_default": False})
 
 
 @contextmanager

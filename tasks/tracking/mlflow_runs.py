@@ -6,6 +6,7 @@ reports it once the outputs are safe.
 
 import json
 import tempfile
+import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import wraps
@@ -51,11 +52,12 @@ def _while_it_works(
 ) -> Callable[Concatenate["Tracker", P], R | None]:
     @wraps(method)
     def guarded(self: "Tracker", *args: P.args, **kwargs: P.kwargs) -> R | None:
-        if self.failure is None:
-            try:
-                return method(self, *args, **kwargs)
-            except Exception as error:
-                self.failure = error
+        with self._turn:
+            if self.failure is None:
+                try:
+                    return method(self, *args, **kwargs)
+                except Exception as error:
+                    self.failure = error
         return None
 
     return guarded
@@ -69,6 +71,7 @@ class Tracker:
         self.uri = mlflow_store.tracking_uri()
         self.failure: Exception | None = None
         self.runs: dict[str, str] = {}
+        self._turn = threading.RLock()  # Stages run side by side, and SQLite takes one writer.
         self._open(study)
 
     @_while_it_works

@@ -1,5 +1,6 @@
 """How far an audit has come, and how many of its tasks were computed."""
 
+import threading
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from contextvars import ContextVar
@@ -26,17 +27,29 @@ class Progress:
 
 
 class Meter:
-    """`computed` and `cached` count distinct tasks, and `task_runs` also those that the audit repeats."""
+    """`computed` and `cached` count distinct tasks, and `task_runs` also those that the audit repeats.
+
+    Each thread is in the stage that it last entered. Listeners are called one at a time.
+    """
 
     def __init__(self, stages: Sequence[str] = (), *listeners: Callable[[Progress], None]) -> None:
         self.listeners = list(listeners)
         self.task_runs = 0
         self._was_cached: dict[str, bool] = {}
-        costs = {stage: _COSTS.get(stage, _USUAL_COST) for stage in (*stages, "report")}
-        self._shares = {stage: cost / sum(costs.values()) for stage, cost in costs.items()}
-        self._stage = "prepare"
-        self._before = 0.0
-        self._within = 0.0
+        self._shares = {stage: _COSTS.get(stage, _USUAL_COST) for stage in (*stages, "report")}
+        self._within: dict[str, float] = {}
+        self._thread = threading.local()
+        self._lock = threading.RLock()
+
+    def unheard(self) -> "Meter":
+        """For work done ahead of its stage, which counts as computed when the stage finds it in the cache."""
+        ahead = Meter()
+        ahead._was_cached, ahead._lock = self._was_cached, self._lock
+        return ahead
+
+    @property
+    def _stage(self) -> str:
+        return getattr(self._thread, "stage", "prepare")
 
     @property
     def cached(self) -> int:
@@ -47,31 +60,38 @@ class Meter:
         return len(self._was_cached) - self.cached
 
     def enter(self, stage: str) -> None:
-        self._before += self._shares.get(self._stage, 0.0)
-        self._stage, self._within = stage, 0.0
+        self._thread.stage = stage
+
+    def complete(self, stage: str) -> None:
+        with self._lock:
+            self._within[stage] = 1.0
 
     def tell(self, label: str, done: int = 0, total: int = 1) -> None:
-        overall = min(1.0, self._before + self._within * self._shares.get(self._stage, 0.0))
-        for listener in self.listeners:
-            listener(Progress(self._stage, label, done, total, overall))
+        with self._lock:
+            left = sum(share * (1 - self._within.get(stage, 0.0)) for stage, share in self._shares.items())
+            overall = 1 - left / sum(self._shares.values())
+            for listener in self.listeners:
+                listener(Progress(self._stage, label, done, total, overall))
 
     def finish(self) -> None:
-        self._before = 1.0
+        for stage in self._shares:
+            self.complete(stage)
         self.tell("finished", 1, 1)
 
     def step(self, label: str, total: int, share: float | None) -> Callable[[str, bool], None]:
         """Begin a step. Call the result as each task ends, with its key and whether it was cached."""
-        left = 1 - self._within
+        stage, done = self._stage, 0
+        left = 1 - self._within.get(stage, 0.0)
         span = left * total / (total + _TASKS_TO_COME) if share is None else min(share, left)
-        done = 0
 
         def advance(key: str, cached: bool) -> None:
             nonlocal done
-            done += 1
-            self.task_runs += 1
-            self._was_cached[key] = cached and self._was_cached.get(key, True)
-            self._within += span / total
-            self.tell(label, done, total)
+            with self._lock:
+                done += 1
+                self.task_runs += 1
+                self._was_cached[key] = cached and self._was_cached.get(key, True)
+                self._within[stage] = min(1.0, self._within.get(stage, 0.0) + span / total)
+                self.tell(label, done, total)
 
         self.tell(label, 0, total)
         return advance

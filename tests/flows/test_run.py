@@ -175,7 +175,8 @@ def test_a_failed_stage_costs_only_itself_and_those_that_need_it_and_quotes_no_c
     audit, mlflow, prefect_server, monkeypatch, tmp_path, kind, words
 ):
     toy_stage.install(monkeypatch, toy_stage.means, "mixture", NEEDS=("bins",))
-    toy_stage.install(monkeypatch, lambda context: StageResult("", notes=list(context.results)), "models")
+    seen = lambda context: StageResult("", notes=list(context.results))  # noqa: E731
+    toy_stage.install(monkeypatch, seen, "models", AFTER=("bins", "seeds"))
     toy_stage.install(monkeypatch, lambda _: StageResult(""), "bins")
     stages = ["seeds", "mixture", "models"]
     audit(only=stages)
@@ -248,6 +249,36 @@ def test_a_step_that_was_started_runs_while_the_stage_waits_for_another(audit, m
 
     toy_stage.install(monkeypatch, protocol)
     assert audit(workers=2).stages[0].notes == ["second", "first"]
+
+
+def test_stages_run_side_by_side_share_a_task_and_see_only_what_they_declare(audit, mlflow, monkeypatch):
+    def protocol(context):
+        fanout.run(meet, "meeting", name=str(threading.get_ident()))
+        return StageResult("", notes=[fanout.run(failing, "shared", error=None, times=0), *context.results])
+
+    ATTEMPTS.clear()
+    toy_stage.install(monkeypatch, protocol)
+    toy_stage.install(monkeypatch, protocol, "bins")
+    toy_stage.install(monkeypatch, lambda c: StageResult("", notes=[*c.results]), "models", AFTER=("bins",))
+    result = audit(only=["seeds", "bins", "models"], workers=2)
+    notes = [(stage.stage, stage.notes) for stage in result.stages]
+    assert notes == [("seeds", ["fine"]), ("bins", ["fine"]), ("models", ["bins"])]
+    assert (len(ATTEMPTS), counts(result)) == (1, (3, 0))
+    assert [run.info.status for run in nested(mlflow, result)] == ["FINISHED"] * 3
+
+
+def test_work_begins_before_the_server_is_there_and_counts_as_computed(audit, prefect_server, monkeypatch):
+    def first(_):
+        return fanout.run(meet, "first", name="first")
+
+    def late_server():
+        MEETING.wait()
+        return prefect_server
+
+    monkeypatch.setattr("holdsup.flows.hosting.find_server", late_server)
+    toy_stage.install(monkeypatch, lambda context: StageResult("", notes=[first(context)]), FIRST=(first,))
+    result = audit(workers=1)
+    assert (result.stages[0].notes, counts(result)) == (["first"], (1, 0))
 
 
 def test_a_model_that_is_replaced_during_an_audit_counts_from_the_next_one(audit, monkeypatch):
