@@ -18,7 +18,7 @@ from ..tasks.cache.store import Handle
 from ..tasks.fanout import batches, run, started
 from ..tasks.stages import interactions as tasks
 
-_BATCH = 10
+_BATCH = 20
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class Election:
 
             def next_round(k: int) -> tuple[int, Callable[[], list[np.ndarray]]]:
                 done = len(drawn[k])
-                end = min(2 * done + 2 * _BATCH, most) if self.early_stop else most
+                end = min(2 * done + _BATCH, most) if self.early_stop else most
                 parts = batches(range(done, end), _BATCH)
                 calls = [self._call(self.learners[k], null=null, draws=draws) for draws in parts]
                 label, share = f"{names[k]} null draws {done + 1} to {end}", (end - done) / most / len(names)

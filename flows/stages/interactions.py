@@ -15,7 +15,7 @@ from ...kernels.sample import Sample
 from ...tasks import fanout
 from ...tasks.cache.store import Handle, load, put
 from ...tasks.stages import interactions as tasks
-from ...tasks.stages.samples import thinned
+from ...tasks.stages.samples import thinned, thinned_by_events
 from ..context import Context
 from ..learners import FITTED_ROWS, black_box, black_box_notes, check_learners, learner_of, learners_of
 from ..notes import sampled
@@ -27,7 +27,8 @@ NEEDS = ()
 FIRST = (lambda context: context.outcome, lambda context: single_fit(context))
 
 _VOTING_FEATURES = 30
-_BOOTSTRAPS = {"quick": 10, "standard": 20, "thorough": 100}
+_VOTING_ROWS = {"quick": 3_000, "standard": 5_000}
+_BOOTSTRAPS = {"quick": 5, "standard": 10, "thorough": 100}
 
 
 def check(study: Study, train: Sample) -> None:
@@ -86,8 +87,20 @@ def single_fit(context: Context) -> tuple[Handle, pd.DataFrame]:
 
 
 def _election(context: Context, data: Handle, strength: pd.DataFrame, voted: list[Names]) -> Election:
-    """In a wide table the learners see the voted pairs' features, and the strongest of the others."""
-    study, sample, options = context.study, load(data), context.study.interactions
+    """In a wide table the learners see the voted pairs' features, and the strongest of the others.
+
+    The vote is light, unless it is thorough or clusters are so few that it makes a pair `inconclusive`.
+    """
+    study, options = context.study, context.study.interactions
+    learners, draws = learners_of(study), usual_draws(study.alpha)
+    if study.effort == "thorough":
+        draws *= 10
+    elif context.sample().dependence.few_clusters:
+        draws = draws * 5 // 2
+    else:
+        learners = [learner.light() for learner in learners]
+        data = thinned_by_events(data, _VOTING_ROWS[study.effort], FITTED_ROWS[study.effort], study.seed)
+    sample = load(data)
     if len(sample.features) > _VOTING_FEATURES:
         strongest = np.argsort(-strength.to_numpy().sum(axis=0), kind="stable")[:_VOTING_FEATURES]
         sample = sample.select(
@@ -96,11 +109,11 @@ def _election(context: Context, data: Handle, strength: pd.DataFrame, voted: lis
         data = put(sample)
     return Election(
         data,
-        learners_of(study),
+        learners,
         options.surrogate and learner_of(options.surrogate),
         [(sample.index(a), sample.index(b)) for a, b in voted],
         context.folds(),
-        options.null_draws or usual_draws(study.alpha) * (4 if study.effort == "thorough" else 1),
+        options.null_draws or draws,
         options.bootstraps or _BOOTSTRAPS[study.effort],
         options.early_stop,
         study.alpha,

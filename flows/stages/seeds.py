@@ -9,7 +9,7 @@ from ...kernels.sample import Sample
 from ...kernels.sample.splits import holdout
 from ...kernels.seeds.result import summarise
 from ...kernels.seeds.scoring import independent_units
-from ...kernels.seeds.stability import seeds_from
+from ...kernels.seeds.stability import FEWEST_FOR_ROBUST, first_look, seeds_from
 from ...tasks import fanout
 from ...tasks.cache.store import Handle, load, put
 from ...tasks.stages import seeds as tasks
@@ -45,15 +45,13 @@ def run(context: Context) -> StageResult:
 
     learners = [learners_of(study)[0], *map(learner_of, study.seeds.rivals)]
     seeds = seeds_from(study.seed, study.seeds.n_seeds or _SEEDS[study.effort])
-    scores = _scores(train, test, learners, seeds)
+    scores, alpha = _enough_scores(study, train, test, learners, seeds)
     calls = [{"data": train, "learner": learner, "seed": seeds[0]} for learner in learners]
     models = fanout.fan_out(fit_learner, calls, "single fits")
     errors = fanout.run(tasks.sampling_errors, "sampling error", test=test, models=models, seed=study.seed)
 
-    result = summarise(
-        scores, errors, sample.target, study.seeds.sigma_max, study.alpha, independent_units(scored)
-    )
-    result.settings = {"n_seeds": len(seeds), "fitted_rows": len(fitted), "scored_rows": len(scored)}
+    result = summarise(scores, errors, sample.target, study.seeds.sigma_max, alpha, independent_units(scored))
+    result.settings = {"n_seeds": len(scores), "fitted_rows": len(fitted), "scored_rows": len(scored)}
     if own_learner(study):
         result.notes.append("The seeds judge refits with the supplied model's settings.")
     result.notes += black_box_notes(study)[1:]
@@ -63,6 +61,19 @@ def run(context: Context) -> StageResult:
 
 def _can_score(sample: Sample) -> bool:
     return bool(np.isfinite(sample.target.concordance(np.zeros(len(sample)), sample.weights)))
+
+
+def _enough_scores(
+    study: Study, train: Handle, test: Handle, learners: list[Learner], seeds: list[int]
+) -> tuple[pd.DataFrame, float]:
+    """With the level to grade them at. By default, the later seeds are fitted only if the grade needs them."""
+    if study.effort != "standard" or study.seeds.n_seeds or study.seeds.rivals:
+        return _scores(train, test, learners, seeds), study.alpha
+    scores = _scores(train, test, learners, seeds[:FEWEST_FOR_ROBUST])
+    more, alpha = first_look(scores.to_numpy()[:, 0], len(seeds), study.seeds.sigma_max, study.alpha)
+    if more:
+        scores = pd.concat([scores, _scores(train, test, learners, seeds[FEWEST_FOR_ROBUST:])])
+    return scores, alpha
 
 
 def _scores(train: Handle, test: Handle, learners: list[Learner], seeds: list[int]) -> pd.DataFrame:

@@ -1,7 +1,7 @@
 """The black boxes. A family is a module with `bind(sample, params) -> Trainer` and `unknown(params)`."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib import import_module
 from importlib.util import find_spec
 from types import ModuleType
@@ -24,6 +24,12 @@ _WRAPPERS = {
     for kind in ("Classifier", "Regressor")
 }
 _TRIAL_ROWS = 300
+# A third of the family's trees, and for a booster twice its rate.
+_LIGHT = {
+    "xgboost": {"n_estimators": 40, "learning_rate": 0.2},
+    "lightgbm": {"num_iterations": 33, "learning_rate": 0.2},
+    "forest": {"num_iterations": 20},
+}
 
 
 class Model(Protocol):
@@ -74,6 +80,10 @@ class Learner:
         """The family, or an estimator's class."""
         name = self.family.rpartition(".")[2]
         return name if self.estimator is not None else _WRAPPERS.get(name, name)
+
+    def light(self) -> Self:
+        """For many refits that only describe. A learner that has any setting of the user's stays as it is."""
+        return replace(self, params=_LIGHT.get(self.family, {})) if self == Learner(self.family) else self
 
     def bind(self, sample: Sample) -> Trainer:
         if self.name not in FAMILIES:

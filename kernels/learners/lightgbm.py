@@ -69,7 +69,7 @@ def unknown(params: dict[str, Any]) -> list[str]:
 
 
 def laid_over(defaults: dict[str, Any], params: dict[str, Any], sample: Sample) -> dict[str, Any]:
-    given = {_main_names().get(name, name): value for name, value in params.items()}
+    given = {k if k in defaults else _main_names().get(k, k): value for k, value in params.items()}
     check_loss(given.pop("objective", None), sample.target, _LOSSES)
     refuse_early_stopping(given.pop("early_stopping_round", None))
     if class_weight := given.pop("class_weight", None):

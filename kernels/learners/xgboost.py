@@ -68,11 +68,12 @@ def bind(sample: Sample, params: dict[str, Any]) -> Trainer:
     if INTERACTIONS in settings:
         settings[INTERACTIONS] = str(settings[INTERACTIONS])
     rounds, missing = settings.pop("n_estimators"), float(settings.pop("missing", np.nan))
+    kinds = ["c" if feature.categorical else "q" for feature in sample.features]
     rows = xgboost.QuantileDMatrix(
         sample.X,
         missing=missing,
         weight=sample.weights,
-        feature_types=["c" if feature.categorical else "q" for feature in sample.features],
+        feature_types=kinds if "c" in kinds else None,  # XGBoost reads them back in every round.
         enable_categorical=True,
         max_bin=settings["max_bin"],
         nthread=1,

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import stdtrit
 
 from ..inference.null import Null
 from ..learners import Learner, Model
@@ -67,6 +68,14 @@ def bootstrap_spread(resampled: np.ndarray) -> np.ndarray:
     """Overlapping subsamples vary less than fresh samples would. This stretches them by that factor."""
     centre = resampled.mean(axis=0)
     return np.maximum(centre + (resampled - centre) * np.sqrt(RESAMPLED_SHARE / (1 - RESAMPLED_SHARE)), 0)
+
+
+def bootstrap_range(draws: np.ndarray, alpha: float) -> np.ndarray:
+    """(2, pairs) from (draws, pairs). Too few draws lack their tails, and get Student's t for percentiles."""
+    if len(draws) * alpha >= 2:
+        return np.quantile(draws, [alpha / 2, 1 - alpha / 2], axis=0)
+    reach = stdtrit(len(draws) - 1, 1 - alpha / 2) * draws.std(axis=0, ddof=1)
+    return np.maximum(draws.mean(axis=0) + np.array([-reach, reach]), 0)
 
 
 def out_of_fold(

@@ -25,6 +25,7 @@ from ..inference.gain import Gain
 from ..inference.status import Status
 from ..model.term import Subset
 from . import Names
+from .magnitude import bootstrap_range
 from .screen import PairTests
 from .shape import Shape
 from .vote import Vote
@@ -171,7 +172,7 @@ def _votes_table(evidence: Interactions) -> pd.DataFrame:
     tables = []
     for ballot in evidence.ballots:
         votes = pd.DataFrame(ballot.votes)
-        low, high = np.quantile(ballot.bootstrap, [evidence.alpha / 2, 1 - evidence.alpha / 2], axis=0)
+        low, high = bootstrap_range(ballot.bootstrap, evidence.alpha)
         columns = {
             "learner": ballot.learner,
             "magnitude": ballot.observed,

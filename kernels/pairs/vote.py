@@ -13,7 +13,8 @@ class Vote(NamedTuple):
 
 
 def usual_draws(alpha: float) -> int:
-    return ceil(5 / alpha)
+    """With these, a pair wins if at most one draw reaches it."""
+    return ceil(2 / alpha)
 
 
 def _limit(most: int, alpha: float) -> int:

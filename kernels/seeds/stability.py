@@ -15,6 +15,7 @@ from ..seeding import seed_for
 Grade = Literal["ROBUST", "MARGINAL", "UNSTABLE"]
 
 FEWEST_FOR_ROBUST = 30
+_FIRST_LOOK_SHARE = 0.2
 _NORMALITY_LEVEL = 0.05
 _SHAPIRO_SCORES = 5000
 # A sample that missed its tail has a small SD and looks light-tailed, so its own kurtosis cannot be trusted.
@@ -167,6 +168,17 @@ def seed_stability(
         bootstrap_sds=sds,
         unseen_share=1 - alpha ** (1 / count),
     )
+
+
+def first_look(scores: np.ndarray, most: int, sigma_max: float | None, alpha: float) -> tuple[bool, float]:
+    """Whether to go on from these scores to `most`, and the level at which to grade those in hand by then.
+
+    The two looks share `alpha`. A grade that is open stays so if more of the same scores would not close it.
+    """
+    first, second = _FIRST_LOOK_SHARE * alpha, (1 - _FIRST_LOOK_SHARE) * alpha
+    now = seed_stability(scores, sigma_max, alpha=first).grade
+    then = seed_stability(np.resize(scores, most), sigma_max, alpha=second).grade
+    return (True, second) if now == "MARGINAL" != then else (False, first)
 
 
 def checked_scores(scores: Any, seeds: Sequence[int]) -> np.ndarray:
