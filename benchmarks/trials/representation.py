@@ -15,12 +15,11 @@ from planted import KINDS, Scenario, Trial, outcome
 from scipy.special import ndtr
 
 from holdsup.kernels.model.outcome import OutcomeModel
-from holdsup.kernels.representations.audit import FormulaPlan, examine, summarise, without_each_pair
+from holdsup.kernels.representations.audit import FormulaPlan, examine, summarise
 from holdsup.kernels.representations.criteria import Ols
 from holdsup.kernels.representations.formulas import usual_formulas
 from holdsup.kernels.representations.protocol import Protocol, Refutation
 from holdsup.kernels.sample import Sample
-from holdsup.kernels.sample.splits import Folds
 
 PAIR = ("a", "b")
 
@@ -99,9 +98,8 @@ def draw(case: Case, kind: str, seed: int) -> Sample:
 def findings(sample: Sample, seed: int, without: Collection[str] = ()) -> list:
     """As the stage has them by default. HSIC is left out, since only the first criterion gives verdicts."""
     plan = FormulaPlan({PAIR: [f for f in usual_formulas(sample, (0, 1)) if f.name not in without]}, [PAIR])
-    folds, protocol = Folds(5, seed), Protocol([Ols()], refutation=Refutation(), seed=seed)
-    held_out = np.concatenate([without_each_pair(sample, plan, fold) for fold in folds])
-    examined = examine(OutcomeModel(sample), sample, plan, folds.tested(sample), held_out, protocol)
+    protocol = Protocol([Ols()], refutation=Refutation(), seed=seed)
+    examined = examine(OutcomeModel(sample), plan, protocol)
     return summarise(plan, examined, [PAIR], protocol, 0.5).findings
 
 

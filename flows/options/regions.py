@@ -33,4 +33,4 @@ class RegionsOptions(Options):
     continuous_proposer: Literal["threshold", "quantiles"] = "threshold"
     """Whether a number is cut in two, or at quantiles into up to five."""
     resamples: int | None = Field(default=None, ge=0, le=1000)
-    """Refits that show how often a split recurs. By default 5, 10 or 40, by effort."""
+    """Refits that show how often a split recurs. By default 3, 5 or 40, by effort."""

@@ -27,6 +27,8 @@ from ..study import Study
 from . import stage
 from .interactions import single_fit
 
+_FOLDS = 3
+
 
 def check(study: Study, train: Sample) -> None:
     if not _why_no_screen(study, train):
@@ -81,7 +83,7 @@ def _screen_pairs(context: Context, result: StageResult) -> None:
     ]
 
     whole = fanout.run(tasks.uplift_in_sample, "IV uplift", data=data, pairs=pairs)
-    folds = context.folds(screen.FOLDS)
+    folds = context.folds(screen.FOLDS if context.study.effort == "thorough" else _FOLDS)
     uplift = screen.combine(
         whole, over_folds(tasks.uplift_fold, folds, "held-out IV", 0.6, data=data, pairs=pairs)
     )

@@ -10,20 +10,23 @@ import numpy as np
 from ...kernels.errors import InputError
 from ...kernels.findings import StageResult
 from ...kernels.inference.gain import Gain, gains
-from ...kernels.mixture.confirm import Examined, MixturePlan
-from ...kernels.mixture.result import Subsets, summarise, worth_folds
+from ...kernels.mixture.confirm import WEIGHED_ROWS, Examined, MixturePlan
+from ...kernels.mixture.result import Subsets, says_nothing, summarise, worth_folds
 from ...kernels.mixture.search import subset_count
 from ...kernels.model.term import Subset
 from ...kernels.sample import Sample
 from ...tasks import fanout
 from ...tasks.cache.store import Handle, load
 from ...tasks.stages import mixture as tasks
+from ...tasks.stages.samples import thinned
 from ..context import Context
 from ..folds import over_folds
 from ..notes import sampled
 from . import stage
 
 NEEDS = ("interactions",)
+
+_CHECKED_ROWS = {"quick": 5_000, "standard": 10_000, "thorough": 50_000}
 
 
 @stage
@@ -35,14 +38,18 @@ def run(context: Context) -> StageResult:
     outcome, data, tests = context.outcome
     pairs = {tuple(map(sample.index, finding.features)): finding for finding in earlier.findings}
     examined = fanout.run(tasks.examine_subsets, "weights and tests", outcome=outcome, plan=plan)
-    gained = _gains(data, worth_folds(examined, pairs, study.alpha), tests.entered, plan)
-    twos = [subset for subset in gained if len(subset) == 2]
+    subsets = worth_folds(examined, pairs, study.alpha)
+    twos = [subset for subset in subsets if len(subset) == 2]
     steps = fanout.run(tasks.pair_steps, "steps", outcome=outcome, pairs=twos) if twos else {}
+    subsets = [subset for subset in subsets if not says_nothing(steps.get(subset), study.alpha)]
+    gained = _gains(data, subsets, tests.entered, plan)
     result = summarise(Subsets(sample.names, examined, pairs, gained, study.alpha, steps))
     result.settings = study.mixture.model_dump() | {"folds": plan.folds.count}
     result.notes = list(_notes(sample, load(data), examined, plan))
     if sample.target.additive_noise:
-        _check_predictions(data, sorted(examined.features), plan, result)
+        checked = thinned(data, _CHECKED_ROWS[study.effort], study.seed)
+        result.notes += sampled("The mixture's intervals are checked with", len(load(checked)), len(sample))
+        _check_predictions(checked, sorted(examined.features), plan, result)
     return result
 
 
@@ -75,7 +82,7 @@ def _check_predictions(data: Handle, features: list[int], plan: MixturePlan, res
 
 
 def _notes(sample: Sample, used: Sample, examined: Examined, plan: MixturePlan) -> Iterable[str]:
-    yield from sampled("The mixture uses", len(used), len(sample))
+    yield from sampled("The mixture's weights use", min(WEIGHED_ROWS, len(used)), len(sample))
     if len(examined.features) < len(sample.features):
         yield (
             f"Subsets are drawn from the {len(examined.features)} features that are in pairs or have the "

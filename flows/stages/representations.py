@@ -2,8 +2,6 @@
 
 from collections.abc import Iterable
 
-import numpy as np
-
 from ...kernels.errors import InputError
 from ...kernels.findings import StageResult
 from ...kernels.representations.audit import FormulaPlan, Names, summarise
@@ -14,16 +12,13 @@ from ...kernels.sample import Sample
 from ...tasks import fanout
 from ...tasks.cache.store import load
 from ...tasks.stages import representations as tasks
-from ...tasks.stages.samples import thinned
 from ..context import Context
-from ..folds import over_folds
 from ..notes import sampled
 from ..study import Study
 from . import stage
 
 NEEDS = ("interactions",)
 
-_ROWS = {"quick": 5_000, "standard": 15_000, "thorough": 50_000}
 _PAIRS = {"quick": 3, "standard": 6, "thorough": 20}
 
 
@@ -47,21 +42,9 @@ def run(context: Context) -> StageResult:
         why = "No usual formula applies to pairs with a category or a cycle." if holding else "No pair holds."
         return StageResult("representations", skipped=why)
 
-    data, folds = thinned(data, _ROWS[study.effort], study.seed), context.folds()
-    held_out = np.concatenate(over_folds(tasks.base_fold, folds, "residuals", 0.5, data=data, plan=plan))
-    examined = fanout.run(
-        tasks.examine_formulas,
-        "formulas",
-        outcome=outcome,
-        data=data,
-        plan=plan,
-        rows=folds.tested(load(data)),
-        held_out=held_out,
-        protocol=protocol,
-    )
-
+    examined = fanout.run(tasks.examine_formulas, "formulas", outcome=outcome, plan=plan, protocol=protocol)
     result = summarise(plan, examined, holding, protocol, options.least_share)
-    result.settings = {"least_share": options.least_share, "folds": folds.count}
+    result.settings = {"least_share": options.least_share}
     result.notes = list(_notes(context.sample(), load(data), plan, holding))
     return result
 

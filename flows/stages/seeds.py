@@ -66,7 +66,7 @@ def _can_score(sample: Sample) -> bool:
 def _enough_scores(
     study: Study, train: Handle, test: Handle, learners: list[Learner], seeds: list[int]
 ) -> tuple[pd.DataFrame, float]:
-    """With the level to grade them at. By default, the later seeds are fitted only if the grade needs them."""
+    """With the level to grade them at. By default, later seeds are fitted only if the grade needs them."""
     if study.effort != "standard" or study.seeds.n_seeds or study.seeds.rivals:
         return _scores(train, test, learners, seeds), study.alpha
     scores = _scores(train, test, learners, seeds[:FEWEST_FOR_ROBUST])

@@ -9,6 +9,7 @@ something real, which the challenges bound.
 from dataclasses import dataclass, replace
 from itertools import combinations
 
+import numpy as np
 import pandas as pd
 
 from ..inference.challenge import Challenge, Challenger, Claim, hardest, judged, left_out
@@ -18,7 +19,7 @@ from ..model.fit import Fit
 from ..model.outcome import OutcomeModel
 from ..model.refine import main_keys
 from ..model.term import Subset
-from ..sample.splits import Folds
+from ..sample.splits import Folds, some_rows
 from .cells import Crossing
 from .levels import Grid
 from .search import subset_count
@@ -28,6 +29,7 @@ from .tester import cleared_test, look_alikes, smaller
 PAIR_SHARE, _ENTRY_SHARE, _CHALLENGE_SHARE = 0.5, 0.4, 0.1
 _FOLDS = 5
 MOST_FEATURES = 24
+WEIGHED_ROWS = 50_000
 # A weight that a reader of the table would take for a finding.
 NOTABLE = 0.15
 _LEAST_WEIGHT = 0.05
@@ -75,8 +77,8 @@ class Examined:
 def examine(model: OutcomeModel, plan: MixturePlan) -> Examined:
     sample, entered, search = model.sample, model.terms, _Search(model, plan)
     additive = Residuals(sample, model.additive.eta)
-    weights = search.weigh(additive)
-    plain = search.weigh(Residuals(sample, sample.constant_eta()), 1)
+    weights = search.weigh(additive.eta)
+    plain = search.weigh(sample.constant_eta(), 1)
     both = weights.merge(plain.rename(columns={"weight": "plain_weight"}), "outer", ["subset", "cells"])
     both = both.drop(columns="weight_sd_y").rename(columns={"weight_sd_x": "weight_sd"})
     both = both.sort_values("weight", ascending=False, kind="stable", ignore_index=True)
@@ -88,12 +90,12 @@ def examine(model: OutcomeModel, plan: MixturePlan) -> Examined:
     pairs = sorted((p for p in entered if carried[p] >= _LEAST_WEIGHT), key=lambda p: -carried[p])[
         :_MOST_PAIRS
     ]
-    cells = {pair: additive.cell_table(search.grid, pair) for pair in pairs}
+    cells = {pair: additive.cell_table(pair, plan.bins) for pair in pairs}
     if not search.candidates:
         return Examined(search.features, both, pairs, {}, cells)
 
     notable = [s for s in both.subset[both[["weight", "plain_weight"]].max(axis=1) >= NOTABLE] if len(s) > 2]
-    search.run(notable)
+    search.run(notable, weights)
     larger = search.outcomes(cells)
     if search.found:
         # The conditional test knew of no larger subset, so a pair may have stood in for one.
@@ -106,12 +108,15 @@ class _Search:
     """A mixture averages and cannot add, so one strong subset hides the rest.
 
     What is found therefore joins the offset, and the weights are fitted again to what is left.
+    The weights only nominate, so they take a sample of a large table. The tests take every row.
     """
 
     def __init__(self, model: OutcomeModel, plan: MixturePlan) -> None:
         self.model, self.plan, sample, entered = model, plan, model.sample, model.terms
-        self.grid = Grid.of(sample.X, sample.features, plan.bins)
-        self.crossing = Crossing.of(plan.folds.splits(sample), len(sample))
+        self._rows = some_rows(len(sample), WEIGHED_ROWS, plan.seed)
+        self._weighed = some = sample.take(self._rows)
+        self.grid = Grid.of(some.X, some.features, plan.bins)
+        self.crossing = Crossing.of(plan.folds.splits(some), len(some))
         width = len(sample.features)
         strongest = sorted(range(width), key=lambda j: -model.additive.part(*main_keys(j)).std())
         self.features = list(dict.fromkeys([*(j for pair in entered for j in pair), *strongest]))[
@@ -122,13 +127,16 @@ class _Search:
         self.found: list[Subset] = []
         self.refuted: set[Subset] = set()
 
-    def weigh(self, residuals: Residuals, smallest: int = 2) -> pd.DataFrame:
+    def weigh(self, eta: np.ndarray, smallest: int = 2) -> pd.DataFrame:
+        residuals = Residuals(self._weighed, eta[self._rows])
         order, most = self.plan.max_order, self.plan.max_subsets
         return residuals.weigh(self.grid, self.crossing, self.features, order, most, smallest)
 
-    def run(self, notable: list[Subset]) -> None:
+    def run(self, notable: list[Subset], additive: pd.DataFrame) -> None:
+        """`additive` has the weights beside the main effects alone."""
         while len(self.found) < self.plan.max_found:
-            ranked = self.weigh(Residuals(self.model.sample, self.model.fit.eta)).subset
+            fit = self.model.fit
+            ranked = (additive if fit is self.model.additive else self.weigh(fit.eta)).subset
             nominees = [s for s in ranked if len(s) > 2 and self._open(s)][:_NOMINEES]
             waiting = [s for s, test in self.tests.items() if self._passes(test)]
             if not self._enter([*waiting, *nominees, *(s for s in notable if s not in self.tests)]):
@@ -169,7 +177,7 @@ class _Search:
         for subset in self.found:
             reduced = model.fit.without(*(s for s in self.found if set(subset) <= set(s)))
             challenges.append(self._hardest_challenge(reduced, subset))
-            cells[subset] = Residuals(model.sample, reduced.eta).cell_table(self.grid, subset)
+            cells[subset] = Residuals(model.sample, reduced.eta).cell_table(subset, self.plan.bins)
         entries = [(self.tests[s].p_value, self.tests[s].p_value * factor) for s in self.found]
         larger = dict(zip(self.found, judged(entries, challenges, _CHALLENGE_SHARE, alpha), strict=True))
         twins = {own.rival: subset for subset, own in larger.items() if own.rival}

@@ -12,9 +12,8 @@ from ..sample import Sample
 from ..sample.splits import Split
 from .calibration import calibration
 from .confirm import MixturePlan
-from .levels import Grid
 from .model import Mixture, Settings
-from .shifts import Residuals
+from .shifts import Residuals, grid_of
 from .tester import smaller
 
 
@@ -27,13 +26,14 @@ def fold_losses(
     pairs and their own smaller parts. `subsets` lists the pairs first.
     """
     train, test = sample.take(split.train), sample.take(split.test)
-    grid, model = Grid.of(sample.X, sample.features, bins), TermFit.additive(train)
+    model = TermFit.additive(train)
 
     def loss(eta: np.ndarray) -> np.ndarray:
         return test.target.loss(eta[split.test], test.weights)
 
     def shifted(eta: np.ndarray, subset: Subset) -> np.ndarray:
-        keys = grid.keys(subset)
+        grid, places = grid_of(sample, subset, bins)
+        keys = grid.keys(places)
         cell, known = pd.factorize(keys[split.train])
         shift = Residuals(train, eta[split.train]).shifts(cell).shift
         return eta + np.r_[shift, 0][pd.Index(known).get_indexer(keys)]

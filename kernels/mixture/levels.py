@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import prod
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
+from ..compiling import njit
 from ..model.term import Subset
 from ..regions.proposers import round_between
 from ..sample.features import Feature
@@ -102,9 +104,33 @@ class Grid:
         """Each row's cell, from 0, and each cell's key."""
         return pd.factorize(self.keys(subset))
 
+    def totals(self, subset: Subset, terms: np.ndarray) -> np.ndarray:
+        """(3, cells) the sums of (3, rows) terms in the cells that have rows. The second term is positive."""
+        counts = [self.levels[j].count for j in subset]
+        if prod(counts) > self.codes.shape[1]:
+            cell = self.cells(subset)[0]
+            return np.array([np.bincount(cell, term) for term in terms])
+        sums, cell = np.zeros((prod(counts), 3)), np.zeros(self.codes.shape[1], np.uint32)
+        _add_to_cells(np.ascontiguousarray(self.codes), np.array([subset, counts]), terms, cell, sums)
+        return sums[sums[:, 1] > 0].T
+
     def names(self, subset: Subset) -> tuple[str, ...]:
         return tuple(self.levels[j].feature.name for j in subset)
 
     def describe(self, subset: Subset, row: int) -> tuple[str, ...]:
         """The levels of the row's cell."""
         return tuple(self.levels[j].label(self.codes[j, row]) for j in subset)
+
+
+@njit(nogil=True)
+def _add_to_cells(
+    codes: np.ndarray, sides: np.ndarray, terms: np.ndarray, cell: np.ndarray, sums: np.ndarray
+) -> None:
+    """sides: (2, any) the features, and how many codes each has."""
+    for side in range(sides.shape[1]):
+        own, count = codes[sides[0, side]], sides[1, side]
+        for row in range(len(cell)):
+            cell[row] = cell[row] * count + own[row]
+    for row in range(len(cell)):
+        for k in range(3):
+            sums[cell[row], k] += terms[k, row]

@@ -59,6 +59,11 @@ def worth_folds(examined: Examined, pairs: Mapping[Subset, Finding], alpha: floa
     return [pair for pair in examined.pairs if strong(pairs[pair])] + examined.passing
 
 
+def says_nothing(step: Jump | None, alpha: float) -> bool:
+    """A pair with neither a step nor a gradual change makes no finding, whatever its cells gain."""
+    return step is not None and step.p_value > _OWN_SHARE * alpha and step.p_gradual > alpha
+
+
 def summarise(evidence: Subsets) -> StageResult:
     examined = evidence.examined
     weights = {row["subset"]: row for row in examined.weights.fillna(0).to_dict("records")}
@@ -90,7 +95,7 @@ def _pair(subset: Subset, evidence: Subsets) -> Finding | None:
         return None
     step = evidence.steps.get(subset)
     if pair.verdict == "holds" and step and step.p_value > _OWN_SHARE * evidence.alpha:
-        if step.p_gradual > evidence.alpha:
+        if says_nothing(step, evidence.alpha):
             return None
         gradual = Evidence(Status.GRADUAL, step.p_value, min(step.p_value / _OWN_SHARE, 1.0))
         return gradual.finding("subset", pair.features, seen="The pair holds as an interaction")

@@ -15,7 +15,7 @@ import pandas as pd
 from ..model.term import Subset
 from ..sample import Sample
 from .cells import Crossing, between_variance, mean_evidence, totals
-from .levels import Grid
+from .levels import MOST_VALUES, Grid
 from .model import by_size
 from .search import choose
 from .weights import Posterior, Weights, charge
@@ -46,8 +46,8 @@ class Residuals:
         curvature = at.curvature + 1e-9 * at.curvature.mean()
         return np.array([at.residual, curvature, curvature * weights * target.dispersion(self.eta, weights)])
 
-    def evidence(self, cell: np.ndarray) -> float:
-        return mean_evidence(*_estimates(totals(cell, self._terms)))
+    def evidence(self, grid: Grid, subset: Subset) -> float:
+        return mean_evidence(*_estimates(grid.totals(subset, self._terms)))
 
     def weigh(
         self,
@@ -61,7 +61,7 @@ class Residuals:
         """The weights of the subsets with at least `smallest` features, and of the empty one: no shift."""
         subsets: list[Subset] = [()]
         subsets += choose(
-            features, order, most, lambda s: self.evidence(grid.cells(s)[0]), lambda s: len(s) >= smallest
+            features, order, most, lambda s: self.evidence(grid, s), lambda s: len(s) >= smallest
         )
         score, curvature, variance = self._terms
         densities, sizes = np.empty((len(subsets), len(score))), []
@@ -96,8 +96,9 @@ class Residuals:
                 break
         return Shifts(shift, np.sqrt(dispersion / information))
 
-    def cell_table(self, grid: Grid, subset: Subset) -> pd.DataFrame:
+    def cell_table(self, features: Subset, bins: int) -> pd.DataFrame:
         """The clearest shifts first. Small cells are left out, since they would all but show a row."""
+        grid, subset = grid_of(self.sample, features, bins)
         cell = grid.cells(subset)[0]
         (shift, error), (_, member, rows) = self.shifts(cell), np.unique(cell, True, return_counts=True)
         error = self._errors(cell, shift, error, np.flatnonzero(rows >= _FEWEST_SHOWN))
@@ -117,6 +118,12 @@ class Residuals:
         for own in shown if dependence.clusterings else []:
             error[own] *= np.sqrt(max(dependence.design_effect(residual * (cell == own)), 1))
         return error
+
+
+def grid_of(sample: Sample, subset: Subset, bins: int, most_values: int = MOST_VALUES) -> tuple[Grid, Subset]:
+    """The grid of only these features, and their places in it."""
+    own = sample.select(list(subset))
+    return Grid.of(own.X, own.features, bins, most_values), tuple(range(len(subset)))
 
 
 def _estimates(sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -16,7 +16,7 @@ from ..model.fit import Fit
 from ..model.outcome import ALIKE, OutcomeModel
 from ..model.term import Subset
 from ..sample import Sample
-from .levels import Grid
+from .shifts import grid_of
 
 _ROWS_IN_FINE_CELL = 12
 _FINEST = 32
@@ -60,8 +60,8 @@ def _clear(model: OutcomeModel, columns: np.ndarray, fit: Fit, subset: Subset) -
 
 def _fine_cells(sample: Sample, subset: Subset) -> np.ndarray:
     bins = int(np.clip((len(sample) / _ROWS_IN_FINE_CELL) ** (1 / len(subset)), 2, _FINEST))
-    own = sample.select(list(subset))
-    return Grid.of(own.X, own.features, bins, 2 * bins).cells(tuple(range(len(subset))))[0]
+    grid, places = grid_of(sample, subset, bins, 2 * bins)
+    return grid.cells(places)[0]
 
 
 def smaller(subset: Subset) -> list[Subset]:

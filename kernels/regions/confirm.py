@@ -7,6 +7,7 @@ The black box chose the split on these same rows, so each p-value counts every s
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -28,6 +29,7 @@ _FIRST_SHARE = 0.4
 _DEEPER_SHARE = 0.2
 _MOST_SEARCHES = 3
 _LEAST_OUTCOMES = 20
+_KEPT_FITS = 3
 
 
 @dataclass(frozen=True)
@@ -46,11 +48,17 @@ class SplitTester:
     """Tests splits in the model of the outcome, given the evidence on its `pairs`."""
 
     def __init__(self, model: OutcomeModel, pairs: PairTests, alpha: float) -> None:
-        # Where the data cannot tell two pairs apart, either may be the one to adjust for.
-        rivals = [rival for pair in pairs.entered if (rival := pairs.evidence[pair].rival)]
-        self._model, self._pairs, self._alpha = model.with_terms(rivals), pairs, alpha
-        self._sample = model.sample
-        self._X = pooled(model.sample.X, model.sample)
+        self._given, self._pairs, self._alpha, self._sample = model, pairs, alpha, model.sample
+        # A pair is tested from both of its sides, and at several depths.
+        self._without = lru_cache(_KEPT_FITS)(lambda pair: self._model.fit.without(pair))
+
+    @cached_property
+    def _model(self) -> OutcomeModel:
+        """Where the data cannot tell two pairs apart, either may be the one to adjust for."""
+        pairs = self._pairs
+        return self._given.with_terms(
+            [rival for pair in pairs.entered if (rival := pairs.evidence[pair].rival)]
+        )
 
     def search(self, searcher: Searcher, name: str) -> tuple[Found, dict[int, SplitTest]]:
         """A feature's partition and its tests. A gradual change can hide a split on another partner."""
@@ -91,24 +99,26 @@ class SplitTester:
         sample, model, region = self._sample, self._model, partition.regions[index]
         j, z = sample.index(partition.feature), sample.index(str(region.split_on))
         pair, rules = _pair(j, z), [partition.regions[child].rule for child in partition.children(index)]
-        rows = np.flatnonzero(rows_in(region.rule, self._X, sample.names))
+        split = sample.select(sorted({z, *(sample.index(condition.feature) for condition in region.rule)}))
+        X = pooled(split.X, split)
+        rows = np.flatnonzero(rows_in(region.rule, X, split.names))
         if index and (not len(rows) or sample.target.take(rows).effective_size() < _LEAST_OUTCOMES):
             return SplitTest(1.0, 1.0), None
-        sides = np.column_stack([rows_in(rule, self._X, sample.names)[rows] for rule in rules])
-        fit = reduced = model.fit.without(pair)
+        sides = np.column_stack([rows_in(rule, X, split.names)[rows] for rule in rules])
+        fit = reduced = self._without(pair)
         if index:
             above = [_pair(j, sample.index(condition.feature)) for condition in region.rule]
             fit = self._refitted(reduced, rows, [*above, *model.alike(pair, model.terms)])
 
-        feature, x = sample.features[z], self._X[rows, z]
+        feature, x = sample.features[z], X[rows, split.index(sample.names[z])]
         seen = feature.on_line(x)
         starts = sorted(x[side & seen].min() for side in sides.T if (side & seen).any())
         if not feature.categorical and len(starts) > 1 and len(np.unique(x[seen])) > 2:
             smooth = SmoothPair(model, reduced, j, z, (rows, fit))
             jump, cut = max(smooth.jump(cut) for cut in starts[1:]), None
             best = smooth.best_cut(least_share * len(sample)) if least_share and len(rules) == 2 else None
-            if best is not None and (moved := smooth.jump(best)).p_value < jump.p_value:
-                jump, cut = jump._replace(p_value=moved.p_value), best
+            if best is not None and (moved := smooth.p_jump(best)) < jump.p_value:
+                jump, cut = jump._replace(p_value=moved), best
             # A jump is independent of the smooth directions that chose the pairs, so only those count.
             count = sum(len(self._pairs.partners(name)) for name in sample.names)
             return SplitTest(jump.p_value, min(jump.p_value * count * factor, 1.0), jump.p_gradual), cut

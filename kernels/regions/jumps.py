@@ -68,30 +68,40 @@ class SmoothPair:
         decay = np.maximum(1 / np.arange(1, self._smooth.shape[1] + 1), 0.25)
         surface = products(self._profiles, self._smooth)
         self._fit = self._flat.extend({"surface": surface}, np.kron(prior, decay))
+        self._p_jumps: dict[int, float] = {}
 
     def jump(self, cut: float) -> Jump:
         """The evidence that the effect jumps between the values under `cut` and the rest."""
-        above = self._x[self._seen] >= cut
-        if min(above.sum(), (~above).sum()) < _FEWEST_ROWS:
+        if (side := self._side(cut)) is None:
             return Jump(1.0)
-        side = self._on_rows(above[:, None])
+        trend = self._smooth[:, :3] * self._leading[:, None]
+        (scores,) = ScoreTest(self._flat).scores([np.column_stack([trend, side * self._profiles])])
+        own = range(trend.shape[1])
+        return Jump(self.p_jump(cut), scores.beside(own, range(len(own), len(scores.score))).test().p_value)
+
+    def p_jump(self, cut: float) -> float:
+        """The jump's `p_value` alone. Cuts with the same rows on each side are tested once."""
+        if (place := int(np.searchsorted(self._values, cut))) not in self._p_jumps:
+            self._p_jumps[place] = 1.0 if (side := self._side(cut)) is None else self._test(side)
+        return self._p_jumps[place]
+
+    def _side(self, cut: float) -> np.ndarray | None:
+        above = self._x[self._seen] >= cut
+        return self._on_rows(above[:, None]) if min(above.sum(), (~above).sum()) >= _FEWEST_ROWS else None
+
+    def _test(self, side: np.ndarray) -> float:
         # A step in the other feature's own effect is no change in this one's.
         fit = self._fit.extend({"side": side})
         steps = self._flat.project(side * self._profiles)
         weighed, surface = self._flat.working.weigh(steps), self._flat.project(fit.part("surface")[:, None])
         profile = self._profiles @ np.linalg.lstsq(weighed.T @ steps, weighed.T @ surface, rcond=1e-6)[0]
 
-        trend = self._smooth[:, :3] * self._leading[:, None]
-        (scores,) = ScoreTest(self._flat).scores([np.column_stack([trend, side * self._profiles])])
-        own = range(trend.shape[1])
-        p_gradual = scores.beside(own, range(len(own), len(scores.score))).test().p_value
-
         columns = np.column_stack([side, self._finer]) * profile
         (scores,), finer = ScoreTest(fit).scores([columns]), range(1, columns.shape[1])
         p_value = self._p_value(fit, columns[:, :1], scores.beside([0], []))
         if finer and p_value < 1 and scores.beside(finer, [0]).test().p_value <= _FINER_LEVEL:
             p_value = max(p_value, self._p_value(fit, columns, scores.beside([0], finer)))
-        return Jump(p_value, p_gradual)
+        return p_value
 
     def best_cut(self, fewest: float = _FEWEST_ROWS) -> float | None:
         """Where a step in the surface's leading profile adds most, with `fewest` rows on each side."""
@@ -118,9 +128,11 @@ class SmoothPair:
 
     def _p_value(self, fit: Fit, columns: np.ndarray, scores: Scores) -> float:
         """Of the step, which is the first of the `columns`, beside the rest."""
-        test, left, degree = scores.test(), fit.project(columns), self._smooth.shape[1] + columns.shape[1] - 1
+        if not (test := scores.test()).df or scores.score[0] <= 0:
+            return 1.0
+        left, degree = fit.project(columns), self._smooth.shape[1] + columns.shape[1] - 1
         size = np.linalg.lstsq(left.T @ fit.working.weigh(left), left.T @ fit.working.residual, rcond=1e-9)[0]
-        if not test.df or scores.score[0] <= 0 or size[0] < _LEAST_JUMP:
+        if size[0] < _LEAST_JUMP:
             return 1.0
         # Beside polynomials, a step at rank t keeps a variance of about sqrt(t (1 - t)) / (pi (degree + 1)).
         crossings = np.pi**2 * (degree + 1) / 2 * max(float(ndtri(test.p_value / 2)) ** 2, 1)

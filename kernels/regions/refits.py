@@ -1,6 +1,6 @@
 """Searches on several fits of the black box: the one that is reported, and resampled ones."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -18,6 +18,9 @@ from .partition import Partition
 from .proposers import Threshold
 from .rules import Rule
 from .space import Space
+
+Splits = tuple[Partition, list[int]]
+"""A partition, and the regions whose splits are in question."""
 
 
 @dataclass(frozen=True)
@@ -99,10 +102,10 @@ class Searcher:
         new = new.pruned(whole, "The cut above has moved past this one.")
         return Found(found.free, new, [effect.curve(region.rule) for region in new.regions])
 
-    def recurring(self, partition: Partition) -> list[int]:
-        """The regions of another fit's partition that this fit's free search splits on the same column."""
+    def recurring(self, partition: Partition, wanted: Collection[int]) -> list[int]:
+        """Another fit's `wanted` regions that this fit's free search splits on the same column."""
         effect = self.effect(partition.feature)
-        finder = replace(self._plan.finder, max_depth=max(region.depth for region in partition.regions))
+        finder = replace(self._plan.finder, max_depth=1 + max(partition.regions[k].depth for k in wanted))
         mine, same, own = effect.find_regions(finder), [], {0: 0}
         for index, region in enumerate(partition.regions):
             if region.split_on and index in own and mine.regions[own[index]].split_on == region.split_on:
@@ -111,17 +114,17 @@ class Searcher:
                 rules = [mine.regions[child].rule for child in children]
                 for child in partition.children(index):
                     own[child] = children[_nearest(effect.space, partition.regions[child].rule, rules)]
-        return same
+        return [index for index in same if index in wanted]
 
 
 def recurrence(
-    sample: Sample, learner: Learner, partitions: Sequence[Partition], plan: SearchPlan, draw: int, seed: int
+    sample: Sample, learner: Learner, splits: Sequence[Splits], plan: SearchPlan, draw: int, seed: int
 ) -> dict[str, list[int]]:
     """By feature, the regions whose split recurs in a fit to four fifths of the clusters."""
     own_seed = seed_for(seed, "regions resample", draw)
     part = resample(sample, own_seed)
     searcher = Searcher(learner.fit(part, own_seed), part, plan)
-    return {partition.feature: searcher.recurring(partition) for partition in partitions}
+    return {partition.feature: searcher.recurring(partition, wanted) for partition, wanted in splits}
 
 
 def _nearest(space: Space, rule: Rule, others: Sequence[Rule]) -> int:

@@ -51,12 +51,12 @@ class Picture:
 
 @dataclass(frozen=True)
 class FeatureRegions:
-    """One feature. `recurs` lists, for each resampled fit, the regions whose split it repeats."""
+    """One feature. `recurs` has, by region, the share of the resampled fits that repeat its split."""
 
     sample: Sample
     found: Found
     tests: Mapping[int, SplitTest]
-    recurs: Sequence[Sequence[int]]
+    recurs: Mapping[int, float]
     pairs: PairTests
     alpha: float
 
@@ -80,7 +80,7 @@ class FeatureRegions:
         return partition.pruned(self.held, "A further split was not confirmed.") if self.held else partition
 
     def recurrence(self, index: int) -> float | None:
-        return float(np.mean([index in same for same in self.recurs])) if self.recurs else None
+        return self.recurs.get(index)
 
     def status(self, index: int) -> tuple[Status, dict[str, str]]:
         """Of one region's split, with the words for its sentence."""

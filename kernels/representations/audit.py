@@ -11,24 +11,19 @@ and unless it is additive the `sign` of its coefficient. At most one holds for a
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
 from ..findings import Finding, StageResult
 from ..inference.status import Evidence, Status
 from ..model.outcome import OutcomeModel
-from ..model.smooth import TermFit
 from ..model.term import Pair
 from ..pairs import Names
 from ..sample import Sample
-from ..sample.splits import Fold
 from .formulas import Formula, joint_parts
 from .protocol import PAIR, Protocol
-from .residuals import offset_by
 from .share import TIE, Share, shares
 
 
@@ -45,7 +40,8 @@ class FormulaPlan:
 
     def base(self, sample: Sample) -> tuple[Sample, dict[Names, Pair]]:
         """The base model's columns, and every pair among them."""
-        base = sample.select([j for j, name in enumerate(sample.names) if name not in self.engineered])
+        kept = [j for j, name in enumerate(sample.names) if name not in self.engineered]
+        base = sample.select(kept) if self.engineered else sample
         pairs = [names for names in [*self.known, *self.formulas] if not {*names} & {*self.engineered}]
         return base, {(a, b): (base.index(a), base.index(b)) for a, b in pairs}
 
@@ -57,36 +53,17 @@ class Examined(NamedTuple):
     shares: dict[str, Share]
 
 
-def without_each_pair(sample: Sample, plan: FormulaPlan, fold: Fold) -> np.ndarray:
-    """(test rows, pairs): eta from smooth main effects and every other pair."""
+def examine(model: OutcomeModel, plan: FormulaPlan, protocol: Protocol) -> dict[Names, Examined]:
+    """On all of the model's rows. A pair's residuals are those of the model without it."""
+    sample, found = model.sample, {}
     base, pairs = plan.base(sample)
-    train, test = fold.parts(base)
-    model = reduce(TermFit.with_pair, pairs.values(), TermFit.additive(train))
-    return np.column_stack([model.without(pairs[names]).predict(test) for names in plan.formulas])
-
-
-def examine(
-    model: OutcomeModel,
-    sample: Sample,
-    plan: FormulaPlan,
-    rows: np.ndarray,
-    held_out: np.ndarray,
-    protocol: Protocol,
-) -> dict[Names, Examined]:
-    """`held_out` is (rows, pairs), from `without_each_pair`. `sample` may be part of the model's."""
-    base, pairs = plan.base(sample)
-    if base.X.shape != model.sample.X.shape:
-        model = model.on(base)
-    full, found = model.with_terms(list(pairs.values())).fit, {}
-    for (names, formulas), predicted in zip(plan.formulas.items(), held_out.T, strict=True):
+    full = (model.on(base) if plan.engineered else model).with_terms(list(pairs.values())).fit
+    for names, formulas in plan.formulas.items():
         parts = joint_parts(
             base, pairs[names], {formula.name: formula.values(sample) for formula in formulas}
         )
         reduced = full.without(pairs[names])
-        # With a time, the earliest rows are never held out.
-        eta = reduced.eta.copy()
-        eta[rows] = predicted
-        tests = protocol.examine(offset_by(reduced, eta), parts)
+        tests = protocol.examine(reduced, parts)
         additive = {row["representation"] for row in tests if row["additive"]}
         joint = {name: part for name, part in parts.items() if part is not None and name not in additive}
         named = [dict(zip(PAIR, names, strict=True)) | row for row in tests]

@@ -29,6 +29,9 @@ class Outcome(NamedTuple):
 
 
 class Criterion(ABC):
+    by_scores = False
+    """Whether it sees the rows only through their scores and variances, so that they can be bundled."""
+
     @property
     @abstractmethod
     def name(self) -> str: ...
@@ -61,6 +64,8 @@ class Criterion(ABC):
 @dataclass(frozen=True)
 class Ols(Criterion):
     """The slope of the residuals on the candidate. Its t statistic has HC3 errors, by any clusters."""
+
+    by_scores = True
 
     @property
     def name(self) -> str:
@@ -104,6 +109,7 @@ class Hsic(Criterion):
 
     draws: int = 999
     bandwidth: float | None = None
+    by_scores = True
 
     def __post_init__(self) -> None:
         if self.draws < 1 or (self.bandwidth is not None and not self.bandwidth > 0):

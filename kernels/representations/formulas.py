@@ -14,6 +14,7 @@ from ..model.basis import basis_for
 from ..model.term import Pair, main_columns
 from ..sample import Sample
 from ..sample.features import without_codes
+from ..sample.splits import some_rows
 
 _OPERATORS: dict[type, Callable[..., Any]] = {
     **{ast.Add: np.add, ast.Sub: np.subtract, ast.Mult: np.multiply, ast.Div: np.divide, ast.Pow: np.power},
@@ -26,6 +27,7 @@ _ROUNDING = 1e-20
 _COARSE, _FINE = 10, 40
 # Four times the knots take nearly all of what a spline missed of a curve, and none of an interaction.
 _MISSED_CURVE = 0.2
+_JUDGED_ROWS = 15_000
 
 
 @dataclass(frozen=True)
@@ -116,32 +118,34 @@ def joint_parts(
 
     A row where the candidate is undefined gets 0. Shifting either feature changes no product's part.
     """
-    features = [(sample.features[j], sample.X[:, j]) for j in pair]
-    designs = [[main_columns(sample, j) for j in pair]]
-    for size in (_COARSE, _FINE):
-        designs.append(
-            [
-                basis_for(f, x, size, most_levels=4 * _FINE if f.categorical else _FINE).columns(x)
-                for f, x in features
-            ]
-        )
+    # Whether anything is left shows in some of the rows, and the fine splines would not fit in memory on all.
+    some = some_rows(len(sample), _JUDGED_ROWS, 0)
+    features = [(sample.features[j], sample.X[some, j]) for j in pair]
     lines = np.nan_to_num([_on_line(sample, j) for j in pair]).T
+    designs = [np.column_stack([*(np.asarray(main_columns(sample, j)) for j in pair), lines])]
+    for size in (_COARSE, _FINE):
+        bases = [
+            basis_for(f, x, size, most_levels=4 * _FINE if f.categorical else _FINE).columns(x)
+            for f, x in features
+        ]
+        designs.append(np.column_stack([*bases, lines[some]]))
     spans: dict[bytes, list[np.ndarray]] = {}
-    parts: dict[str, np.ndarray | None] = {}
+    parts: dict[str, np.ndarray | None] = dict.fromkeys(candidates)
     for name, values in candidates.items():
         defined = np.isfinite(values)
-        if not defined.any() or not np.ptp(values[defined]):
-            parts[name] = None
+        if not defined[some].any() or not np.ptp(values[defined]):
             continue
+        masks, judged = (defined, defined[some], defined[some]), values[some][defined[some]]
         if (key := defined.tobytes()) not in spans:
-            spans[key] = [_span(np.column_stack([*design, lines])[defined]) for design in designs]
-        centred = values[defined] - values[defined].mean()
-        own, coarse, fine = (_outside(span, centred) for span in spans[key])
+            spans[key] = [_span(design[mask]) for design, mask in zip(designs, masks, strict=True)]
+        whole, *rough = spans[key]
+        own = _outside(whole, values[defined] - values[defined].mean())
         # Each leftover is taken per degree of freedom, since more knots also fit by chance.
-        free = [max(len(centred) - span.shape[1] - 1, 1) for span in spans[key]]
-        exact = own @ own <= _ROUNDING * (values[defined] @ values[defined])
-        parts[name] = None
-        if not exact and fine @ fine / free[2] > _MISSED_CURVE * (coarse @ coarse) / free[1]:
+        coarse, fine = (
+            np.square(_outside(span, judged - judged.mean())).sum() / max(len(span) - span.shape[1] - 1, 1)
+            for span in rough
+        )
+        if own @ own > _ROUNDING * (values[defined] @ values[defined]) and fine >= _MISSED_CURVE * coarse:
             parts[name] = part = np.zeros(len(values))
             part[defined] = own
     return parts

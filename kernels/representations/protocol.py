@@ -103,8 +103,12 @@ class Protocol:
         if self.refutation is None or not outcome.p_value <= self.alpha:
             return found
         placebos = self.refutation.placebos or max(100, round(2 / self.alpha))
+        observed = outcome.statistic
+        if criterion.by_scores:
+            columns, residuals = residuals.bundled(columns, rng)
+            observed = criterion.statistic(columns, residuals, rng)
         drawn = [criterion.statistic(columns, residuals.flipped(rng), rng) for _ in range(placebos)]
-        larger, rejections = (np.abs(drawn) >= abs(outcome.statistic)).sum(), []
+        larger, rejections = (np.abs(drawn) >= abs(observed)).sum(), []
         for _ in range(self.refutation.subsamples):
             rows = residuals.dependence.units[0].subsample(RESAMPLED_SHARE * len(columns), rng)
             rejections.append(criterion.test(columns[rows], residuals.take(rows), rng).p_value <= self.alpha)

@@ -16,7 +16,7 @@ from ..model.fit import Fit
 
 _SHARES = np.linspace(0, 1, 201)
 _FORMULA_PRIOR = 3.0
-_NOISE_DRAWS = 48
+_FEWEST_DRAWS, _MOST_DRAWS, _NOISE_CELLS = 12, 48, 2_400_000
 # Gains that differ by this share of the pair's are equal but for rounding.
 TIE = 1e-4
 
@@ -70,9 +70,8 @@ def shares(full: Fit, base: Fit, parts: dict[str, np.ndarray]) -> dict[str, Shar
 
     # By chance a fit gains half its number of parameters, unless the noise is uneven, weighted or clustered.
     units = sample.dependence.units[0]
-    noise = richest.working.residual[:, None] * units.to_rows(
-        units.signs(np.random.default_rng(0), _NOISE_DRAWS)
-    )
+    draws = int(np.clip(_NOISE_CELLS // len(sample), _FEWEST_DRAWS, _MOST_DRAWS))
+    noise = richest.working.residual[:, None] * units.to_rows(units.signs(np.random.default_rng(0), draws))
     by_base = base.explained(noise).mean()
 
     def gain(fit: Fit) -> np.ndarray:

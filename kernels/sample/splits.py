@@ -83,7 +83,12 @@ def thin(sample: Sample, rows: int, seed: int) -> Sample:
     """At most `rows` rows, to bound a cost. Rows are drawn singly, which keeps the most clusters."""
     if rows >= len(sample):
         return sample
-    return sample.take(np.sort(np.random.default_rng(seed).choice(len(sample), rows, replace=False)))
+    return sample.take(some_rows(len(sample), rows, seed))
+
+
+def some_rows(count: int, most: int, seed: int) -> np.ndarray:
+    """The sorted places of the rows that `thin` keeps."""
+    return np.sort(np.random.default_rng(seed).choice(count, min(most, count), replace=False))
 
 
 def _without_the_future(sample: Sample, train: np.ndarray, test: np.ndarray) -> Split:

@@ -11,8 +11,8 @@ from .. import figures
 from ..blocks import Block, Card, Fold, Plot, Section, Table, Text, doubted
 
 _METHOD = (
-    "Each formula is stripped of what is additive in its two features, and tested against out-of-fold "
-    "residuals of a model with main effects and the other pairs. OLS tests a straight line, with HC3 errors, "
+    "Each formula is stripped of what is additive in its two features, and tested against the residuals "
+    "of a model with rich main effects and the other pairs. OLS tests a straight line, with HC3 errors, "
     "and HSIC any shape. A placebo flips the residuals' signs, and stability is the share of subsamples in "
     "which the test still rejects. A formula's share is the loss that it removes as one term, over the loss "
     "that a flexible surface for the pair removes. It holds when its pair holds, it passes the first test "

@@ -4,8 +4,7 @@ from ...kernels.learners import Learner
 from ...kernels.pairs.screen import PairTests
 from ...kernels.regions import refits
 from ...kernels.regions.confirm import SplitTest, SplitTester
-from ...kernels.regions.partition import Partition
-from ...kernels.regions.refits import Found, SearchPlan
+from ...kernels.regions.refits import Found, SearchPlan, Splits
 from ..cache.caching import cached
 from ..cache.store import Handle, load
 
@@ -30,7 +29,7 @@ def search(
 
 @cached
 def resample_batch(
-    data: Handle, learner: Learner, partitions: list[Partition], plan: SearchPlan, draws: list[int], seed: int
+    data: Handle, learner: Learner, splits: list[Splits], plan: SearchPlan, draws: list[int], seed: int
 ) -> list[dict[str, list[int]]]:
     """Refit to subsamples, and see which splits recur."""
-    return [refits.recurrence(load(data), learner, partitions, plan, draw, seed) for draw in draws]
+    return [refits.recurrence(load(data), learner, splits, plan, draw, seed) for draw in draws]

@@ -101,7 +101,7 @@ def test_a_split_needs_both_its_pair_and_its_own_test():
 
     def finding(first, second, pairs):
         sample, tests = Sample.of(frame, frame.a), {0: first, 2: second}
-        found = FeatureRegions(sample, Found(partition, partition, []), tests, [], pairs, 0.05).finding()
+        found = FeatureRegions(sample, Found(partition, partition, []), tests, {}, pairs, 0.05).finding()
         return found.verdict, "".join(found.features), len(found.details.get("rules", ()))
 
     both = declared("abc", ["ab", "ac"])

@@ -6,12 +6,11 @@ from trials.representation import findings, trials
 
 from holdsup.kernels.model.outcome import OutcomeModel
 from holdsup.kernels.representations import Ols, Refutation
-from holdsup.kernels.representations.audit import FormulaPlan, examine, summarise, without_each_pair
+from holdsup.kernels.representations.audit import FormulaPlan, examine, summarise
 from holdsup.kernels.representations.formulas import Formula
 from holdsup.kernels.representations.protocol import Protocol
 from holdsup.kernels.representations.share import Share
 from holdsup.kernels.sample import Sample
-from holdsup.kernels.sample.splits import Folds
 
 PAIR = ("a", "b")
 
@@ -21,10 +20,9 @@ def product_of(share, kind="continuous", seed=0, holding=(PAIR,), rows=1200, **d
     a, b = np.random.default_rng(seed).uniform(-(3**0.5), 3**0.5, (2, rows))
     eta = 0.3 * a + 0.8 * (share**0.5 * a * b + (1 - share) ** 0.5 * 1.25 * (a**2 - 1) * (b**2 - 1))
     sample = Sample.of(pd.DataFrame({"a": a, "b": b}), outcome(kind, eta, seed), **design)
-    plan, folds = FormulaPlan({PAIR: [Formula.parse("a * b")]}, [PAIR]), Folds(2, 0)
-    held_out = np.concatenate([without_each_pair(sample, plan, fold) for fold in folds])
+    plan = FormulaPlan({PAIR: [Formula.parse("a * b")]}, [PAIR])
     protocol = Protocol([Ols()], refutation=Refutation(20, 5))
-    examined = examine(OutcomeModel(sample), sample, plan, folds.tested(sample), held_out, protocol)
+    examined = examine(OutcomeModel(sample), plan, protocol)
     return summarise(plan, examined, holding, protocol, 0.5).findings[0]
 
 
@@ -52,7 +50,7 @@ def test_no_formula_holds_for_a_pair_that_does_not():
     assert product_of(1.0, holding=()).verdict == "inconclusive"
 
 
-def test_with_a_time_the_rows_that_are_never_held_out_do_no_harm():
+def test_a_true_product_holds_with_a_time():
     assert product_of(1.0, time=np.arange(1200)).verdict == "holds"
 
 
