@@ -4,6 +4,11 @@ import pytest
 from running import run_stages, stage_of
 from statsmodels.stats.multitest import multipletests
 
+from holdsup.kernels.learners import Learner
+from holdsup.kernels.sample import Sample
+from holdsup.tasks.cache.store import load, put
+from holdsup.tasks.stages.samples import thinned_by_events
+
 PAIR = ["feature_a", "feature_b"]
 # A stump cannot fit a pair, so it never votes for one.
 LEARNERS = [{"family": "xgboost", "params": {"n_estimators": 15, "max_depth": depth}} for depth in (3, 2, 1)]
@@ -69,3 +74,18 @@ def test_two_votes_of_three_are_a_majority_and_not_unanimous(stage):
     (real,) = stage.holding()
     tally = [real.details[name] for name in ("votes", "learners", "vote_ratio", "unanimous")]
     assert (real.features, tally) == (("a", "b"), [2, 3, 2 / 3, False])
+
+
+def test_only_a_family_with_no_settings_is_lightened():
+    sample = Sample.of(np.random.default_rng(0).normal(size=(200, 2)), np.arange(200.0))
+    for family in ("xgboost", "lightgbm", "forest"):
+        whole, light = (own.fit(sample, 0) for own in (Learner(family), Learner(family).light()))
+        assert len(light.roots) == len(whole.roots) // 3
+    for own in (Learner("xgboost", {"max_depth": 2}), Learner("xgboost.XGBRegressor"), Learner("catboost")):
+        assert own.light() == own
+
+
+@pytest.mark.parametrize(("every", "rows"), [(2, 300), (50, 1021), (500, 2000)])
+def test_the_voters_get_more_rows_where_events_are_rare(every, rows):
+    sample = Sample.of(np.arange(5000.0)[:, None], np.arange(5000) % every == 0)
+    assert len(load(thinned_by_events(put(sample), 300, 2000, 0))) == pytest.approx(rows, abs=1)

@@ -63,3 +63,10 @@ def test_every_kind_of_target_is_scored_by_its_own_metric(settings, metric):
 def test_a_misspelt_rival_is_refused():
     with pytest.raises(InputError, match="lightgbm"):
         audit(seeds={"rivals": [{"family": "lightgmb"}]})
+
+
+@pytest.mark.parametrize(("n_seeds", "fitted", "alpha"), [(None, 30, 0.01), (32, 32, 0.05)])
+def test_a_clear_grade_takes_thirty_seeds_unless_a_number_is_given(n_seeds, fitted, alpha):
+    (finding,) = audit(effort="standard", seeds={"sigma_max": 0.1, "n_seeds": n_seeds}).findings
+    assert (finding.verdict, finding.details["n_seeds"]) == ("holds", fitted)
+    assert finding.details["alpha"] == pytest.approx(alpha)

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from mixtures import categories
 from scipy import stats
@@ -73,3 +74,13 @@ def test_quantiles_densities_and_variances_are_the_mixtures_own():
         assert forecast.log_density(at) == pytest.approx(np.log((weights * slow.pdf(at)).sum(0)), abs=1e-4)
     variance = (weights * (slow.var() + slow.mean() ** 2)).sum(axis=0) - forecast.mean() ** 2
     assert forecast.variances(np.zeros((3, 3))).sum(axis=0) == pytest.approx(variance)
+
+
+@pytest.mark.parametrize("rows", [50, 3000])
+def test_a_grids_totals_are_those_of_a_group_by(rows):
+    rng = np.random.default_rng(0)
+    X, terms = rng.integers(5, size=(rows, 4)).astype(float), rng.uniform(0.1, 1, (3, rows))
+    X[::7, 2] = np.nan
+    grid = Grid.of(X, Sample.of(X, terms[0]).features, 4)
+    expected = pd.DataFrame(terms.T).groupby([X[:, j] for j in (0, 2, 3)], dropna=False).sum()
+    np.testing.assert_allclose(np.sort(grid.totals((0, 2, 3), terms)), np.sort(expected.to_numpy().T))

@@ -3,7 +3,13 @@ import pytest
 from planted import Scenario, plant
 
 from holdsup.kernels.learners import Learner
-from holdsup.kernels.pairs.magnitude import bootstrap_spread, magnitudes, resampled_magnitudes, term_auc
+from holdsup.kernels.pairs.magnitude import (
+    bootstrap_range,
+    bootstrap_spread,
+    magnitudes,
+    resampled_magnitudes,
+    term_auc,
+)
 
 LEARNER = Learner("xgboost")
 
@@ -33,3 +39,11 @@ def test_the_terms_direction_comes_from_the_full_fit_so_its_auc_can_fall_below_a
         1,
         0,
     ]
+
+
+@pytest.mark.parametrize("draws", [5, 10, 200])
+def test_the_bootstrap_range_holds_most_further_draws_however_few_it_rests_on(draws):
+    rng = np.random.default_rng(0)
+    low, high = bootstrap_range(rng.normal(10, 1, (draws, 2000)), 0.05)
+    further = rng.normal(10, 1, 2000)
+    assert ((low < further) & (further < high)).mean() == pytest.approx(0.94, abs=0.025)

@@ -64,3 +64,11 @@ def test_additive_candidates_have_no_joint_part_and_others_have(b):
 def test_shifting_the_features_changes_no_products_joint_part():
     parts = joint_parts(sample_of(a=A, b=B), (0, 1), {"near": A * B, "far": (A + 5) * (B + 500)})
     np.testing.assert_allclose(parts["far"], parts["near"], atol=1e-6)
+
+
+def test_a_joint_part_is_judged_on_some_rows_and_given_for_all():
+    a, b = np.random.default_rng(0).uniform(1, 3, (2, 20_000))
+    sample = Sample.of(np.column_stack([a, b]), a)
+    parts = joint_parts(sample, (0, 1), {"product": a * b, "log ratio": np.log(a / b)})
+    assert parts["log ratio"] is None
+    assert np.corrcoef(parts["product"], (a - 2) * (b - 2))[0, 1] > 0.995

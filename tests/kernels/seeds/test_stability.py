@@ -3,6 +3,7 @@ import pytest
 from scipy import stats
 
 from holdsup.kernels import InputError, seed_stability
+from holdsup.kernels.seeds.stability import first_look
 
 
 def scores_with(sd, count, shape=stats.norm):
@@ -75,3 +76,23 @@ def test_a_function_is_called_once_for_each_seed():
 def test_bad_input_names_its_cause(scores, limit, cause):
     with pytest.raises(InputError, match=cause):
         seed_stability(scores, limit)
+
+
+def two_looks(ratio, seed):
+    """The grade and the number of seeds, where the true SD is `ratio` times the limit."""
+    scores = np.random.default_rng(seed).normal(0.8, ratio * 0.005, 60)
+    more, alpha = first_look(scores[:30], 60, 0.005, 0.05)
+    taken = scores if more else scores[:30]
+    return seed_stability(taken, 0.005, alpha=alpha, resamples=200).grade, len(taken)
+
+
+def test_a_first_look_ends_where_the_grade_is_clear_and_goes_on_where_more_seeds_can_give_one():
+    assert (two_looks(0.2, 0), two_looks(3.0, 0)) == (("ROBUST", 30), ("UNSTABLE", 30))
+    near = [two_looks(0.65, seed) for seed in range(20)]
+    assert near.count(("ROBUST", 60)) >= 8
+
+
+def test_two_looks_seldom_grade_an_sd_at_the_limit():
+    grades = [two_looks(1.0, seed)[0] for seed in range(60)]
+    assert grades.count("ROBUST") <= 1
+    assert grades.count("UNSTABLE") <= 6
