@@ -18,13 +18,11 @@ from ..inference.status import Evidence, Status
 from ..model.fit import Fit
 from ..model.refine import MainEffects
 from ..sample import Sample
-from ..sample.splits import thin
 from .binning import Binning, Support, describe, support, usual_draws
 from .circle import Circle, Rules
 
 # The usual rule: at least two bins, 0.02 of IV for each, and a feature is of use from an IV of 0.02.
 _USUAL_PENALTY = _USEFUL_IV = 0.02
-_ADJUSTED_ROWS = 50_000
 _SEEN = "The outcome varies round the cycle"
 
 
@@ -38,7 +36,7 @@ def examine(sample: Sample, j: int, rules: Rules, alpha: float, seed: int) -> tu
     assert partition is not None
     binning = describe(circle, partition)
     status, words = _status(binning, found, level)
-    if status is Status.PASSES and _stands_for_others(thin(sample, _ADJUSTED_ROWS, seed), j, binning, level):
+    if status is Status.PASSES and _stands_for_others(sample, j, binning, level):
         status, words = Status.UNCONFIRMED, {"seen": _SEEN, "doubt": "the other features explain that"}
         binning = describe(circle, circle.best(1) or partition)
     verdict = status.verdict

@@ -25,7 +25,8 @@ def disclosed(partition: Partition, sample: Sample) -> Partition:
     columns, codes = {}, {}
     for name, column in partition.columns.items():
         x, feature = sample.X[:, sample.index(name)], column.feature
-        common = _common(x)
+        # Only a column whose values could be named needs them counted.
+        common = _common(x) if feature.categorical or column.values else x[:0]
         if feature.categorical:
             codes[name] = {level: float(code) for code, level in enumerate(common.tolist())}
             feature = replace(feature, levels=tuple(map(feature.label, common)))

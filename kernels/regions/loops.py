@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..trees import Forest
-from ..trees.nodes import goes_left, kernel
+from ..trees.nodes import goes_left, kernel, send_left
 
 _BLOCK = 2048
 
@@ -13,24 +13,21 @@ _BLOCK = 2048
 def forest_curves(forest: Forest, X: np.ndarray, j: int, grid: np.ndarray) -> np.ndarray:
     """(rows, grid): the margin with feature j at each grid value, less some constant for each row.
 
-    A row walks each tree once, and takes both branches of a split on j. Which grid values reach a leaf is
+    The rows go down each tree once, and take both branches of a split on j. Which grid values reach a leaf is
     the same for every row. Branches that never split on j only add to the constant, so they are skipped.
     """
     probes = np.zeros((len(grid), X.shape[1]))
     probes[:, j] = grid
     points = np.ascontiguousarray(forest.inputs.columns(probes)[j])
-    sizes = np.diff(forest.roots, append=len(forest.nodes))
-    largest = int(sizes.max(initial=1))
+    largest, pending = forest.largest, np.empty((forest.largest, 3), np.int64)
     reach, order = np.empty((largest, len(grid))), np.empty(largest, np.int64)
     live, out = np.empty(largest, np.bool_), np.zeros((len(X), len(grid)))
     # A block stays in the cache, and is large enough to repay the preparing of each tree.
     size = max(_BLOCK, 4 * largest)
     for start in range(0, len(X), size):
-        rows = slice(start, start + size)
-        columns = forest.inputs.columns(X[rows])
-        _add_curves(
-            forest.nodes, forest.roots, forest.words, columns, j, points, reach, live, order, out[rows]
-        )
+        columns = forest.inputs.columns(X[start : start + size])
+        scratch = reach, live, order, np.arange(columns.shape[1], dtype=np.uint32), pending
+        _add_curves(forest.nodes, forest.roots, forest.words, columns, j, points, *scratch, out[start:])
     return out
 
 
@@ -45,9 +42,14 @@ def _add_curves(
     reach: np.ndarray,
     live: np.ndarray,
     order: np.ndarray,
+    rows: np.ndarray,
+    pending: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    """reach, live and order are scratch, indexed by a node's place within its tree."""
+    """reach, live and order are scratch, indexed by a node's place within its tree.
+
+    rows and pending are as in `add_leaves`.
+    """
     for tree in range(len(roots)):
         root, count, done = roots[tree], 1, 0
         order[0], live[0] = root, False
@@ -69,29 +71,26 @@ def _add_curves(
             node = nodes[order[back]]
             if node.left >= 0:
                 live[order[back] - root] = live[node.left - root] or live[node.right - root]
-        if not live[0]:
-            continue
-        for row in range(len(out)):
-            index, waiting = root, 0
-            while True:
-                node = nodes[index]
-                if node.left >= 0 and live[index - root]:
-                    if node.feature == j:
-                        order[waiting], index = node.right, node.left
-                        waiting += 1
-                    else:
-                        index = (
-                            node.left if goes_left(node, words, columns[node.feature, row]) else node.right
-                        )
+        index, start, end, waiting = root, 0, len(rows), 0
+        while True:
+            node = nodes[index]
+            if live[index - root] and start < end:
+                if node.left >= 0:
+                    pending[waiting, 0], pending[waiting, 1], pending[waiting, 2] = node.right, start, end
+                    if node.feature != j:
+                        end = start + send_left(node, words, columns[node.feature], rows[start:end])
+                        pending[waiting, 1] = end
+                    index, waiting = node.left, waiting + 1
                     continue
-                if live[index - root]:
-                    value = node.value
+                value, reached = node.value, reach[index - root]
+                for at in range(start, end):
+                    curve = out[rows[at]]
                     for point in range(len(points)):
-                        out[row, point] += value * reach[index - root, point]
-                if not waiting:
-                    break
-                waiting -= 1
-                index = order[waiting]
+                        curve[point] += value * reached[point]
+            if not waiting:
+                break
+            waiting -= 1
+            index, start, end = pending[waiting, 0], pending[waiting, 1], pending[waiting, 2]
 
 
 def places(x: np.ndarray, cuts: np.ndarray) -> np.ndarray:

@@ -13,6 +13,7 @@ from .nodes import add_leaves, mean_and_depth
 from .shapley import BLOCK, add_shapley, leave_main_effects
 
 _STRENGTH_CELLS = 2**24  # the interaction values that `strength` holds at once: 128 MB
+WALKED_ROWS = 4096  # rows that go down a tree together, and stay in the cache
 _MOST_VALUES = 2**30
 _NO_PAIRS = np.empty((0, 0), np.int32)
 
@@ -61,6 +62,11 @@ class Forest:
             )
         return self.offset + mean, depth
 
+    @cached_property
+    def largest(self) -> int:
+        """The most nodes in a tree."""
+        return int(np.diff(self.roots, append=len(self.nodes)).max(initial=1))
+
     @property
     def n_features(self) -> int:
         return self.inputs.count
@@ -76,9 +82,11 @@ class Forest:
         """(rows,): the margin. For scikit-learn's forest classifiers it is the second class's probability."""
         X = self.inputs.check(X)
         out = np.full(len(X), self.offset)
-        for start in range(0, len(X), BLOCK):
-            rows = slice(start, start + BLOCK)
-            add_leaves(self.nodes, self.roots, self.words, self.inputs.columns(X[rows]), out[rows])
+        pending = np.empty((self.largest, 3), np.int64)
+        for start in range(0, len(X), WALKED_ROWS):
+            columns = self.inputs.columns(X[start : start + WALKED_ROWS])
+            rows = np.arange(columns.shape[1], dtype=np.uint32)
+            add_leaves(self.nodes, self.roots, self.words, columns, rows, pending, out[start:])
         return out
 
     def shap_values(self, X: np.ndarray) -> np.ndarray:

@@ -64,18 +64,47 @@ def goes_left(node: Records, words: np.ndarray, x: Any) -> bool:
     return (words[node.set_start + (code >> 5)] >> (code & 31)) & 1 == 1
 
 
+@part
+def send_left(node: Records, words: np.ndarray, column: np.ndarray, rows: np.ndarray) -> int:
+    """Move the `rows` that go left to the front, and count them. No branch follows a row's side."""
+    count = np.uint64(0)
+    for at in range(len(rows)):
+        row = rows[at]
+        rows[at] = rows[count]
+        rows[count] = row
+        count += np.uint64(goes_left(node, words, column[row]))
+    return np.int64(count)  # pyright: ignore[reportReturnType]
+
+
 @kernel
 def add_leaves(
-    nodes: Records, roots: np.ndarray, words: np.ndarray, columns: np.ndarray, out: np.ndarray
+    nodes: Records,
+    roots: np.ndarray,
+    words: np.ndarray,
+    columns: np.ndarray,
+    rows: np.ndarray,
+    pending: np.ndarray,
+    out: np.ndarray,
 ) -> None:
-    """Add to out (rows,) the leaf that each row of columns (features, rows) reaches in each tree."""
+    """Add to out (rows,) the leaf that each row of columns (features, rows) reaches in each tree.
+
+    `rows` lists them all, and is shuffled. `pending` is room for a node and its span of rows at each level.
+    """
     for tree in range(len(roots)):
-        for row in range(len(out)):
-            node = nodes[roots[tree]]
-            while node.left >= 0:
-                left = goes_left(node, words, columns[node.feature, row])
-                node = nodes[node.left if left else node.right]
-            out[row] += node.value
+        index, start, end, waiting = roots[tree], 0, len(rows), 0
+        while True:
+            node = nodes[index]
+            if node.left >= 0 and start < end:
+                middle = start + send_left(node, words, columns[node.feature], rows[start:end])
+                pending[waiting, 0], pending[waiting, 1], pending[waiting, 2] = node.right, middle, end
+                index, end, waiting = node.left, middle, waiting + 1
+                continue
+            for at in range(start, end):
+                out[rows[at]] += node.value
+            if not waiting:
+                break
+            waiting -= 1
+            index, start, end = pending[waiting, 0], pending[waiting, 1], pending[waiting, 2]
 
 
 @kernel
