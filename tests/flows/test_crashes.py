@@ -16,8 +16,9 @@ def test_races_kills_and_interruptions_lose_no_work_and_leave_no_process(tmp_pat
         study = write_study(tmp_path, name, storage=f"{name}-cache", out=name, workers=1)
         return holdsup("audit", "--study", study, folder=tmp_path, HOLDSUP_HOME=home)
 
-    def stop_midway(run, name, how):
-        run.wait_for(lambda: len(list(tmp_path.glob(f"{name}-cache/*.holdsup"))) >= 6, pause=0.02)
+    def stop_midway(run, name, how, steps=4):
+        run.wait_for(lambda: len(list(tmp_path.glob(f"{name}-cache/*.holdsup"))) >= 2, pause=0.02)
+        run.wait_for(lambda: run.output.count("% interactions: ") >= steps, pause=0.02)
         run.send(how)
         assert any("prefect_server" in line for line in run.started)
         return run.finish()
@@ -57,4 +58,9 @@ def test_races_kills_and_interruptions_lose_no_work_and_leave_no_process(tmp_pat
             assert not run.survivors()
             assert "Traceback" not in run.output
     assert statuses() == ["FINISHED"] * 6 + ["KILLED"] * 6
+
+    with audit("early") as run:  # While the server starts.
+        assert stop_midway(run, "early", signal.SIGINT, steps=0) == 128 + signal.SIGINT, run.output
+        assert not run.survivors()
+        assert "Traceback" not in run.output
     assert not (tmp_path / "mlruns").exists()

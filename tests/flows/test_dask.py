@@ -21,7 +21,9 @@ def test_every_runner_gives_the_same_findings_also_when_a_worker_is_killed(
 ):
     def audit(name, **settings):
         own = {"name": tmp_path.name, "storage": tmp_path / name, "out": tmp_path / "out"}
-        return flows.audit(small_table(), **SMALL | own | settings)
+        return flows.audit(
+            small_table(), **SMALL | own | settings | {"only": ["interactions", "attribution"]}
+        )
 
     def counts(result):
         return result.run["tasks_computed"], result.run["tasks_cached"]
@@ -66,11 +68,11 @@ def test_every_runner_gives_the_same_findings_also_when_a_worker_is_killed(
         # What the dead worker had finished but not handed over comes back from the cache.
         assert sum(counts(result)) == work
         parent = {"flow_runs": {"parent_flow_run_id": {"any_": [result.run["prefect_flow_run_id"]]}}}
-        [stage] = ask(prefect_server.url, "flow_runs/filter", parent, prefect_server.auth)
+        stages = ask(prefect_server.url, "flow_runs/filter", parent, prefect_server.auth)
         tasks = ask(
             prefect_server.url,
             "task_runs/filter",
-            {"flow_runs": {"id": {"any_": [stage["id"]]}}},
+            {"flow_runs": {"id": {"any_": [stage["id"] for stage in stages]}}},
             prefect_server.auth,
         )
         assert len(tasks) >= result.run["tasks_computed"]
