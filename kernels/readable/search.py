@@ -1,6 +1,7 @@
 """Which terms forecasts need: pairs that no verdict names come in, and useless features go."""
 
 from collections.abc import Collection, Hashable, Mapping, Sequence
+from functools import cached_property
 from itertools import combinations
 from typing import NamedTuple
 
@@ -17,8 +18,10 @@ _VARIANCES = np.geomspace(1e-5, 3, 23)
 _SCREENED_AXES = 4
 _SHORTLIST = 16
 _ROUNDS = 5
-_LEAST_ODDS = 10
+_FEWEST_PAIRS, _LEAST_ODDS = 10, 2
 _FEWEST_OUTCOMES = 50
+# An axis of a pair that would get a smaller degree of freedom is not worth a pass over the rows.
+_LEAST_FREEDOM = 0.02
 
 
 class Trial(NamedTuple):
@@ -43,16 +46,37 @@ class _Candidate:
         self.columns = surface.columns() * np.sqrt(surface.sizes) * fit.sample.target.unit(fit.sample.weights)
         weighed, inflation = fit.anchor.weigh(self.columns), model.noise.design_effect(self.columns)
         self.shared = solve_triangular(fit.factor, fit.design.T @ weighed, lower=True, check_finite=False)
-        noise = self.dispersion * inflation
-        sizes, axes = np.linalg.eigh((self.columns.T @ weighed - self.shared.T @ self.shared) / noise)
-        scores = axes.T @ (self.columns.T @ fit.working.residual) / noise
-        factors = _log_bayes_factor(scores, sizes.clip(0), _VARIANCES[:, None]).sum(axis=1)
-        self.evidence, self.variance = float(factors.max()), float(_VARIANCES[factors.argmax()] / inflation)
+        self.noise = self.dispersion * inflation
+        sizes, self.axes = np.linalg.eigh(
+            (self.columns.T @ weighed - self.shared.T @ self.shared) / self.noise
+        )
+        self.sizes = sizes.clip(1e-12)
+        self.scores = self.axes.T @ (self.columns.T @ fit.working.residual) / self.noise
+        self.evidence, likeliest = _evidence(self.scores, self.sizes)
+        self.variance, self.used = likeliest / inflation, self.sizes * likeliest > _LEAST_FREEDOM
+
+    @cached_property
+    def _left(self) -> np.ndarray:
+        """(rows, any) the `used` axes, less what the fit has of them."""
+        axes = self.axes[:, self.used]
+        taken = solve_triangular(self.fit.factor, self.shared @ axes, lower=True, trans="T")
+        return self.columns @ axes - self.fit.combine(taken)
+
+    @cached_property
+    def robust_evidence(self) -> float:
+        """With each axis's score held to the rows' own residuals, where they vary more than the model says.
+
+        A noisy corner, or an event where none was expected, then counts for no more than its own size.
+        """
+        excess = np.ones(len(self.sizes))
+        spread = np.square(self.fit.working.centre(self._left) / self.noise).sum(axis=0)
+        excess[self.used] = np.maximum(spread / self.sizes[self.used], 1)
+        excess[~self.used] = excess[self.used].mean()
+        return _evidence(self.scores / excess, self.sizes / excess)[0]
 
     def held_out(self, splits: Sequence[Split]) -> tuple[float, float]:
         """The share of the loss that it removes from rows unseen by its coefficients, and its error."""
-        fit, sample = self.fit, self.fit.sample
-        left = self.columns - fit.combine(solve_triangular(fit.factor, self.shared, lower=True, trans="T"))
+        fit, sample, left = self.fit, self.fit.sample, self._left
         weighed, terms = fit.anchor.weigh(left), fit.working.centre(left)
         penalty, move = np.eye(left.shape[1]) * self.dispersion / self.variance, np.zeros(len(sample))
         for train, test in splits:
@@ -66,6 +90,14 @@ class _Candidate:
     def added_to(self, model: ShrunkFit, pair: Pair) -> ShrunkFit:
         effect = self.surface.effect()
         return model.with_effects({pair: effect}, {pair: dict.fromkeys(effect.components, self.variance / 2)})
+
+
+def _evidence(scores: np.ndarray, information: np.ndarray) -> tuple[float, float]:
+    """The log Bayes factor, averaged over prior variances since the best of them flatters; and that best."""
+    factors = _log_bayes_factor(scores, information, _VARIANCES[:, None]).sum(axis=1)
+    return float(np.log(np.mean(np.exp(factors - factors.max()))) + factors.max()), _VARIANCES[
+        factors.argmax()
+    ]
 
 
 def _log_bayes_factor(scores: np.ndarray, information: np.ndarray, variance: np.ndarray) -> np.ndarray:
@@ -106,17 +138,17 @@ def with_found_pairs(model: ShrunkFit, sides: Mapping[int, Side], most: int) -> 
     """Adds pairs until there are `most`. Each must lower the held-out loss.
 
     The best of many pairs often does so by chance. So its Bayes factor must first pass the odds against it:
-    the number of pairs, over one more than the number in the model, and at least 10.
+    the number of pairs for the first, and far less in a table that has proved to have pairs.
     """
     sample, trials = model.fit.sample, {}
     if len(sides) < 2 or sample.target.effective_size() < _FEWEST_OUTCOMES:
         return model, []
-    splits, possible = inner_splits(sample, 5, 0), len(sides) * (len(sides) - 1) / 2
+    splits, possible = inner_splits(sample, 5, 0), max(len(sides) * (len(sides) - 1) / 2, _FEWEST_PAIRS)
     count = sum(isinstance(key, tuple) for key in model.effects)
     for _ in range(_ROUNDS):
         if count >= most:
             break
-        before, gate = model, np.log(max(possible / (count + 1), _LEAST_ODDS))
+        before, gate = model, np.log(max(possible / (count + 1) ** 2, _LEAST_ODDS))
         listed = [pair for pair in _ranked(model.fit, sides) if pair not in model.effects][:_SHORTLIST]
         queue = {(a, b): _Candidate(model, Surface.of(sides[a], sides[b])) for a, b in listed}
         bar = gate
@@ -124,8 +156,8 @@ def with_found_pairs(model: ShrunkFit, sides: Mapping[int, Side], most: int) -> 
             if queue[pair].evidence < bar or count >= most:
                 break
             own = queue[pair] if model is before else _Candidate(model, queue[pair].surface)
-            if own.evidence >= gate:
-                trials[pair] = Trial(pair, own.evidence, *own.held_out(splits))
+            if own.evidence >= gate and own.robust_evidence >= gate:
+                trials[pair] = Trial(pair, own.robust_evidence, *own.held_out(splits))
                 if trials[pair].accepted:
                     # Far weaker pairs wait for the next round, in which the priors have been tuned again.
                     model, count, bar = own.added_to(model, pair), count + 1, max(bar, own.evidence / 4)

@@ -7,7 +7,7 @@ from holdsup.kernels.model.fit import Fit
 from holdsup.kernels.readable.fitting import Limits, ReadableFit
 from holdsup.kernels.readable.noise import Noise
 from holdsup.kernels.sample import Sample
-from holdsup.kernels.targets import Amount
+from holdsup.kernels.targets import Amount, Binary
 
 
 def normal(rng, rows):
@@ -51,6 +51,36 @@ def test_noise_that_is_uneven_or_shared_is_not_learnt_as_curves_or_pairs(draw):
     fits = [ReadableFit.chosen(draw(np.random.default_rng(seed)), Limits()) for seed in range(4)]
     assert sum(len(pairs(own)) for own in fits) <= 1
     assert np.mean([own.fit.freedom.sum() for own in fits]) < 13
+
+
+def fan(rng):
+    X = normal(rng, 800)
+    return Sample.of(X, truth(X) + rng.normal(size=800) * np.exp(0.35 * (X.a + X.b)))
+
+
+def noisy_group(rng):
+    X = normal(rng, 800).assign(e=1.0 * (rng.random(800) < 0.1))
+    return Sample.of(X, truth(X) + rng.normal(size=800) * (1 + 2 * X.e))
+
+
+def stray_events(rng):
+    """Rare events, of which three fall where the features make them least likely."""
+    X = normal(rng, 800)
+    y = 2.5 * truth(X) + rng.logistic(size=800) > 4.5
+    y[np.argsort(truth(X))[:3]] = True
+    return Sample.of(X, Binary(1.0 * y))
+
+
+@pytest.mark.parametrize("draw", [fan, noisy_group, stray_events])
+def test_a_noisy_corner_or_a_stray_event_is_no_pair(draw):
+    fits = [ReadableFit.chosen(draw(np.random.default_rng(seed)), Limits()) for seed in range(100, 115)]
+    assert sum(bool(pairs(own)) for own in fits) <= 1
+
+
+def test_a_real_pair_is_learnt_beside_a_noisy_group():
+    sample = noisy_group(np.random.default_rng(0))
+    y = sample.target.y + 0.4 * sample.X[:, 0] * sample.X[:, 2]
+    assert pairs(ReadableFit.chosen(Sample.of(sample.X, y), Limits())) == [(0, 2)]
 
 
 def test_a_real_curve_and_pair_of_monthly_features_are_learnt_among_shocks():
