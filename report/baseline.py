@@ -15,7 +15,7 @@ def section(data: DataSummary) -> Section:
     table = pd.DataFrame(data.baseline.by_outcome, columns=["feature", "level", *groups])
     table["feature"] = table.feature.mask(table.feature.duplicated(), "")
     caption = (
-        f"The features by {data.target}. Rows are counted without weights, quantiles are rounded, and no "
+        "The features by outcome. Rows are counted without weights, quantiles are rounded, and no "
         "count under five is given."
     )
     return Section("The data", [Table(table, caption, _ROWS)], "")

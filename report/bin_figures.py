@@ -5,11 +5,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..kernels.cyclical.binning import Binning
+from ..kernels.readable.knots import FEWEST_ROWS
 from . import figures
 
 _MOST_TICKS = 8
-# A dot for fewer rows would show their own outcomes.
-_FEWEST_ROWS = 5
 
 
 def clock(binning: Binning, outcome: str = "the outcome") -> Figure:
@@ -31,13 +30,14 @@ def clock(binning: Binning, outcome: str = "the outcome") -> Figure:
 
     line.axhline(centre, color=figures.FAINT, linewidth=1, zorder=0)
     size = 18 if period <= 60 else 5
-    dots = profile.assign(value=values)[profile.rows >= _FEWEST_ROWS]
+    # A dot for fewer rows would show their own outcomes.
+    dots = profile.assign(value=values)[profile.rows >= FEWEST_ROWS]
     line.scatter(dots.position, dots.value, size, [colours[at] for at in dots.bin], alpha=0.75, linewidths=0)
     for at, colour in enumerate(colours):
         steps = np.where(bin_at == at, levels[at], np.nan)
         edges = np.r_[places, places[-1] + 1] - 0.5
         line.stairs(steps, edges, baseline=None, color=colour, linewidth=1.8, label=table.range[at])
-    figure.legend(loc="outside lower center", ncols=min(binning.n_bins, 3), handlelength=1.2)
+    figures.legend(figure, "bottom", ncols=min(binning.n_bins, 3), handlelength=1.2)
     line.set_xticks(places[:: _tick_step(period)])
     line.set_xlabel(figures.label(binning.feature.name))
     line.set_ylabel(f"{'rate' if binary else 'mean residual'} of {figures.label(outcome)}")

@@ -1,6 +1,8 @@
 """What a stage's section of the report is made of. All text is plain; the page escapes it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -35,20 +37,42 @@ class Table:
 
 
 @dataclass
+class Grid:
+    """Worded numbers under `heads`, which `corner` names. It wraps after `ACROSS` columns."""
+
+    corner: str
+    heads: list[str]
+    rows: list[tuple[str, list[str]]]
+    caption: str = ""
+
+    ACROSS: ClassVar[int] = 14
+
+
+@dataclass
 class Plot:
-    """`name` is the figure's file name in MLflow, so it is unique in its stage and holds no column's name."""
+    """`name` is the figure's file name in MLflow, so it is unique in its stage and holds no column's name.
+
+    A figure that the page may leave out is given as the function that makes it.
+    """
 
     name: str
-    figure: Figure
+    source: Figure | Callable[[], Figure]
     caption: str
+
+    @property
+    def figure(self) -> Figure:
+        if not isinstance(self.source, Figure):
+            self.source = self.source()
+        return self.source
 
 
 @dataclass
 class Fold:
-    """Workings that stay closed until the reader opens them. On paper, those of a fact are open."""
+    """Workings that the reader may open. On paper, a fact's are open, as is one `printed`."""
 
     title: str
     blocks: "list[Block]"
+    printed: bool = False
 
 
 @dataclass
@@ -69,7 +93,7 @@ class Card:
         return self.title or wording.subject(self.finding)
 
 
-Block = Text | Heading | Table | Plot | Fold | Card
+Block = Text | Heading | Table | Grid | Plot | Fold | Card
 
 
 @dataclass

@@ -95,11 +95,11 @@ def beside_card(
     draw(axes, feature, x, effects, errors, names, dashed=dashed, room=44)
     axes.set(xlabel=label(feature.name, 50), ylabel=label(scale, 28))
     axes.grid(axis="y")
-    place = "outside lower left" if below else "outside right upper"
+    place = "bottom" if below else "right"
     title = label(legend, _SHORT_NAME) or None
     if any(names):
-        figure.legend(
-            title=title, loc=place, alignment="left", handlelength=1.4, labelspacing=0.25, borderpad=0
+        figures.legend(
+            figure, place, title=title, alignment="left", handlelength=1.4, labelspacing=0.25, borderpad=0
         )
     return figure
 

@@ -15,11 +15,14 @@ from typing import Any
 import numpy as np
 from matplotlib import cycler, style  # pyright: ignore[reportAttributeAccessIssue]
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_svg import FigureCanvasSVG, RendererSVG
 from matplotlib.collections import QuadMesh
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogFormatter, MaxNLocator, NullFormatter, StrMethodFormatter
 from numpy.typing import ArrayLike
+
+from .layout import lay_out
 
 INK, MUTED, FAINT = "#1c2530", "#5b6673", "#d5dae0"
 BLUE, ORANGE, GREY = "#24598f", "#c2571a", "#aab6c3"
@@ -59,6 +62,8 @@ _STYLE = {
     "svg.hashsalt": "holdsup",
     **{f"{axis}tick.{key}": value for axis in "xy" for key, value in _TICKS.items()},
 }
+# Matplotlib remembers the size of a text for each renderer, so all layouts measure with this one.
+_MEASURING = RendererSVG(1, 1, io.StringIO())
 _NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
@@ -74,9 +79,18 @@ def house_style() -> Iterator[None]:
 
 
 def new(height: float = 2.8, columns: int = 1, rows: int = 1, width: float = WIDTH, **grid: Any) -> Any:
-    """(figure, axes), as from `pyplot.subplots`, which `grid` is passed to. Sizes are in inches."""
+    """(figure, axes), as from `pyplot.subplots`, which `grid` is passed to. Sizes are in inches.
+
+    Its layout engine serves a caller who saves it. `to_svg` has a quicker one.
+    """
     figure = Figure(figsize=(width, height), layout="constrained")
     return figure, figure.subplots(rows, columns, **grid)
+
+
+def legend(figure: Figure, side: str, *entries: Any, **style: Any) -> None:
+    """A legend outside the panels, at the top, on the right or at the bottom."""
+    place = {"top": "upper right", "right": "right upper", "bottom": "lower left"}[side]
+    figure.legend(*entries, loc=f"outside {place}", **style).set_gid(side)
 
 
 def to_svg(figure: Figure) -> bytes:
@@ -88,7 +102,10 @@ def to_svg(figure: Figure) -> bytes:
             low, high = sorted(axis.get_view_interval())
             axis.set_minor_formatter(StrMethodFormatter("{x:g}") if high < 8 * low else NullFormatter())
     text = io.StringIO()
-    figure.savefig(text, format="svg", metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
+    figure.set(dpi=72, layout_engine="none")
+    lay_out(figure, _MEASURING)
+    # `savefig` would draw everything twice.
+    FigureCanvasSVG(figure).print_svg(text, metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
     return _NOT_XML.sub("", text.getvalue()).encode()
 
 
@@ -119,9 +136,9 @@ def name_rows(axes: Axes, names: Sequence[object], most: int = 44) -> None:
 
 
 def heat_map(
-    axes: Axes, values: ArrayLike, rows: Sequence[object], columns: Sequence[object], legend: str = ""
+    axes: Axes, values: ArrayLike, rows: Sequence[object], columns: Sequence[object], key: str = ""
 ) -> QuadMesh:
-    """Cell (i, j) is centred on x = j, y = i, with row 0 on top. NaN is blank. `legend` titles the key."""
+    """Cell (i, j) is centred on x = j, y = i, with row 0 on top. NaN is blank. `key` titles the key."""
     cells = np.ma.masked_invalid(np.asarray(values, dtype=float))
     mesh = axes.pcolormesh(
         np.arange(len(columns) + 1) - 0.5,
@@ -137,8 +154,9 @@ def heat_map(
     name_ticks(axes, columns)
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
-    if legend:
-        bar = axes.figure.colorbar(mesh, ax=axes, label=legend, ticks=MaxNLocator(4), shrink=0.85, pad=0.03)
+    if key:
+        cax = axes.inset_axes((1.03, 0.08, 0.03, 0.84))
+        bar = axes.figure.colorbar(mesh, cax, label=key, ticks=MaxNLocator(4))
         bar.outline.set_visible(False)  # pyright: ignore[reportCallIssue]
     return mesh
 

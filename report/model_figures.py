@@ -1,6 +1,6 @@
 """Figures of the readable model: its scores, its calibration and its terms."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -9,39 +9,35 @@ from matplotlib.figure import Figure
 from ..kernels.findings import ModelScore
 from ..kernels.readable.description import Picture
 from . import effect_figures, figures
-from .figures import BLUE, FAINT, MUTED, ORANGE, label
-from .summary import MODELS
+from .figures import BLUE, FAINT, GREY, MUTED, ORANGE, label
 
 _COLOURS = {"recommended": BLUE, "boosted": ORANGE}
 
 
-def scores(models: Sequence[ModelScore], metric: str) -> Figure:
-    """Each model's score, and its paired difference from the boosted model."""
-    figure, (own, paired) = figures.new(figures.forest_height(len(models)) + 0.15, 2, sharey=True)
-    names = [MODELS.get(m.name, m.name) for m in models]
-    colours = [_COLOURS.get(m.name, MUTED) for m in models]
-    figures.forest(own, names, [m.score for m in models], [m.interval for m in models], colours=colours)
-    differences = ([m.details[key] for m in models] for key in ("minus_boosted", "minus_boosted_interval"))
-    figures.forest(paired, names, *differences, colours=colours, reference=0)
-    own.set_xlabel(metric)
-    paired.locator_params(axis="x", nbins=5)
-    paired.set_xlabel("difference from the boosted model, on the same rows")
+def scores(models: Mapping[str, ModelScore], metric: str) -> Figure:
+    """Each named model's paired difference from the boosted model."""
+    figure, axes = figures.new(figures.forest_height(len(models)), width=figures.CARD_WIDTH)
+    colours = [_COLOURS.get(m.name, MUTED) for m in models.values()]
+    keys = "minus_boosted", "minus_boosted_interval"
+    differences = ([m.details[key] for m in models.values()] for key in keys)
+    figures.forest(axes, [*models], *differences, colours=colours, reference=0)
+    axes.locator_params(axis="x", nbins=5)
+    axes.set_xlabel(f"{metric}, minus the boosted model's")
     return figure
 
 
-def calibration(table: pd.DataFrame, what: str) -> Figure:
-    figure, panels = figures.new(2.1, 3, sharex=True, sharey=True)
-    names = ("linear", "recommended", "boosted")
-    shown = table[table.model.isin(names)][["predicted", "observed"]].to_numpy()
-    for axes, name in zip(panels, names, strict=True):
-        own = table[table.model == name]
-        axes.plot(*[[np.nanmin(shown), np.nanmax(shown)]] * 2, color=FAINT, linewidth=1)
-        axes.plot(
-            own.predicted, own.observed, "o-", color=_COLOURS.get(name, MUTED), linewidth=1, markersize=3.5
-        )
-        axes.set(title=MODELS.get(name, name), xlabel=f"predicted {label(what, 30)}")
-        axes.locator_params(nbins=4)
-    panels[0].set_ylabel(f"observed {label(what, 20)}")
+def calibration(table: pd.DataFrame, names: Mapping[str, str], what: str) -> Figure:
+    """A line for each of the table's models in `names`."""
+    figure, axes = figures.new(2.8, width=figures.CARD_WIDTH)
+    shown = table[table.model.isin([*names])][["predicted", "observed"]].to_numpy()
+    axes.plot(*[[np.nanmin(shown), np.nanmax(shown)]] * 2, **figures.DASHED)
+    for (model, name), marker in zip(names.items(), "so^", strict=True):
+        own, saved = table[table.model == model], model == "recommended"
+        style = {"color": _COLOURS.get(model, GREY), "lw": 1.6 if saved else 0.9, "zorder": 2 + saved}
+        axes.plot(own.predicted, own.observed, marker=marker, markersize=3.5, label=name, **style)
+    axes.set(xlabel=f"predicted {label(what, 30)}", ylabel=f"observed {label(what, 20)}")
+    axes.locator_params(nbins=5)
+    axes.legend(loc="upper left").set_in_layout(False)
     return figure
 
 

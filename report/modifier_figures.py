@@ -77,7 +77,7 @@ def curve(points: pd.DataFrame, overall: pd.DataFrame, scales: Sequence[Scale]) 
             axes.set_yscale("log")
             _ratio_ticks(axes.yaxis)
     if points.contrast.nunique() > 1:
-        figure.legend(*panels[0, 0].get_legend_handles_labels(), loc="outside upper left", ncols=3)
+        figures.legend(figure, "top", *panels[0, 0].get_legend_handles_labels(), ncols=3)
     return figure
 
 

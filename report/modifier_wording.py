@@ -37,4 +37,5 @@ def overall_sentence(effects: Effects, treatment: str, data: DataSummary) -> str
         if wording.target_of(data).ratio:
             text += f", and a difference in {outcome_name(effects, data)} of {difference(row)}"
         sentences.append(f"{text}.")
-    return " ".join([*sentences, "The other features are allowed for."])
+    meaning = effects.link.meaning(data.target)[1]
+    return " ".join(filter(None, [*sentences, "The other features are allowed for.", meaning]))

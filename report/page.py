@@ -1,6 +1,7 @@
 """The whole page: the first screen, the facts, the data, the model, the workings and the methods."""
 
 from base64 import b64encode
+from collections.abc import Container
 from dataclasses import dataclass, field
 from functools import cache
 from hashlib import sha256
@@ -10,7 +11,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from ..kernels.facts import Fact
-from ..kernels.findings import AuditResult, ColumnRole, StageResult
+from ..kernels.findings import AuditResult, ColumnRole, Finding, StageResult
 from ..kernels.readable.description import Picture
 from . import baseline, effect_figures, figures, summary, tables, wording
 from .blocks import MOST_FOLDED, Card, Fold, Plot, Section, Table
@@ -90,20 +91,32 @@ def _deal(result: AuditResult, parts: list[Part]) -> dict[str, list[_Told]]:
     told: dict[str, list[_Told]] = {}
     for standing, facts in summary.by_standing(result).items():
         for at, fact in enumerate(facts, 1):
-            taken = fact.findings if standing != "can be dropped" else ()
-            cards = [left.pop(id(own)) for own in taken if id(own) in left]
+            cards = [left.pop(id(own)) for own in _carded(fact, left)]
             if not (cards and cards[0][0].finding is fact.lead):
                 cards.insert(0, (Card(fact.lead), Part(StageResult(""), Section("", [], ""))))
             if (lead := cards[0][0]).figure and (picture := summary.curve(fact, result)):
-                lead.blocks.append(Fold("The curve in the fit that tested it", [lead.figure]))
                 lead.figure = _curve(picture, f"{lead.figure.name}_model", wording.scale(result.data))
-            anchor = "recommend" if standing == "can be dropped" else f"{standing.split()[0]}-{at}"
+            for card, _ in cards[1:]:
+                # The lead's figure already shows the feature's shape.
+                if card.finding.kind == "nonlinearity" and lead.figure:
+                    card.figure = None
+            anchor = f"{standing.split()[0]}-{at}"
             told.setdefault(standing, []).append(_Told(fact, anchor, summary.words(fact, result), cards))
     for part in parts:
         if rest := [card for card, own in left.values() if own is part]:
             title = wording.count(len(rest), "other verdict")
             part.section.blocks.append(Fold(title, [*rest[:MOST_FOLDED]]))
     return told
+
+
+def _carded(fact: Fact, offered: Container[int]) -> list[Finding]:
+    """Its lead and what else holds. One that holds also tells the first of each kind that does not."""
+    kinds, carded = set(), []
+    for own in (own for own in fact.findings if id(own) in offered):
+        if own is fact.lead or own.verdict == "holds" or (fact.standing == "holds" and own.kind not in kinds):
+            kinds.add(own.kind)
+            carded.append(own)
+    return carded
 
 
 def _curve(picture: Picture, name: str, scale: str) -> Plot:

@@ -4,14 +4,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from ..kernels.findings import Finding
 from . import figures, wording
-from .figures import BLUE, GREY, INK, MUTED, ORANGE, PALETTE, VERDICT_COLOURS, label
+from .figures import BLUE, GREY, INK, MUTED, ORANGE, PALETTE, label
 
 # The null stands on a learner's line and the bootstrap hangs from it, so that neither hides the other.
 _DRAWS = [("null", GREY, 0.48), ("bootstrap", BLUE, -0.32)]
@@ -36,7 +35,7 @@ def strength_map(strength: pd.DataFrame, names: list[str], marked: list[Finding]
             column, row = np.sort([[names.index(a), names.index(b)] for a, b in pairs]).T
             axes.scatter(column, row - 1, s=40, c=face, edgecolors="white" if holds else INK, label=name)
     if axes.get_legend_handles_labels()[0]:
-        figure.legend(loc="outside upper right", ncols=2, handletextpad=0.1)
+        figures.legend(figure, "top", ncols=2, handletextpad=0.1)
     return figure
 
 
@@ -70,18 +69,18 @@ def distributions(draws: dict[str, dict[str, Any]]) -> Figure:
         Line2D([], [], color=ORANGE, label="observed"),
         *running[0].get_lines(),
     ]
-    figure.legend(handles=keys, loc="outside lower center", ncols=min(len(keys), 7), handlelength=1.2)
+    figures.legend(figure, "bottom", handles=keys, ncols=min(len(keys), 7), handlelength=1.2)
     return figure
 
 
 def vote_grid(findings: list[Finding], votes: pd.DataFrame) -> Figure:
-    """A row for each pair: every learner's vote and raw p-value, then the gain and the verdict."""
+    """A row for each pair: every learner's vote and raw p-value."""
     learners = list(votes.learner.unique())
     cast = votes.set_index(["feature_a", "feature_b", "learner"])
     cells = cast.loc[[(*finding.features, learner) for finding in findings for learner in learners]]
     won = cells.vote.to_numpy(dtype=bool).reshape(len(findings), len(learners))
     height = figures.forest_height(len(findings)) + 0.2
-    figure, (grid, gains) = figures.new(height, 2, width_ratios=[min(len(learners), 6), 4])
+    figure, grid = figures.new(height, width=min(2.6 + 0.7 * len(learners), figures.WIDTH))
     names = [" × ".join(label(name, 20) for name in finding.features) for finding in findings]
     mesh = figures.heat_map(grid, won, names, learners)
     mesh.set_clim(-0.05, 1.5)
@@ -89,18 +88,4 @@ def vote_grid(findings: list[Finding], votes: pd.DataFrame) -> Figure:
         colour, text = "white" if won[row, column] else MUTED, wording.p_value(p_value)
         grid.text(column, row, text, ha="center", va="center", size=8, color=colour, in_layout=False)
     grid.set(title="Votes, with raw p-values", xlabel="learner")
-    _gains(gains, findings)
     return figure
-
-
-def _gains(axes: Axes, findings: list[Finding]) -> None:
-    colours = [VERDICT_COLOURS[finding.verdict] for finding in findings]
-    effects = [np.nan if finding.effect is None else finding.effect for finding in findings]
-    intervals = [finding.interval or (np.nan, np.nan) for finding in findings]
-    figures.forest(axes, [f.verdict for f in findings], effects, intervals, colours=colours, reference=0)
-    axes.yaxis.tick_right()
-    for text, colour in zip(axes.get_yticklabels(), colours, strict=True):
-        text.set_color(colour)
-    axes.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%".replace("-", "−"))
-    axes.locator_params(axis="x", nbins=4, steps=[1, 2, 5, 10])
-    axes.set(title="Gain", xlabel="share of the held-out loss removed")

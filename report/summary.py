@@ -65,14 +65,14 @@ def answer(result: AuditResult) -> str:
     nothing = "No modifier" if all(own.kind == "modifier" for own in examined) else "No fact"
     held = wording.count(counts["holds"], "fact holds", "facts hold")
     sentences = [f"{held}." if counts["holds"] else f"{nothing} was shown to hold."]
-    if counts["holds"] and _no_pair_holds(result):
-        sentences.append("No interaction was shown to hold.")
     if counts["inconclusive"]:
         sentences.append(f"{wording.count(counts['inconclusive'], 'is', 'are')} inconclusive.")
     if counts["looked real"]:
         sentences.append(f"{counts['looked real']:,} looked real but did not hold up.")
     if counts["can be dropped"]:
         sentences.append(f"{wording.count(counts['can be dropped'], 'feature')} can be dropped.")
+    if counts["holds"] and _no_pair_holds(result):
+        sentences.append("No interaction was shown to hold.")
     return " ".join(sentences)
 
 
@@ -107,15 +107,28 @@ def words(fact: Fact, result: AuditResult) -> str:
         return _pair(own.details["contrast"], data)
     if own.kind == "cyclical_bins" and own.effect is not None:
         size = wording.effect(own.effect, data, own.details.get("effect_interval"))
-        return f"{own.details['highest']} against {own.details['lowest']} has {size}."
+        return f"{own.details['highest']} against {own.details['lowest']} has {size}, unadjusted."
     if own.kind == "nonlinearity" and (steps := _steps(result, own.features[0])):
-        told = "; ".join(f"{step} has {wording.effect(size, data, ends)}" for step, size, ends in steps)
-        return f"Its effect is curved. In the readable model, {told}."
+        where, (step, size, ends), *others = _where(result, own.features[0]), *steps
+        told = [f"{step} has {wording.effect(size, data, ends)}"]
+        told += [f"{step} has {wording.sized(size, data, ends)}" for step, size, ends in others]
+        return f"Its effect is curved. In the readable model{where}, {wording.listed(told)}."
+    if own.kind == "nonlinearity" and own.effect is not None:
+        return f"Its effect is curved. {departure(own, data)}"
     if own.kind == "modifier" and (stage := _stage(result, "modifiers")) and "effects" in stage.plots:
         return _modifier(own, stage, data)
     if own.kind == "subset" and own.interval:
         return f"Together they remove {wording.gain(own)}."
     return own.reason
+
+
+def departure(curve: Finding, data: DataSummary) -> str:
+    """How far a curve lies from a line."""
+    size = curve.effect or 0
+    if what := wording.multiplied(data):
+        factor = wording.number(wording.ratio(size))
+        return f"A straight line typically misses the {what} by a factor of {factor}."
+    return f"A straight line typically misses {data.target} by {wording.number(size, 2)}."
 
 
 def _pair(found: dict, data: DataSummary) -> str:
@@ -161,12 +174,21 @@ def _ratios(result: AuditResult) -> pd.DataFrame | None:
     return stage.tables.get("ratios") if (stage := _stage(result, "models")) else None
 
 
-def _steps(result: AuditResult, name: str) -> list[tuple[str, float, tuple[float, float]]]:
-    """The readable model's contrasts for a feature that has one effect, whatever the others are."""
+def _contrasts(result: AuditResult, name: str) -> pd.DataFrame:
+    """The readable model's contrasts for a feature, with any partners at their reference values."""
     if (table := _ratios(result)) is None:
-        return []
-    own = table[(table.feature == name) & (table["where"] == "") & table.low.notna()]
-    return [(f"{r.value} against {r.against}", r.difference, (r.low, r.high)) for r in own.to_records()]
+        return pd.DataFrame()
+    own = table[(table.feature == name) & table.low.notna()]
+    return own[own["where"] == own["where"].iloc[0]] if len(own) else own
+
+
+def _steps(result: AuditResult, name: str) -> list[tuple[str, float, tuple[float, float]]]:
+    rows = _contrasts(result, name).to_records()
+    return [(f"{r.value} against {r.against}", r.difference, (r.low, r.high)) for r in rows]
+
+
+def _where(result: AuditResult, name: str) -> str:
+    return f" at {where}" if (where := _contrasts(result, name)["where"].iloc[0]) else ""
 
 
 def scored(stage: StageResult) -> str:
@@ -181,15 +203,22 @@ def scores(result: AuditResult) -> pd.DataFrame:
     metric = stage.models[0].metric
     rows = [
         (
-            MODELS.get(own.name, own.name),
+            model_name(own.name, stage),
             wording.estimate(own.score, own.interval),
             calibration_slope(own),
         )
         for own in stage.models
         if own.name in MODELS or (own.name == "supplied" and "model_unseen" in stage.settings)
     ]
-    name = "RPS (lower is better)" if metric == "rps" else wording.METRICS[metric]
+    name = wording.metric(metric) + " (lower is better)" * (
+        not wording.target_of(result.data).higher_is_better
+    )
     return pd.DataFrame(rows, columns=[f"model, {scored(stage)}", name, "calibration slope"])
+
+
+def model_name(name: str, stage: StageResult) -> str:
+    """What the report calls a model that has this name in the files."""
+    return "scorecard" if name == "recommended" and "scorecard" in stage.tables else MODELS.get(name, name)
 
 
 def calibration_slope(model: ModelScore) -> str:
@@ -239,7 +268,7 @@ def drivers(result: AuditResult) -> pd.DataFrame:
             rows.append((name, f"{told[name]}: see below"))
         elif steps := _steps(result, name):
             step, size, ends = steps[0]
-            rows.append((name, f"{wording.sized(size, result.data, ends)} for {step}"))
+            rows.append((name, f"{wording.sized(size, result.data, ends)} for {step}{_where(result, name)}"))
         else:
             rows.append((name, "varies: see the model"))
     return pd.DataFrame(rows, columns=["main drivers", wording.target_of(result.data).ratio or "difference"])

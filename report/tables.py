@@ -16,7 +16,7 @@ _HEADINGS = {
     "p_bh": "BH p",
     **wording.METRICS,
 }
-_WORDED_NUMBER = re.compile(r"([\d.,%<+−–() ]|to|of){1,32}")
+_WORDED_NUMBER = re.compile(r"([\d.,%<+−–() ]|to|of|under){1,32}")
 
 
 @dataclass
@@ -29,7 +29,8 @@ class Column:
 
 
 def columns_of(frame: pd.DataFrame) -> list[Column]:
-    return [_column(str(name), values) for name, values in frame.dropna(axis="columns", how="all").items()]
+    columns = [_column(str(name), values) for name, values in frame.dropna(axis="columns", how="all").items()]
+    return [column for column in columns if any(column.cells)]
 
 
 def _column(name: str, values: pd.Series) -> Column:

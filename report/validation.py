@@ -28,6 +28,10 @@ _NAMES = wording.METRICS | {
     "mae": "MAE",
 }
 _FEATURE_CHECKS = ("feature_psi", "missing_rate", "unseen_rate", "out_of_range_rate")
+_SHIFTED = (
+    "The rows differ from those that the model was developed on. "
+    "The population stability index (PSI) measures such a shift."
+)
 _REFERENCES = {"observed_to_expected": 1.0, "observed_minus_expected": 0.0, "calibration_slope": 1.0}
 
 
@@ -50,7 +54,8 @@ def build(result: ValidationResult) -> tuple[str, dict[str, dict[str, bytes]]]:
             parts,
             result=result,
             answer=_answer(result),
-            causes=result.causes[:_MOST_CAUSES],
+            overall=_overall(result) if result.causes else "",
+            causes=result.causes[1:_MOST_CAUSES],
             further=_reasons(result.causes[_MOST_CAUSES:]),
             headlines=Table(pd.DataFrame(headlines, columns=["check", "value (95% interval)", "status"]), ""),
         )
@@ -68,6 +73,31 @@ def _answer(result: ValidationResult) -> str:
     if not result.data["rows_with_outcome"]:
         return "The rows look like those that the model was developed on. Its performance was not checked."
     return "No check shows a change that is both material and beyond noise."
+
+
+def _overall(result: ValidationResult) -> str:
+    """Whether it is the rows that changed, or the model's performance on them."""
+    performance = [check for check in result.headlines if check.check != "score_psi"]
+    failing = [_name(check.check) for check in performance if check.status != "ok"]
+    stable = all(cause.check not in ("score_psi", *_FEATURE_CHECKS) for cause in result.causes)
+    sentences = [] if stable else [_SHIFTED]
+    if failing:
+        sentences.append(f"Its performance is off in {wording.listed(failing)}.")
+    elif performance:
+        sentences.append("No loss of overall performance was shown.")
+    else:
+        sentences.append("Its performance was not checked.")
+    return " ".join(sentences)
+
+
+def _with_interval(table: pd.DataFrame, name: str) -> pd.DataFrame:
+    """The columns `low` and `high` join the one that they bound."""
+    if not {name, "low", "high"} <= {*table}:
+        return table
+    rows = table[[name, "low", "high"]].to_numpy(float)
+    worded = [wording.ABSENT if pd.isna(value) else wording.estimate(value, ends) for value, *ends in rows]
+    table = table.drop(columns=["low", "high"]).assign(**{name: worded})
+    return table.rename(columns={name: f"{name} (95% interval)"})
 
 
 def _reasons(checks: Iterable[Check]) -> Table:
@@ -92,7 +122,10 @@ def _stability(result: ValidationResult) -> Section | None:
         rows = [_feature_row(name, own) for name, own in checks.items()]
         rows.sort(key=lambda row: LEVELS.index(row["status"]))
         panels |= {row["feature"]: bins[bins.feature == row["feature"]] for row in rows[: _MOST_PANELS - 1]}
-        caption = "Each feature against development. A PSI under 0.10 is stable, and over 0.25 a large shift."
+        caption = (
+            "Each feature against development. A population stability index (PSI) under 0.10 is stable, "
+            "and one over 0.25 is a large shift."
+        )
         shown = moves.head(_MOST_IN_A_FOREST)
         shifts = {"shift in its mean contribution, on the link scale": (shown[["shift", "low", "high"]], 0.0)}
         blocks = [
@@ -104,7 +137,7 @@ def _stability(result: ValidationResult) -> Section | None:
                 "The shifts add up to that in the mean score. A pair's is shared by its two features.",
             ),
         ]
-    caption = "The score on the link scale and the features that matter most here, in the development bins."
+    caption = "The share of rows in each bin of the score, on the link scale, and of the leading features."
     method = (
         "The population stability index (PSI) compares shares of rows in the development sample's deciles or "
         "common levels, with missing values as a bin of their own. The evidence is a two-sample "
@@ -128,7 +161,9 @@ def _performance(result: ValidationResult) -> Section | None:
         return None
     tables, what = result.tables, result.model["forecast"]
     measures = [
-        f"{_name(name)} {wording.estimate(*vars(own).values())}" for name, own in result.measures.items()
+        f"{_name(name)} {wording.estimate(*vars(own).values())}"
+        for name, own in result.measures.items()
+        if name not in ("observed", "expected")
     ]
     blocks: list[Block] = [_reasons(checks), *[Text(f"Also: {'; '.join(measures)}.")] * bool(measures)]
     if "calibration" in tables:
@@ -142,7 +177,14 @@ def _performance(result: ValidationResult) -> Section | None:
     if "bands" in tables:
         statuses = [check.status for check in result.checks if check.check.startswith("band_")]
         caption = "The rows in bands by forecast. Each p-value is for that band alone."
-        blocks.append(Table(tables["bands"].assign(status=statuses), caption))
+        blocks.append(
+            Table(
+                _with_interval(_with_interval(tables["bands"], "ratio"), "difference").assign(
+                    status=statuses
+                ),
+                caption,
+            )
+        )
     if "cutoffs" in tables:
         caption = "A row is flagged if its risk reaches the cut-off. Net benefit is in true positives a row."
         blocks.append(Fold("The cut-offs", [Table(tables["cutoffs"], caption, 20)]))
@@ -168,7 +210,9 @@ def _terms(result: ValidationResult) -> Section | None:
     )
     text = Text(f"Borne out by these rows: {(table.result == 'replicates').sum()} of {len(table)}.")
     return Section(
-        "Pairs and curves", [text, Table(table.assign(status=table.term.map(statuses)), caption)], method
+        "Pairs and curves",
+        [text, Table(_with_interval(table, "multiplier").assign(status=table.term.map(statuses)), caption)],
+        method,
     )
 
 
@@ -203,7 +247,12 @@ def _groups(result: ValidationResult) -> Section | None:
         _name(n): (columns, _REFERENCES.get(n)) for n, columns in ends.items() if n != "approval_ratio"
     }:
         blocks.insert(
-            0, Plot("groups", validation_figures.estimates(table.group.tolist(), panels), f"By {by}.")
+            0,
+            Plot(
+                "groups",
+                validation_figures.estimates(table.group.tolist(), panels),
+                "Each group's checks. A dashed line marks perfect calibration.",
+            ),
         )
     method = (
         "Each group is checked as all the rows are. Only observed against expected, and the score's PSI in a "

@@ -26,8 +26,9 @@ def distributions(tables: Mapping[str, pd.DataFrame]) -> Figure:
         axes.set_title(label(title, 38))
     for axes in grid.flat[len(tables) :]:
         axes.remove()
-    grid[0, 0].set_ylabel("% of rows")
-    figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside upper right", ncols=2)
+    for axes in grid[:, 0]:
+        axes.set_ylabel("% of rows")
+    figures.legend(figure, "top", *grid[0, 0].get_legend_handles_labels(), ncols=2)
     return figure
 
 
@@ -42,7 +43,7 @@ def calibration(curve: pd.DataFrame, bands: pd.DataFrame, cutoffs: pd.DataFrame 
     axes.fill_between(curve.expected, curve.low, curve.high, color=BLUE, alpha=0.15, linewidth=0)
     axes.plot(curve.expected, curve.observed, color=BLUE)
     axes.scatter(bands.expected, bands.observed, s=16, color=figures.INK, zorder=3)
-    axes.set(title="Calibration", xlabel=f"predicted {label(what, 30)}", ylabel="observed")
+    axes.set(title="Calibration", xlabel=f"predicted {label(what, 30)}", ylabel=f"observed {label(what, 30)}")
     if cutoffs is not None and both:
         _decision_curve(grid[0, 1], cutoffs)
     return figure
@@ -55,7 +56,10 @@ def _decision_curve(axes: Axes, table: pd.DataFrame) -> None:
     axes.plot(table.cutoff, table.flagging_all, color=MUTED, linewidth=1, label="flagging every row")
     top = max(table.high.max(), table.flagging_all.max(), 1e-6)
     axes.set(
-        title="Net benefit", xlabel="cut-off", ylim=(min(-0.15 * top, table.net_benefit.min()), 1.05 * top)
+        title="Net benefit",
+        xlabel="cut-off",
+        ylabel="true positives a row",
+        ylim=(min(-0.15 * top, table.net_benefit.min()), 1.05 * top),
     )
     axes.legend()
 

@@ -16,6 +16,11 @@ METRICS = {
 }
 
 
+def metric(name: str) -> str:
+    """What a score is called. A new kind of target's own keeps its name."""
+    return METRICS.get(name, name.replace("_", " "))
+
+
 def number(value: float | None, digits: int = 3, *, signed: bool = False) -> str:
     """`digits` significant digits, but every digit of a whole part: 0.0312, 1.50, 12,346, 3.1e-07."""
     if value is None or math.isnan(value):

@@ -52,5 +52,5 @@ def _bars(groups: pd.DataFrame, scale: str) -> Figure:
     figures.name_rows(axes, groups.group.tolist())
     axes.set_xlabel(f"mean absolute value, in {figures.label(scale, 50)}")
     axes.grid(axis="x")
-    figure.legend(loc="outside upper right", ncols=3)
+    figures.legend(figure, "top", ncols=3)
     return figure

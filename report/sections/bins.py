@@ -6,7 +6,7 @@ from ...kernels.cyclical.binning import Binning
 from ...kernels.findings import DataSummary, Finding, StageResult
 from ...kernels.uplift.screen import Uplift
 from .. import bin_figures, wording
-from ..blocks import Block, Card, Fold, Plot, Section, Table, Text
+from ..blocks import Block, Card, Plot, Section, Table, Text
 
 _HEADINGS = {"woe": "WOE", "iv": "IV", "non_events": "non-events"}
 _CYCLICAL_METHOD = (
@@ -37,13 +37,9 @@ def section(result: StageResult, data: DataSummary) -> Section:
 
 def _card(finding: Finding, binning: Binning, data: DataSummary, name: str) -> Card:
     card = Card(finding)
-    if len(binning.profile):
+    if len(binning.profile) and finding.verdict != "unsupported":
         caption = "Dots are positions, and lines are bins. On the dial, a higher bin reaches further out."
-        figure = Plot(name, bin_figures.clock(binning, data.target), caption)
-        if finding.verdict == "holds":
-            card.figure = figure
-        else:
-            card.blocks.append(Fold("The outcome around the cycle", [figure]))
+        card.figure = Plot(name, bin_figures.clock(binning, data.target), caption)
     if len(binning.table) > 1:
         caption = (
             "The cuts were chosen on these rows, so the differences between bins are a little overstated. "

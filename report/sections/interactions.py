@@ -10,8 +10,8 @@ from ..blocks import Block, Card, Fold, Heading, Plot, Section, Table, Text, dou
 
 _MAPPED_FEATURES = 18
 # Every pair that holds has its shape. Only the first few have their distributions as well.
-_HOLDING_IN_FULL = 4
-_DOUBTED_IN_FULL = 2
+_HOLDING_IN_FULL = 2
+_DOUBTED_IN_FULL = 1
 _GRID_ROWS = 24
 
 _METHOD = (
@@ -33,9 +33,9 @@ def section(result: StageResult, data: DataSummary) -> Section:
     holding, doubts = result.holding(), doubted(result.findings)
     held = [Card(f, _support(f), _shape(result, f, data, f"pair_{at + 1}")) for at, f in enumerate(holding)]
     others = [Card(f, _support(f)) for f in doubts]
-    for name, cards in (("pair", held[:_HOLDING_IN_FULL]), ("doubted", others[:_DOUBTED_IN_FULL])):
-        for at, card in enumerate(cards):
-            card.blocks = _evidence(result, card.finding, f"{name}_{at + 1}")
+    for name, cards, most in (("pair", held, _HOLDING_IN_FULL), ("doubted", others, _DOUBTED_IN_FULL)):
+        for at, card in enumerate(cards, 1):
+            card.blocks = _evidence(result, card.finding, f"{name}_{at}_draws" if at <= most else None)
     tested, possible = len(result.findings), comb(len(data.features), 2)
     among = f" in full, among {possible:,}" if tested < possible else ""
     blocks: list[Block] = [
@@ -88,7 +88,7 @@ def _shape(result: StageResult, finding: Finding, data: DataSummary, name: str) 
     return Plot(f"{name}_shape", figure, caption)
 
 
-def _evidence(result: StageResult, finding: Finding, name: str) -> list[Block]:
+def _evidence(result: StageResult, finding: Finding, figure: str | None) -> list[Block]:
     if (draws := result.plots["draws"].get(finding.features)) is None:
         return []
     votes = result.tables["votes"]
@@ -97,19 +97,15 @@ def _evidence(result: StageResult, finding: Finding, name: str) -> list[Block]:
         bootstrap_range=[wording.span(ends) for ends in own[["bootstrap_low", "bootstrap_high"]].to_numpy()],
         term_AUC=own.term_auc,
     )
-    blocks: list[Block] = [
-        Plot(
-            f"{name}_draws",
-            pair_figures.distributions(draws),
+    caption = "A vote uses the raw p-value. BH p is adjusted over the voted pairs, and gives no verdict."
+    blocks: list[Block] = [Table(table.rename(columns={"magnitude": "size"}), caption)]
+    if figure:
+        caption = (
             "The pair's size, against refits to outcomes with no interaction (the null) and to resamples "
-            "(the bootstrap, which is descriptive). A running mean that has levelled off had enough draws.",
-        ),
-        Table(
-            table.rename(columns={"magnitude": "size"}),
-            "A vote uses the raw p-value. BH p is adjusted over the voted pairs, and gives no verdict.",
-        ),
-    ]
-    return [Fold("Each learner's vote and draws", blocks)]
+            "(the bootstrap, which is descriptive). A running mean that has levelled off had enough draws."
+        )
+        blocks.append(Plot(figure, pair_figures.distributions(draws), caption))
+    return [Fold("Each learner's vote", blocks)]
 
 
 def _vote_grid(result: StageResult, marked: list[Finding]) -> list[Block]:
@@ -122,8 +118,7 @@ def _vote_grid(result: StageResult, marked: list[Finding]) -> list[Block]:
     some = f"the first {_GRID_ROWS} of " if len(voted) > _GRID_ROWS else ""
     caption = (
         f"The votes on {some}{wording.count(len(voted), 'pair')}. A filled cell is a vote for the pair, and "
-        "its number is the raw p-value against the additive null. Beside them is each pair's cross-fitted "
-        "gain with its interval."
+        "its number is the raw p-value against the additive null."
     )
     figure = pair_figures.vote_grid(voted[:_GRID_ROWS], result.tables["votes"])
     return [Heading("The learners' votes"), Plot("votes", figure, caption)]

@@ -25,7 +25,7 @@ _METHOD = (
 
 
 def section(result: StageResult, data: DataSummary) -> Section:
-    held = []
+    held, doubts = [], doubted(result.findings)
     # A pair's card has another figure, so larger combinations come first.
     for at, finding in enumerate(sorted(result.holding(), key=lambda f: len(f.features) == 2)):
         cells = result.plots["cells"][finding.features]
@@ -36,7 +36,7 @@ def section(result: StageResult, data: DataSummary) -> Section:
     tested = (
         f"Of {wording.count(len(result.findings), 'combination')} tested, {wording.tally(result.findings)}."
     )
-    workings: list[Block] = [_weights(result.tables["weights"])]
+    workings: list[Block] = [_weights(result.tables["weights"])] if held or doubts else []
     if result.findings:
         workings.append(_tested(result.tables["subsets"]))
     if "check" in result.plots:
@@ -48,7 +48,7 @@ def section(result: StageResult, data: DataSummary) -> Section:
         ),
         *workings,
     ]
-    others = [Card(finding, _weighed(finding)) for finding in doubted(result.findings)]
+    others = [Card(finding, _weighed(finding)) for finding in doubts]
     return Section("Combinations", blocks, _METHOD, cards=held + others)
 
 

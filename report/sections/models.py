@@ -6,11 +6,12 @@ import pandas as pd
 from ...kernels.findings import DataSummary, ModelScore, StageResult
 from ...kernels.readable.comparison import Recovery
 from ...kernels.readable.description import Picture
+from ...kernels.readable.model import ReadableModel
 from ...kernels.targets.link import Link
 from .. import model_figures, wording
 from ..blocks import Block, Fold, Heading, Plot, Section, Table, Text
-from ..summary import MODELS, calibration_slope, scored
-from . import scorecard
+from ..summary import MODELS, calibration_slope, model_name, scored
+from . import equation, scorecard
 
 _COMPARED = ("linear", "additive", "smooth", "recommended", "boosted")
 _MOST_PICTURES = 45
@@ -36,7 +37,7 @@ _WIDEST_SHARE = 1.0
 def section(result: StageResult, data: DataSummary) -> Section:
     link, headline = result.plots["link"], _headline(result)
     blocks: list[Block] = [
-        *_scores(result),
+        *_scores(result, data),
         *_constraints(result.models),
         _calibration(result, link, data),
     ]
@@ -45,13 +46,11 @@ def section(result: StageResult, data: DataSummary) -> Section:
     if card := "scorecard" in result.tables:
         blocks += scorecard.blocks(result)
     else:
-        blocks += [Heading("The model, written down"), *_written_down(result, data)]
+        blocks += [Heading("What each feature does"), *_written_down(result, data)]
         blocks += [*_sparse(result.tables["sparse"]), *_offers(result.tables["offers"])]
+        blocks += equation.blocks(ReadableModel.from_json(result.files["model/model.json"]))
     blocks.append(
-        Text(
-            "The whole model is in models/lookup.csv, and saved in the folder model. "
-            "To score new rows: holdsup predict model DATA --out FILE"
-        )
+        Text("To score new rows, run holdsup predict. The whole model is also in models/lookup.csv.")
     )
     return Section("The readable model", blocks, scorecard.METHOD * card + _METHOD, headline)
 
@@ -60,58 +59,60 @@ def _headline(result: StageResult) -> str:
     recovery: Recovery = result.plots["recovery"]
     terms, pairs = (int(result.metrics[name]) for name in ("terms", "pairs"))
     terms = wording.count(terms, "term") + (f", including {wording.count(pairs, 'pair')}" if pairs else "")
+    name = "scorecard" if "scorecard" in result.tables else "readable model"
     if recovery.share is None or recovery.interval is None:
         verdict = "is no better than" if recovery.gain <= 0 else "is not clearly better than"
         return (
             f"There is no gain to recover: {scored(result)}, a boosted model {verdict} the linear one. "
-            f"The readable model has {terms}."
+            f"The {name} has {terms}."
         )
     if recovery.interval[1] - recovery.interval[0] > _WIDEST_SHARE:
         return (
-            "A boosted model beats the linear one, by too little to say how much of that the readable model "
+            f"A boosted model beats the linear one, by too little to say how much of that the {name} "
             f"recovers. It has {terms}."
         )
     low, high, share = (
         f"{100 * value:.0f}%".replace("-", "−") for value in (*recovery.interval, recovery.share)
     )
-    amount = "all" if recovery.share >= 1 else "none" if recovery.share <= 0 else None
-    part = f"{amount} ({share}; {low} to {high})" if amount else f"{share} ({low} to {high})"
-    return f"The readable model recovers {part} of a boosted model's gain over the linear one, with {terms}."
+    part = f"{share} ({low} to {high})"
+    return f"The {name} recovers {part} of a boosted model's gain over the linear one, with {terms}."
 
 
-def _scores(result: StageResult) -> list[Block]:
-    models = [own for own in result.models if own.name in MODELS or not _is_linear(own)]
+def _scores(result: StageResult, data: DataSummary) -> list[Block]:
+    saved = next(own for own in result.models if own.name == "recommended")
+    models = [own for own in result.models if own.name in MODELS or not _repeats(own, saved)]
     compared = [model for model in models if model.name in _COMPARED]
-    figure = model_figures.scores(compared, wording.METRICS[models[0].metric])
+    variants = [model for model in models if model.name not in _COMPARED]
+    rows = _score_rows(compared + variants)
+    rows["model"] = [model_name(name, result) for name in rows.model]
     caption = (
         f"Scores {scored(result)}, of {result.settings['scored_rows']:,} rows, with 95% intervals. "
-        f"{'Lower' if models[0].metric == 'rps' else 'Higher'} is better. Compare models by the paired "
-        "differences on the right, and never by whether the intervals on the left overlap."
-    )
-    slope = (
+        f"{'Higher' if wording.target_of(data).higher_is_better else 'Lower'} is better for the first score. "
         "A calibration slope under 1 means that the forecasts are too extreme, and over 1 too timid. "
-        "Methods describes the variants. One that equals linear is left out."
+        "Methods describes the variants. One that equals the linear or the saved model is left out."
     )
-    variants = [model for model in models if model.name not in _COMPARED]
-    table = Table(_score_rows(compared + variants), slope, len(compared))
-    return [Plot("scores", figure, caption), table]
+    others = {model_name(own.name, result): own for own in compared if own.name != "boosted"}
+    paired = "Compare models by these paired differences, and never by whether their own intervals overlap."
+    figure = model_figures.scores(others, wording.metric(saved.metric))
+    return [Table(rows, caption, len(compared)), Plot("scores", figure, paired)]
 
 
-def _is_linear(model: ModelScore) -> bool:
-    """Whether it scores as the linear model does, in every resample too."""
-    return not any([model.details["minus_linear"], *model.details["minus_linear_interval"]])
+def _repeats(model: ModelScore, saved: ModelScore) -> bool:
+    """Whether it scores as the linear or the saved model does, in the resamples too."""
+    linear = not any([model.details["minus_linear"], *model.details["minus_linear_interval"]])
+    return linear or (model.score, *model.interval) == (saved.score, *saved.interval)
 
 
 def _score_rows(models: list[ModelScore]) -> pd.DataFrame:
-    metric = wording.METRICS[models[0].metric]
+    metric = wording.metric(models[0].metric)
     further = [name for name in ("rmse", "log_loss", "brier", "mae", "accuracy") if name in models[0].details]
     rows = [
         {
-            "model": MODELS.get(model.name, model.name),
+            "model": model.name,
             metric.replace("ranked probability score", "RPS"): wording.estimate(model.score, model.interval),
-            "minus linear": wording.estimate(
-                model.details["minus_linear"], model.details["minus_linear_interval"], 2
-            ),
+            "minus linear": None
+            if model.name == "linear"
+            else wording.estimate(model.details["minus_linear"], model.details["minus_linear_interval"], 2),
             **{
                 {"rmse": "RMSE", "mae": "MAE", "brier": "Brier"}.get(name, name): model.details[name]
                 for name in further[:2]
@@ -131,7 +132,7 @@ def _constraints(models: list[ModelScore]) -> list[Block]:
     change = wording.estimate(
         own.details["minus_unconstrained"], own.details["minus_unconstrained_interval"], 2
     )
-    metric = wording.METRICS[own.metric]
+    metric = wording.metric(own.metric)
     return [
         Text(
             f"The monotone constraints change the {metric} by {change}, against the same model without them."
@@ -141,8 +142,11 @@ def _constraints(models: list[ModelScore]) -> list[Block]:
 
 def _calibration(result: StageResult, link: Link, data: DataSummary) -> Plot:
     what, how = link.meaning(data.target)
-    caption = f"Calibration: the scored rows, in groups by forecast. The grey line is perfect. {how}".strip()
-    return Plot("calibration", model_figures.calibration(result.tables["calibration"], what), caption)
+    caption = (
+        f"Calibration: the scored rows, in groups by forecast. The dashed line is perfect. {how}".strip()
+    )
+    names = {name: model_name(name, result) for name in MODELS}
+    return Plot("calibration", model_figures.calibration(result.tables["calibration"], names, what), caption)
 
 
 def _grades(forms: pd.DataFrame | None, odds: pd.DataFrame) -> list[Block]:
@@ -230,6 +234,8 @@ def _pictures(pictures: list[Picture], scale: str, *, decomposed: bool) -> list[
         caption += "A lone feature has a line for each question, and a pair has their mean."
     else:
         caption += "Bands are two standard errors."
+    # Two points are one contrast, which the table gives.
+    pictures = [own for own in pictures if own.effect.size > 2]
     drawn = pictures[:_MOST_PICTURES]
     plots: list[Block] = [
         Plot(

@@ -1,5 +1,7 @@
 """Curves, exclusions, proportionality, the screen's pairs and the parameter budget."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 from matplotlib.ticker import PercentFormatter
@@ -7,6 +9,7 @@ from matplotlib.ticker import PercentFormatter
 from ...kernels.findings import DataSummary, Finding, StageResult
 from .. import effect_figures, figures, wording
 from ..blocks import Block, Card, Fold, Heading, Plot, Section, Table, Text
+from ..summary import departure
 
 _DRAWN = 16
 _BOUNDS = 12
@@ -36,7 +39,7 @@ def section(result: StageResult, data: DataSummary) -> Section:
         *_pairs(result),
     ]
     cards = [
-        Card(own, _departure(own, data), _shape(result, own, data, f"curve_{at}") if at <= _DRAWN else None)
+        Card(own, departure(own, data), _shape(result, own, data, f"curve_{at}") if at <= _DRAWN else None)
         for at, own in enumerate((own for own in curves if own.verdict != "unsupported"), 1)
     ]
     return Section("Curves and exclusions", blocks, _METHOD, _not_proportional(result, data), cards=cards)
@@ -72,17 +75,10 @@ def _curves(result: StageResult, findings: list[Finding]) -> list[Block]:
     return [*blocks, Fold("The table of curves", [Table(table, caption)])]
 
 
-def _departure(finding: Finding, data: DataSummary) -> str:
-    size = finding.effect or 0
-    if what := wording.multiplied(data):
-        factor = wording.number(wording.ratio(size))
-        return f"A straight line typically misses the {what} by a factor of {factor}."
-    return f"A straight line typically misses {data.target} by {wording.number(size, 2)}."
-
-
 def _shape(result: StageResult, finding: Finding, data: DataSummary, name: str) -> Plot:
     shape, feature = (result.plots[own][finding.features[0]] for own in ("shapes", "features"))
-    figure = effect_figures.beside_card(
+    figure = partial(
+        effect_figures.beside_card,
         *(feature, shape.x, shape.eta[None], shape.error[None], ["fitted"], wording.scale(data)),
         dashed=("nearest line", shape.line),
     )

@@ -30,9 +30,6 @@ def section(result: StageResult, data: DataSummary) -> Section:
         figure = _plot(picture, data, f"regions_{at + 1}") if at < _DRAWN else None
         held.append(Card(finding, _regions(finding, picture), figure, [_splits(result, finding)]))
     others = [Card(finding, _recurs(finding)) for finding in doubts]
-    for card in others[:1]:
-        figure = _plot(result.plots["effects"][card.finding.features[0]], data, "doubted_1")
-        card.blocks = [Fold("The black box's regions", [figure])]
     blocks: list[Block] = [
         Text(
             "A region is a group of rows in which a feature has its own effect. "

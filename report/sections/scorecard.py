@@ -26,8 +26,10 @@ def blocks(result: StageResult) -> list[Block]:
         Text(
             f"Start from {base} points, and add those of one class of each feature{tables}. "
             f"{scaling.points:g} points are odds of {scaling.odds:g} to 1 against the event, and "
-            f"{scaling.points_to_double:g} more double those odds. Zero is a feature's average, and is what "
-            "a value in no class gets. WOE and IV describe a feature alone. Points allow for the others."
+            f"{scaling.points_to_double:g} more double those odds, so the probability is "
+            f"1 / (1 + {scaling.odds:g} × 2^((points − {scaling.points:g}) / {scaling.points_to_double:g})). "
+            "Zero is a feature's average, and is what a value in no class gets. The weight of evidence (WOE) "
+            "and information value (IV) describe a feature alone. Points allow for the others."
         ),
     ]
     for name, own in classes.groupby("feature", sort=False):
@@ -56,7 +58,7 @@ def blocks(result: StageResult) -> list[Block]:
 def _classes(own: pd.DataFrame) -> pd.DataFrame:
     def fixed(column: pd.Series, form: str) -> pd.Series:
         return column.map(
-            lambda value: wording.ABSENT if pd.isna(value) else format(value, form).replace("-", "−")
+            lambda value: wording.ABSENT if pd.isna(value) else format(value, f"z{form}").replace("-", "−")
         )
 
     return pd.DataFrame(

@@ -19,7 +19,7 @@ _METHOD = (
 
 def section(result: StageResult, data: DataSummary) -> Section:
     finding, found = result.findings[0], result.plots["stability"]
-    metric, error = wording.METRICS[finding.details["metric"]], finding.details["sampling_error"]
+    metric, error = wording.metric(finding.details["metric"]), finding.details["sampling_error"]
     introduction = (
         f"The black box ({finding.details['learner']}) was fitted to {result.settings['fitted_rows']:,} rows "
         f"with each of {len(found.scores):,} seeds, and scored on {result.settings['scored_rows']:,} others."

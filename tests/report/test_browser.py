@@ -2,9 +2,11 @@ import shutil
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
-from reports import AWKWARD, awkward, crowded, listing
+from reports import AWKWARD, audit, awkward, crowded, listing
 
+from holdsup.kernels.findings import StageResult
 from holdsup.report import render
+from holdsup.report.blocks import Fold, Grid, Section
 
 pytestmark = pytest.mark.service
 
@@ -113,3 +115,17 @@ def test_on_a_phone_no_figure_shrinks_below_two_thirds(page, report):
     page.set_content(report.html)
     page.locator("details").evaluate_all(OPEN)
     assert min(page.locator("img").evaluate_all("all => all.map(i => i.width / i.naturalWidth)")) > 2 / 3
+
+
+def test_on_paper_the_models_tables_are_open_and_fit(page, monkeypatch):
+    heads = [f"2024-01-{day}" for day in range(10, 31)]
+    grid = Grid(AWKWARD[-1], heads, [(AWKWARD[0], ["−12.345"] * len(heads))])
+    section = Section("The model", [Fold("By hand", [grid], printed=True)], "")
+    monkeypatch.setattr("holdsup.report.page.section_of", lambda *_: section)
+    page.set_viewport_size({"width": 680, "height": 1000})
+    page.set_content(render(audit(StageResult("models"))).html)
+    shown, cells = "all => all.filter(cell => cell.checkVisibility()).length", page.locator(".grid td")
+    assert cells.evaluate_all(shown) == 0
+    page.emulate_media(media="print")
+    assert cells.evaluate_all(shown) == len(heads)
+    assert page.locator(".grid table").evaluate("table => table.getBoundingClientRect().right") <= 680

@@ -75,3 +75,18 @@ def test_codes_and_missing_values_stand_apart_from_the_line_and_an_empty_point_i
         assert [ticks[at] for at in points.get_xdata()] == ["999", "missing"]
 
     drawn(draw)
+
+
+@pytest.mark.parametrize("side", ["top", "right", "bottom"])
+def test_panels_their_labels_and_the_legend_neither_overlap_nor_leave_the_figure(side):
+    with figures.house_style():
+        figure, panels = figures.new(4, 2, 2)
+        for axes, size in zip(panels.flat, [1e-3, 1, 1e3, 1e6], strict=True):
+            axes.plot([0, size], [0, -size], label="a line")
+            axes.set(title="two\nlines", xlabel="across", ylabel="up")
+        figures.heat_map(panels[0, 0], np.eye(2), ["a long name " * 3, "b"], ["c", "d"], "the key")
+        figures.legend(figure, side)
+        figures.to_svg(figure)
+        boxes = [own.get_tightbbox() for own in (*panels.flat, *figure.legends)]
+    assert [box.count_overlaps(boxes) for box in boxes] == [1] * 5
+    assert all(figure.bbox.contains(*corner) for box in boxes for corner in box.corners())

@@ -54,7 +54,8 @@ def test_every_pair_that_holds_has_its_shape_and_the_leading_ones_their_draws():
     cards = [block for block in blocks_of(pairs_stage(numbers(9), holding=6)) if isinstance(block, Card)]
     shown = [[plot.name.rpartition("_")[2] for plot in plots([card])] for card in cards]
     assert [card.finding.verdict for card in cards] == ["holds"] * 6 + ["unsupported"]
-    assert shown == [["shape", "draws"]] * 4 + [["shape"]] * 2 + [["draws"]]
+    assert shown == [["shape", "draws"]] * 2 + [["shape"]] * 4 + [["draws"]]
+    assert all("vote" in card.blocks[0].blocks[0].frame for card in cards)
 
 
 def test_the_map_of_300_features_marks_the_right_cells_of_a_readable_few():

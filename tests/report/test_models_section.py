@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -18,10 +20,10 @@ def score(name, lead):
     return ModelScore(name, "auc", 0.7 + lead, (0.6, 0.9), details)
 
 
-def test_variants_that_equal_the_linear_model_are_left_out():
-    leads = {"linear": 0, "additive": 0, "recommended": 0, "boosted": 0.1, "exclusion": 0, "all": 0.1}
+def test_variants_that_equal_the_linear_or_the_saved_model_are_left_out():
+    leads = {"linear": 0, "additive": 0, "recommended": 0.05, "boosted": 0.1, "nonlinear": 0.05, "all": 0.1}
     stage = StageResult("models", settings=SETTINGS, models=[score(*own) for own in leads.items()])
-    assert _scores(stage)[1].frame.model.tolist() == ["linear", "readable", "boosted", "all"]
+    assert _scores(stage, audit().data)[0].frame.model.tolist() == ["linear", "readable", "boosted", "all"]
 
 
 @pytest.mark.parametrize(("interval", "quoted"), [((0.4, 0.8), True), ((-0.57, 2.63), False)])
@@ -48,3 +50,22 @@ def test_a_contrast_has_one_number_throughout():
     assert "60 against 30 has an odds ratio of 2.00 (1.00 to 4.00)" in summary.words(
         summary.by_standing(result)["holds"][1], result
     )
+
+
+def test_a_new_kinds_own_metric_keeps_its_name():
+    models = [replace(score(name, 0.1), metric="pinball_loss") for name in summary.MODELS]
+    stage = StageResult("models", settings=SETTINGS, models=models)
+    assert "pinball loss" in _scores(stage, audit().data)[0].frame
+    assert "pinball loss" in summary.scores(audit(stage))
+
+
+def test_a_curve_is_given_a_size_beside_a_partner_and_without_a_model():
+    curve = Finding("nonlinearity", ("age",), "holds", "It bends.", np.log(1.5))
+    ratios = pd.DataFrame({"where": ["pay = 2", "pay = 3"]}).assign(feature="age", value="60", against="30")
+    ratios[["difference", "low", "high"]] = np.log([[2, 1, 4], [3, 1, 9]])
+    for tables, words in [
+        ({"ratios": ratios}, "at pay = 2, 60 against 30 has an odds ratio of 2.00 (1.00 to 4.00)."),
+        ({}, "misses the odds by a factor of 1.50."),
+    ]:
+        result = audit(StageResult("models", [curve], tables))
+        assert summary.words(summary.by_standing(result)["holds"][0], result).endswith(words)

@@ -156,3 +156,9 @@ def test_a_table_words_each_column_by_what_it_holds():
         "passes": ["yes", "no"],
         "interval": ["0.100, 0.200", "–"],
     }
+
+
+def test_a_feature_that_can_be_dropped_has_its_bound_among_the_facts():
+    idle = Finding("exclusion", ("term",), "holds", "It adds at most 2%.")
+    html = render(audit(StageResult("recommend", [idle]))).html
+    assert "term It adds at most 2%." in between(html.replace("</h3>", " "), "can-1", "about")
