@@ -89,8 +89,8 @@ def new(height: float = 2.8, columns: int = 1, rows: int = 1, width: float = WID
 
 def legend(figure: Figure, side: str, *entries: Any, **style: Any) -> None:
     """A legend outside the panels, at the top, on the right or at the bottom."""
-    place = {"top": "upper right", "right": "right upper", "bottom": "lower left"}[side]
-    figure.legend(*entries, loc=f"outside {place}", **style).set_gid(side)
+    place: Any = "outside " + {"top": "upper right", "right": "right upper", "bottom": "lower left"}[side]
+    figure.legend(*entries, loc=place, **style).set_gid(side)
 
 
 def to_svg(figure: Figure) -> bytes:

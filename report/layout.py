@@ -45,15 +45,13 @@ def _margins(axes: Axes, renderer: RendererBase) -> np.ndarray:
         if axes.name != "polar":
             axis.set_major_locator(FixedLocator(axis.get_majorticklocs().tolist()))
     outer = axes.get_tightbbox(renderer, bbox_extra_artists=axes.child_axes, for_layout_only=True)
-    inner = axes.bbox
+    inner, dpi = axes.bbox, axes.figure.dpi
     # Pinned to the panel, a label needs no further measuring of the ticks beside it.
     down, left = axes.xaxis.label.get_position()[1] - inner.y0, axes.yaxis.label.get_position()[0] - inner.x0
     for axis, place, shift in ((axes.xaxis, (0.5, 0), (0, down)), (axes.yaxis, (0, 0.5), (left, 0))):
-        inches = np.divide(shift, axes.figure.dpi)
-        axis.set_label_coords(
-            *place, axes.transAxes + ScaledTranslation(*inches, axes.figure.dpi_scale_trans)
-        )
-    return np.maximum(((outer or inner).extents - inner.extents) * [-1, -1, 1, 1], 0)
+        moved = ScaledTranslation(shift[0] / dpi, shift[1] / dpi, axes.figure.dpi_scale_trans)
+        axis.set_label_coords(place[0], place[1], axes.transAxes + moved)
+    return np.maximum(np.subtract((outer or inner).extents, inner.extents) * [-1, -1, 1, 1], 0)
 
 
 def _spans(margins: np.ndarray, ratios: np.ndarray, start: float, stop: float) -> np.ndarray:

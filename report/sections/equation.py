@@ -65,7 +65,7 @@ def _solved(term: FittedTerm, features: dict[str, Feature]) -> tuple[list[list[s
         feature = features[factor.features[0]]
         points = _points(factor, feature)
         x = np.array([*points.values()])
-        listed = factor.centred({feature.name: x}).any(axis=1)
+        listed = np.count_nonzero(factor.centred({feature.name: x}), axis=1) > 0
         if not feature.categorical:
             listed |= ~np.isnan(x)
         sides.append(
