@@ -4,8 +4,6 @@ import string
 from pathlib import Path
 from typing import NamedTuple
 
-import pandas as pd
-
 from ..kernels.errors import InputError
 from ..kernels.export.query import TESTED_DIALECTS, dialect_named
 from ..kernels.export.sql import Spellings, model_sql
@@ -13,10 +11,10 @@ from ..kernels.export.table import lookup_table
 from ..kernels.sample.features import Feature
 from .model_folder import SavedModel, load_model, model_file
 from .outputs.formats import csv_bytes
-from .predicting import check_out, write_whole
-from .tables.cells import missing_spellings
+from .tables.cells import missing_numbers, missing_spellings
 from .tables.levels import KnownLevels
 from .tables.recipe import Reading, Recipe
+from .tables.writing import check_out, whole_file
 
 # SQLite's LOWER changes no other letters.
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
@@ -30,7 +28,8 @@ class Exported(NamedTuple):
 def export_table(model: Path, out: Path, horizon: float | None = None) -> Exported:
     check_out(out, {"the model": model_file(model)}, "table.csv")
     table = lookup_table(load_model(model).at(horizon).model)
-    write_whole([csv_bytes(table)], out)
+    with whole_file(out) as file:
+        file.write(csv_bytes(table))
     return Exported(f"{len(table):,} rows", [])
 
 
@@ -40,7 +39,8 @@ def export_sql(
     check_out(out, {"the model": model_file(model)}, "score.sql")
     saved, dialect = load_model(model).at(horizon), dialect_named(dialect)
     text, outputs = saved_sql(saved, dialect, table, keep)
-    write_whole([text.encode()], out)
+    with whole_file(out) as file:
+        file.write(text.encode())
     notes = [note for feature in saved.model.inputs if (note := _caveat(feature, saved.recipe))]
     if dialect not in TESTED_DIALECTS:
         notes.append(f"The SQL for {dialect} is untested. Compare its outputs with those of holdsup predict.")
@@ -62,10 +62,10 @@ def _spellings(feature: Feature, recipe: Recipe) -> Spellings:
     reading = recipe.columns.get(feature.name, Reading())
     as_text = feature.categorical and reading.kind == "text"
     missing = missing_spellings(recipe.missing, number=not as_text)
-    numbers = pd.to_numeric(pd.Series(recipe.missing or (), dtype="str"), errors="coerce").dropna()
+    numbers = missing_numbers(recipe.missing or ())
     missing += [str(float(number)) for number in numbers]
     if not feature.categorical:
-        return Spellings(tuple(dict.fromkeys(missing)), tuple(numbers) if feature.kind == "number" else ())
+        return Spellings(tuple(dict.fromkeys(missing)), numbers if feature.kind == "number" else ())
 
     known, levels = KnownLevels(feature.levels, reading.fold_case), {}
     for level in feature.levels:

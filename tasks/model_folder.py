@@ -3,31 +3,35 @@
 import json
 import platform
 import warnings
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from hashlib import sha256
 from importlib import metadata
 from numbers import Integral
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import yaml
 from pydantic import TypeAdapter, ValidationError
 
 from ..kernels.errors import InputError
-from ..kernels.readable.coverage import FLAGS, doubts
+from ..kernels.readable.coverage import FLAGS, Doubt, doubts
 from ..kernels.readable.model import ReadableModel
 from ..kernels.readable.reasons import explanation
 from ..kernels.validation.development import Development
 from .tables.files import Source, load
 from .tables.raw import RawTable
 from .tables.recipe import Recipe
-from .tables.replay import replay
+from .tables.replay import Outline, Replay
 
 FOLDER = "model"
 FILE = "model.json"
 _MOST_REASONS = 100
+_TEXT = pd.StringDtype(na_value=np.nan)
 
 
 def model_files(
@@ -142,7 +146,20 @@ class SavedModel:
 
     def at(self, horizon: float | None) -> "SavedModel":
         """With risk at another time within follow-up. None keeps the audit's."""
-        return replace(self, model=self.model.at(horizon))
+        model = self.model.at(horizon)
+        return self if model.link == self.model.link else replace(self, model=model)
+
+    def get_raw_model(self) -> "SavedModel":
+        """What MLflow's method of this name gives. Its `predict` skips MLflow's own look at each cell."""
+        return self
+
+    @cached_property
+    def replay(self) -> Replay:
+        return Replay(self.model.inputs, self.recipe, self.model.pooling)
+
+    @cached_property
+    def _doubts(self) -> list[Doubt]:
+        return list(doubts(self.model))
 
     def predict(
         self,
@@ -181,29 +198,33 @@ class SavedModel:
         for note in raw.notes if raw.is_file else ():
             warnings.warn(note, stacklevel=2)
         index: Any = getattr(model_input, "index", None)
-        return outputs.set_axis(index if isinstance(index, pd.Index) else range(len(outputs)))
+        outputs.index = index if isinstance(index, pd.Index) else pd.RangeIndex(len(outputs))
+        return outputs
 
     def score(
-        self, raw: RawTable, reasons: int = 0, contributions: bool = False
-    ) -> tuple[pd.DataFrame, list[str]]:
-        """The outputs, and a sentence for each kind of flag. `raw` may be any chunk of a table."""
+        self, raw: RawTable, reasons: int = 0, contributions: bool = False, outline: Outline | None = None
+    ) -> tuple[pd.DataFrame, Counter[str]]:
+        """The outputs, and the number of rows with each kind of flag. A chunk needs its table's `outline`."""
         if not isinstance(reasons, Integral) or not 0 <= reasons <= _MOST_REASONS:
             raise InputError(f"The number of reasons must be from 0 to {_MOST_REASONS}, not {reasons!r}.")
-        model, rows = self.model, replay(raw, self.model.inputs, self.recipe, self.model.pooling)
+        model, rows = self.model, self.replay.rows(raw, outline)
+        values, count = rows.encoded, len(rows.index)
         for name in model.link.inputs:
-            rows.flag(rows.values[name].isna(), f"{name}: missing", f"have no {name!r}, so no prediction.")
-        values, count = model.encoded(rows.values), len(rows.values)
-        for doubt in doubts(model):
+            rows.flag(rows.missing(name), f"{name}: missing", f"have no {name!r}, so no prediction.")
+        for doubt in self._doubts:
             name = doubt.feature.name
-            new_level = doubt.feature.categorical and rows.values[name].notna().to_numpy()
-            rows.flag(doubt.met(values[name]) > new_level, doubt.flag, doubt.note)
-        outputs = model.outputs(values, count)
+            if np.count_nonzero(met := doubt.met(values[name])):
+                rows.flag(
+                    met & rows.missing(name) if doubt.feature.categorical else met, doubt.flag, doubt.note
+                )
+        outputs: dict[str, Any] = model.outputs(values, count)
         if reasons or contributions:
             outputs |= explanation(model, values, count, reasons, contributions, self.wording)
-        frame = pd.DataFrame(outputs | {FLAGS: rows.flags}, index=rows.values.index)
-        return frame.astype(
-            {name: "str" for name, kind in frame.dtypes.items() if kind.kind == "O"}
-        ), rows.notes
+        columns = {
+            name: pd.array(own, dtype=_TEXT) if own.dtype.kind in "OU" else own
+            for name, own in (outputs | {FLAGS: rows.flags}).items()
+        }
+        return pd.DataFrame(columns, index=rows.index), rows.counts
 
 
 def _load_pyfunc(path: str) -> SavedModel:

@@ -1,24 +1,28 @@
-"""Scoring a file with a saved model."""
+"""Scoring a file with a saved model, a chunk of rows at a time."""
 
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import NamedTuple
 
 import pandas as pd
+import pyarrow as pa
 
 from ..kernels.errors import InputError
 from .model_folder import load_model, model_file
-from .outputs.formats import csv_bytes
-from .tables.files import load
+from .tables.chunks import chunks_of, ends_table_in_totals, first_rows
+from .tables.files import is_parquet
+from .tables.replay import FIRST_ROWS, Outline
+from .tables.writing import check_out, whole_file, write_csv, write_parquet
 
-_CELLS = 1_000_000
+_CELLS = 500_000
 
 
-class Scored(NamedTuple):
-    rows: int
-    columns: list[str]
-    notes: list[str]
+@dataclass
+class Scored:
+    rows: int = 0
+    columns: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
 
 def score_file(
@@ -30,64 +34,51 @@ def score_file(
     contributions: bool = False,
 ) -> Scored:
     """Writes the rows of `data` as they came, with the model's outputs beside them."""
-    check_out(out, {"the rows to score": data, "the model": model_file(model)}, "scores.csv")
-    saved = load_model(model).at(horizon)
-    raw = load(data)
-    cells = raw.cells
-    if cells.empty:
-        raise InputError("The table has no rows. Pass one with a header and rows below it.")
-    outputs, notes = saved.score(raw, reasons, contributions)
-    while outputs.columns[:-1].isin(cells.columns).any():
-        outputs = outputs.add_prefix("holdsup_")
-    while (flags := outputs.columns[-1]) in cells.columns:
-        outputs = outputs.rename(columns={flags: f"holdsup_{flags}"})
-    write_whole(_chunks(pd.concat([cells, outputs], axis=1).reset_index(drop=True)), out)
+    inputs = {"the rows to score": data, "the model": model_file(model)}
+    check_out(out, inputs, "scores.csv", ".parquet", ".pq")
+    saved, scored, flagged = load_model(model).at(horizon), Scored(), Counter()
+    chunks = chunks_of(data, whole=saved.replay.guesses)
+    first = first_rows(chunks, FIRST_ROWS)
+    doubted = saved.replay.doubted(first)
+    # A chunk of a narrow table may gain many more columns than it has.
+    width = first.cells.shape[1]
+    cells = max(
+        _CELLS * width // (width + 3 + max(reasons, 0) + contributions * len(saved.model.features)), 1
+    )
 
-    notes += filter(None, [saved.model.link.meaning(saved.model.target)[1]])
+    def tables() -> Iterator[pa.Table]:
+        for raw, table in chunks(cells):
+            scored.rows, scored.notes = scored.rows + len(table), [*raw.notes]
+            if not len(table):
+                continue
+            outline = Outline(doubted, ends_table_in_totals(raw, chunks, cells))
+            try:
+                outputs, counts = saved.score(raw, reasons, contributions, outline)
+            except InputError as error:
+                raise raw.located(error) from None
+            flagged.update(counts)
+            scored.columns = _new_names(outputs.columns, raw.cells.columns)
+            added = [pa.array(own, from_pandas=True) for _, own in outputs.items()]
+            yield pa.table([*table.columns, *added], [*table.column_names, *scored.columns])
+
+    with whole_file(out) as file:
+        (write_parquet if is_parquet(out) else write_csv)(tables(), file)
+
+    raised, meaning = saved.model.link.meaning(saved.model.target)
+    scored.notes += [f"{count:,} of the rows {note}" for note, count in flagged.items()]
+    scored.notes += filter(None, [meaning])
     if reasons:
-        raised = saved.model.link.meaning(saved.model.target)[0]
-        notes.append(
+        scored.notes.append(
             f"Reasons are the features that raise the {raised} most, against their average in training."
         )
-    return Scored(len(cells), list(outputs.columns), notes)
+    return scored
 
 
-def check_out(out: Path, inputs: dict[str, Path], example: str) -> None:
-    """`example` is a fitting name, and has the ending of the format."""
-    for what, path in inputs.items():
-        if out.exists() and path.exists() and out.samefile(path):
-            raise InputError(f"{out} holds {what}, and would be overwritten. Name another file with --out.")
-    if out.is_dir():
-        raise InputError(f"{out} is a folder. Name a file with --out, such as {out / example}.")
-    if out.suffix.lower() not in ("", ending := Path(example).suffix, ".txt"):
-        form = ending[1:].upper()
-        raise InputError(
-            f"The output is written as {form}. Name a file such as {out.stem}{ending} with --out."
-        )
-
-
-def write_whole(chunks: Iterable[bytes], out: Path) -> None:
-    """The file appears whole or not at all. A device or a pipe is written to, and never replaced."""
-    try:
-        if out.exists() and not out.is_file():
-            _stream(chunks, out)
-            return
-        out = out.resolve()
-        out.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=out.parent, prefix=".holdsup-") as scratch:
-            _stream(chunks, Path(scratch, out.name))
-            Path(scratch, out.name).replace(out)
-    except OSError as error:
-        raise InputError(f"Cannot write {out}: {error.strerror}. Name another file with --out.") from None
-
-
-def _stream(chunks: Iterable[bytes], path: Path) -> None:
-    with path.open("wb") as file:
-        file.writelines(chunks)
-
-
-def _chunks(table: pd.DataFrame) -> Iterator[bytes]:
-    header, step = csv_bytes(table.iloc[:0]), max(_CELLS // table.shape[1], 1)
-    yield header
-    for start in range(0, len(table), step):
-        yield csv_bytes(table.iloc[start : start + step]).removeprefix(header)
+def _new_names(outputs: pd.Index, taken: pd.Index) -> list[str]:
+    """The last of the outputs is the flags."""
+    while outputs[:-1].isin(taken).any():
+        outputs = "holdsup_" + outputs
+    *names, flags = outputs
+    while flags in taken:
+        flags = f"holdsup_{flags}"
+    return [*names, flags]

@@ -7,7 +7,7 @@ import re
 import string
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 import pandas as pd
@@ -21,9 +21,9 @@ from .numbers import plain_numbers
 
 _MISSING = ["", "na", "n/a", "n.a.", "nan", "nat", "null", "<na>", "\\n", "?", ".", "#n/a", "#na", "(null)"]
 _MISSING += ["#div/0!", "#value!", "#num!", "#null!", "#ref!", "#name?"]
-_PERHAPS_ZERO = ["none", "nil"]
+PERHAPS_ZERO = ["none", "nil"]
 # Among words these can be real levels: a complication of "none", a test result of "-".
-_MISSING_NUMBER = [*_PERHAPS_ZERO, "missing", "-", "--", "---", "–", "—", ".."]
+_MISSING_NUMBER = [*PERHAPS_ZERO, "missing", "-", "--", "---", "–", "—", ".."]
 _MISSING_NUMBER += [f".{letter}" for letter in f"{string.ascii_lowercase}_"]
 _NUMERIC = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
 
@@ -33,6 +33,12 @@ def missing_spellings(missing: tuple[str, ...] | None, *, number: bool) -> list[
     if missing is None:
         return _MISSING + _MISSING_NUMBER * number
     return ["", *(tidy(code).lower() for code in missing), *["nan"] * number]
+
+
+@lru_cache(maxsize=16)
+def missing_numbers(missing: tuple[str, ...]) -> tuple[float, ...]:
+    """Those of the user's codes that are numbers."""
+    return tuple(pd.to_numeric(pd.Series(missing, dtype="str"), errors="coerce").dropna().tolist())
 
 
 @dataclass
@@ -142,7 +148,7 @@ class Cells:
 
     def refuse_none(self) -> None:
         """Among counts, `None` is as often zero as missing."""
-        if self.missing is None and (unclear := self.spellings.str.lower().isin(_PERHAPS_ZERO)).any():
+        if self.missing is None and (unclear := self.spellings.str.lower().isin(PERHAPS_ZERO)).any():
             mend = "may mean zero or a missing count. Write 0, or empty such cells, or name it in --missing."
             raise bad_cell(self.spellings, unclear, mend)
 
@@ -154,7 +160,7 @@ class Cells:
     def checked(self, values: pd.Series) -> pd.Series:
         """One number a row, without the numbers that stand for a missing value."""
         if self.missing:
-            values = values.mask(values.isin(pd.to_numeric(pd.Series(self.missing), errors="coerce")))
+            values = values.mask(values.isin(missing_numbers(self.missing)))
         if (huge := values.abs() > LARGEST_NUMBER).any():
             size = "infinite" if np.isinf(values[huge].iloc[0]) else f"beyond {LARGEST_NUMBER:g}"
             raise bad_cell(self.raw, huge, f"is {size}. Empty that cell, cap it, or name it in --missing.")

@@ -1,5 +1,6 @@
 """Columns that wrap round, as positions on their circle."""
 
+import numpy as np
 import pandas as pd
 from pandas.api import types
 
@@ -22,10 +23,7 @@ def on_circle(
         column = positions
     if not types.is_float_dtype(column):
         raise bad_cell(column, column.notna(), "is a date. Give --cyclical a column of its hour or month.")
-    values = column.mask(column.isin(special))
-    other_end = -1 if first is None else 0 if first else period
-    outside = (values < 0) | (values > period) | (values == other_end)
-    if outside.any():
+    if (outside := outside_cycle(column.to_numpy(), period, special, first)).any():
         raise bad_cell(
             column,
             outside,
@@ -33,6 +31,12 @@ def on_circle(
             "period, or name the code in --special.",
         )
     return column
+
+
+def outside_cycle(x: np.ndarray, period: int, special: tuple[float, ...], first: int | None) -> np.ndarray:
+    other_end = -1 if first is None else 0 if first else period
+    outside = (x < 0) | (x > period) | (x == other_end)
+    return outside & ~np.isin(x, special) if special else outside
 
 
 def first_position(positions: pd.Series, period: int, special: tuple[float, ...] = ()) -> int | None:

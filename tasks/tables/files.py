@@ -2,7 +2,8 @@
 
 import csv
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -18,7 +19,7 @@ from .delimited import read_text
 from .labelled import FORMATS, read_labelled
 from .limits import MOST_BYTES, check_size
 from .names import within
-from .raw import RawTable, numbered
+from .raw import RawTable, is_plain, numbered
 from .workbooks import read_workbook
 
 Source = pd.DataFrame | str | Path | Any
@@ -26,10 +27,21 @@ Source = pd.DataFrame | str | Path | Any
 
 _WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 _PARQUET = {".parquet", ".pq"}
-_UNREADABLE = (OSError, csv.Error, pa.ArrowException, python_calamine.CalamineError, zipfile.BadZipFile)
+_UNREADABLE = (
+    OSError,
+    UnicodeError,
+    csv.Error,
+    pa.ArrowException,
+    python_calamine.CalamineError,
+    zipfile.BadZipFile,
+)
 
 
 def load(source: Source) -> RawTable:
+    if isinstance(source, pd.DataFrame) and is_plain(source):
+        check_size(*source.shape)
+        frame = source.set_axis(pd.RangeIndex(1, len(source) + 1, name="row"))
+        return RawTable(frame, notes=list(frame.attrs.get("notes", [])))
     if is_table(source):
         frame = as_frame(source)
         return RawTable(numbered(frame), notes=list(frame.attrs.get("notes", [])))
@@ -38,19 +50,35 @@ def load(source: Source) -> RawTable:
             f"A {type(source).__name__} is no table. Pass a path, or a pandas, polars or Arrow table."
         )
     path = Path(source).expanduser()
-    suffix = path.suffix.lower()
+    with reading(path):
+        if path.is_dir():
+            return _folder(path)
+        if is_parquet(path):
+            with parquet_file(path) as file:
+                check_size(file.metadata.num_rows, len(file.schema_arrow))
+                return RawTable(numbered(from_arrow(file.read())))
+        if path.stat().st_size > MOST_BYTES:
+            raise InputError(f"{path} is over the limit of {MOST_BYTES / 1e9} GB. Pass a sample of its rows.")
+        if is_text(path):
+            return read_text(path)
+        return read_labelled(path) if path.suffix.lower() in FORMATS else read_workbook(path)
+
+
+def is_parquet(path: Path) -> bool:
+    return path.suffix.lower() in _PARQUET
+
+
+def is_text(path: Path) -> bool:
+    return path.suffix.lower() not in {*_PARQUET, *_WORKBOOKS, *FORMATS}
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Within the block, a file that is absent or cannot be read is bad input."""
     try:
         if not path.exists() and path.parent.is_dir() and (near := _siblings(path)):
             raise unknown_name("file", path, near)
-        if path.is_dir():
-            return _folder(path)
-        if suffix in _PARQUET:
-            return _parquet(path)
-        if path.stat().st_size > MOST_BYTES:
-            raise InputError(f"{path} is over the limit of {MOST_BYTES / 1e9} GB. Pass a sample of its rows.")
-        if suffix in FORMATS:
-            return read_labelled(path)
-        return read_workbook(path) if suffix in _WORKBOOKS else read_text(path)
+        yield
     except _UNREADABLE as error:
         mend = "Pass a CSV, TSV, Parquet, Excel, Stata, SPSS or SAS file."
         cause = getattr(error, "strerror", None)
@@ -113,11 +141,11 @@ def _siblings(path: Path) -> list[Path]:
     return sorted(other for other in path.parent.iterdir() if other.suffix == path.suffix and other.is_file())
 
 
-def _parquet(path: Path) -> RawTable:
+def parquet_file(path: Path) -> pyarrow.parquet.ParquetFile:
     # In nanoseconds, Spark's dates after 2262 wrap round.
-    with pyarrow.parquet.ParquetFile(path, coerce_int96_timestamp_unit="us") as file:
-        check_size(file.metadata.num_rows, len(file.schema_arrow))
-        return RawTable(numbered(from_arrow(file.read())))
+    return pyarrow.parquet.ParquetFile(
+        path, coerce_int96_timestamp_unit="us", buffer_size=1 << 16, pre_buffer=False
+    )
 
 
 def _folder(root: Path) -> RawTable:
@@ -126,7 +154,7 @@ def _folder(root: Path) -> RawTable:
     paths = [
         path
         for path in sorted(root.rglob("*"))
-        if path.suffix.lower() in _PARQUET
+        if is_parquet(path)
         and path.is_file()
         and not any(part[0] in "_." and "=" not in part for part in path.relative_to(root).parts)
     ]

@@ -17,18 +17,22 @@ _WITH_POINT = r"[-+]?(?:(?:\d+|[1-9]\d{0,2}(?:,\d\d)*(?:[, ']\d{3})+)(?:\.\d*)?|
 _WITH_COMMA = r"[-+]?(?:(?:\d+|[1-9]\d{0,2}(?:[. ']\d{3})+)(?:,\d+)?|,\d+)(?:[eE][-+]?\d+)?"
 _LIMIT = r"^[<>≤≥]=? ?"
 Mark = Literal[".", ","]
+_MARKS: tuple[Mark, ...] = (".", ",")
 
 
 def plain_numbers(text: pd.Series) -> pd.Series | None:
     """The quick way, for a column in which every cell is a number as a program writes it."""
-    cells = pa.array(text)
+    values = as_floats(pa.array(text))
+    return None if values is None else pd.Series(values, index=text.index, name=text.name)
+
+
+def as_floats(cells: pa.Array | pa.ChunkedArray) -> np.ndarray | None:
     try:
         # Arrow fails slowly, so a few cells go first.
         cells[:100].cast(pa.float64())
-        values = cells.cast(pa.float64())
+        return cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
     except pa.ArrowInvalid:
         return None
-    return pd.Series(values.to_numpy(zero_copy_only=False), index=text.index, name=text.name)
 
 
 def may_be_numbers(text: pd.Series) -> pd.Series:
@@ -70,9 +74,11 @@ class WrittenNumbers:
 
     def marks(self) -> set[Mark]:
         """The decimal marks that some cell proves: 0.5 proves the point, and 1.500 proves nothing."""
-        point, comma = self.fits["."], self.fits[","]
-        proofs: dict[Mark, pd.Series] = {".": point & ~comma, ",": comma & ~point}
-        return {mark for mark, proof in proofs.items() if proof.any()}
+        return {mark for mark in _MARKS if self.proving(mark).any()}
+
+    def proving(self, mark: str) -> pd.Series:
+        """The cells that are numbers under this decimal mark alone."""
+        return self.fits[mark] & ~self.fits["," if mark == "." else "."]
 
     def ambiguous(self, sign: str) -> pd.Series:
         """The cells in which `sign` may be the decimal mark or stand between thousands."""
@@ -118,7 +124,7 @@ class WrittenNumbers:
         proven = self.marks()
         if len(proven) == 2:
             rarer = min(proven, key=lambda mark: (self.fits[mark].sum(), mark))
-            odd = self.fits[rarer] & ~self.fits["," if rarer == "." else "."]
+            odd = self.proving(rarer)
             raise bad_cell(self.text, odd, "has another decimal mark than other cells. Write them one way.")
         if proven or table_mark:
             return proven.pop() if proven else table_mark

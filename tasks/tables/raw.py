@@ -2,7 +2,9 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -66,13 +68,31 @@ def numbered(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def named(frame: pd.DataFrame, header: list[Any]) -> pd.DataFrame:
-    names = [tidy(name) for name in header] + [""] * (frame.shape[1] - len(header))
-    # A separator at the end of each line leaves a column with no name and no cells.
-    used = [j for j in range(frame.shape[1]) if names[j] or any(map(tidy, frame.iloc[:, j].dropna()))]
-    names = [names[j] or f"column {j + 1}" for j in used]
-    if twice := [name for name, count in Counter(names).items() if count > 1]:
+    names = column_names(header, frame.shape[1], lambda j: is_filled(frame.iloc[:, j]))
+    return frame.iloc[:, list(names)].set_axis(list(names.values()), axis=1)
+
+
+def is_filled(column: pd.Series) -> bool:
+    return any(map(tidy, column.dropna()))
+
+
+def column_names(header: list[Any], width: int, filled: Callable[[int], bool]) -> dict[int, str]:
+    """By position. A separator at the end of each line leaves a column with no name and no cells."""
+    given = [tidy(name) for name in header] + [""] * (width - len(header))
+    names = {j: given[j] or f"column {j + 1}" for j in range(width) if given[j] or filled(j)}
+    if twice := [name for name, count in Counter(names.values()).items() if count > 1]:
         raise InputError(f"Two columns are named {twice[0]!r}. Rename one.")
-    return frame.iloc[:, used].set_axis(names, axis=1)
+    return names
+
+
+def is_plain(frame: pd.DataFrame) -> bool:
+    """Whether its names are distinct and tidy text, and its index has none."""
+    return frame.index.names == [None] and _are_tidy(tuple(frame.columns.tolist()))
+
+
+@lru_cache(maxsize=16)
+def _are_tidy(names: tuple[Any, ...]) -> bool:
+    return len(set(names)) == len(names) and all(name and name == tidy(name) for name in names)
 
 
 def find_header(rows: list[list[Any]], path: Path) -> tuple[int, list[str]]:

@@ -1,5 +1,6 @@
 """Whole tables, cleaned and typed, with the recipe by which they were read."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -170,13 +171,19 @@ def _empty_rows(cells: pd.DataFrame) -> pd.Index:
     return blank
 
 
+def totals_label(cells: pd.DataFrame) -> tuple[str, str] | None:
+    """The column and the text of the last row's first cell, if that is a word such as Total."""
+    for name, column in cells.iloc[-1:].items():
+        if column.notna().any():
+            label = str(column.iloc[0])
+            return (str(name), label) if re.fullmatch(r"(?i)\s*(grand )?(totals?|sum):?\s*", label) else None
+    return None
+
+
 def ends_in_totals(cells: pd.DataFrame) -> bool:
     """Whether the last row begins with a word such as Total that is nowhere else in its column."""
-    if len(cells) <= 2:
-        return False
-    label = cells.iloc[-1].dropna().head(1).astype("str")
-    is_total = label.str.fullmatch(r"(?i)\s*(grand )?(totals?|sum):?\s*").any()
-    return bool(is_total and (cells[label.index[0]] == label.iloc[0]).sum() == 1)
+    found = len(cells) > 2 and totals_label(cells)
+    return bool(found and (cells[found[0]] == found[1]).sum() == 1)
 
 
 def drop_filler(raw: RawTable) -> None:

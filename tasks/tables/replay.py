@@ -1,84 +1,283 @@
 """New rows, read by the audit's recipe.
 
-A cell's value depends on that cell and the recipe alone, so rows may come in chunks of any size. Other
-cells can only get a batch refused, by showing that it is written with another decimal mark.
+A cell's value, and whether it is refused, depend only on that cell, the recipe and the table's `Outline`.
+So rows may come in chunks of any size. The one exception is a model in format 1, which has no recipe.
 """
 
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from pandas.api import types
 
+from ...kernels.errors import InputError
 from ...kernels.labels import level_name
+from ...kernels.model.codings import POOLED
 from ...kernels.readable.coverage import ALL_MISSING, LEVEL_LETTERS, NEW_LEVEL
 from ...kernels.sample.features import Feature
 from .cells import Cells
-from .circles import on_circle
+from .circles import on_circle, outside_cycle
 from .columns import ColumnReader
 from .dates import look_like_dates, parse_dates
 from .levels import KnownLevels
 from .names import bad_cell, match_name
 from .numbers import WrittenNumbers
+from .quick import quick_numbers
 from .raw import RawTable
-from .reading import decimal_mark, distinct_labels, ends_in_totals
+from .reading import decimal_mark, distinct_labels, ends_in_totals, totals_label
 from .recipe import Reading, Recipe
 
+FIRST_ROWS = 500
+"""Those that can show a table to have another decimal mark than the audit's."""
 _MISSING_TO_PANDAS = {"NA", "N/A", "n/a", "None", "NULL", "null", "NaN", "nan", "<NA>", "#N/A"}
 _AS_AUDITED = "Write it as the audit's table did."
+_FEW_ROWS = 100
+_MOST_REMEMBERED = 10_000
+
+
+class Outline(NamedTuple):
+    """The audit's decimal marks that the first rows contradict, and whether the last row here is totals."""
+
+    doubted: frozenset[str | None] = frozenset()
+    totals: bool = False
+
+
+class _Levels(NamedTuple):
+    """Each row's place in `names`, of which the last is None. A name may stand there more than once."""
+
+    codes: np.ndarray
+    names: list[str | None]
 
 
 @dataclass
 class NewRows:
-    """`values` is ready for `kernels.features.encode`. `flags` says of each row what did not fit, if any.
+    """`encoded` is what a model's terms read. `flags` says of each row what did not fit, if anything."""
 
-    In the categories named in `pooling`, the model tells a new level from a missing one.
-    """
-
-    values: pd.DataFrame
+    index: pd.Index
     flags: np.ndarray
-    notes: list[str] = field(default_factory=list)
-    pooling: Collection[str] = ()
+    encoded: dict[str, np.ndarray] = field(default_factory=dict)
+    typed: dict[str, np.ndarray | _Levels] = field(default_factory=dict)
+    _notes: list[tuple[int, str, int]] = field(default_factory=list)
 
     def flag(self, where: pd.Series | np.ndarray, text: str | np.ndarray, note: str) -> None:
         """`text` is for all the rows `where`, or for each. `note` follows their count."""
         if len(at := np.flatnonzero(where)):
             before = self.flags[at]
             self.flags[at] = np.where(before == "", before, before + "; ") + text
-            self.notes.append(f"{len(at):,} of the rows {note}")
+            self._notes.append((at[0], note, len(at)))
+
+    def missing(self, name: str) -> np.ndarray:
+        """A new level is not missing, even where it is encoded so."""
+        if isinstance(own := self.typed[name], _Levels):
+            return np.array([level is None for level in own.names])[own.codes]
+        return np.isnan(own)
+
+    @property
+    def counts(self) -> Counter[str]:
+        """The rows that each note is about, in the order of the first of them."""
+        return Counter({note: count for _, note, count in sorted(self._notes, key=lambda own: own[0])})
+
+    @cached_property
+    def values(self) -> pd.DataFrame:
+        """Numbers, dates and categories, ready for `kernels.sample.features.encode`."""
+        columns = {
+            name: pd.Categorical(pd.array(own.names, dtype="str"))[own.codes]
+            if isinstance(own, _Levels)
+            else own
+            for name, own in self.typed.items()
+        }
+        return pd.DataFrame(columns, index=self.index, copy=False)
 
 
 def replay(
     raw: RawTable, features: Sequence[Feature], recipe: Recipe, pooling: Collection[str] = ()
 ) -> NewRows:
-    """A row for each row of `raw`, with a column for each feature."""
-    table = raw.cells
-    names = {feature.name: match_name(feature.name, table.columns) for feature in features}
-    rows = NewRows(
-        pd.DataFrame(index=table.index), np.full(len(table), "", dtype=object), [*raw.notes], pooling
-    )
-    if not len(table):
-        rows.values = rows.values.reindex(columns=list(names))
+    """A row for each row of a whole table, with a column for each feature."""
+    return Replay(features, recipe, pooling).rows(raw)
+
+
+class Replay:
+    """Reads any number of tables. In the categories named in `pooling`, a new level is not a missing one."""
+
+    def __init__(self, features: Sequence[Feature], recipe: Recipe, pooling: Collection[str] = ()) -> None:
+        self.recipe, self._names = recipe, tuple(feature.name for feature in features)
+        self._columns = [_Column(feature, recipe, feature.name in pooling) for feature in features]
+        self.guesses = any(column.guessed for column in self._columns)
+        """Whether some column is settled from all its cells, so that a table must come whole."""
+
+    def rows(self, raw: RawTable, outline: Outline | None = None) -> NewRows:
+        """Without an `outline`, `raw` is a whole table. An error is about the first row that has one."""
+        columns = self._matched(raw)
+        if outline is None:
+            outline = Outline(self._doubted(columns, raw), raw.is_file and ends_in_totals(raw.cells))
+        if outline.totals and (label := totals_label(raw.cells)):
+            above = np.arange(len(raw.cells)) < len(raw.cells) - 1
+            columns = [
+                cells.where(above) if cells.name == label[0] and not own.feature.categorical else cells
+                for own, cells in zip(self._columns, columns, strict=True)
+            ]
+        try:
+            rows = self._read(raw, columns, outline.doubted)
+        except InputError as error:
+            raise error if self.guesses else self._first_error(raw, columns, outline.doubted, error) from None
+        if len(columns) > 1:
+            unknown = np.ones(len(rows.index), dtype=bool)
+            for name in self._names:
+                unknown &= rows.missing(name)
+                if not unknown.any():
+                    break
+            rows.flag(unknown, ALL_MISSING, "have no value in any of the model's features.")
+        if outline.totals:
+            rows.flag(rows.index == rows.index[-1], "perhaps totals", "may hold totals: the last.")
         return rows
-    doubted = _contradicted_marks(raw, names, recipe)
-    table_mark = None if recipe.columns else decimal_mark(raw, list(table.columns), None)
-    columns = {}
-    for feature in features:
-        cells = Cells(table[names[feature.name]], raw.delimiter, recipe.missing)
-        reading = recipe.columns.get(feature.name)
-        if reading is None and not feature.categorical:
-            columns[feature.name] = _guessed(ColumnReader(cells, table_mark), feature)
-            continue
-        column = _Replay(cells, feature, reading or Reading(), recipe, doubted, rows)
-        columns[feature.name] = column.values(distinct_labels(raw.labels.get(names[feature.name], {})))
-    rows.values = pd.DataFrame(columns, index=table.index, copy=False)
-    if len(columns) > 1:
-        unknown = np.logical_and.reduce([column.isna().to_numpy() for column in columns.values()])
-        rows.flag(unknown, ALL_MISSING, "have no value in any of the model's features.")
-    if raw.is_file and ends_in_totals(table):
-        rows.flag(table.index == table.index[-1], "perhaps totals", "may hold totals: the last.")
-    return rows
+
+    def doubted(self, first: RawTable) -> frozenset[str | None]:
+        """For an `Outline`, from at least the `FIRST_ROWS` of a table."""
+        return self._doubted(self._matched(first), first)
+
+    def _matched(self, raw: RawTable) -> list[pd.Series]:
+        places = _places(self._names, tuple(raw.cells.columns.tolist()))
+        if raw.cells.shape[1] > 2 * len(places):
+            return [raw.cells.iloc[:, at] for at in places]
+        columns = [column for _, column in raw.cells.items()]
+        return [columns[at] for at in places]
+
+    def _doubted(self, columns: list[pd.Series], raw: RawTable) -> frozenset[str | None]:
+        marks, missing = set(), self.recipe.missing
+        for own, cells in zip(self._columns, columns, strict=True):
+            reading = own.reading
+            if reading.kind == "number" and cells.dtype.kind not in "fiu" and reading.mark not in marks:
+                head = cells.iloc[:FIRST_ROWS]
+                if quick_numbers(head, reading, missing, ()) is None:
+                    written = WrittenNumbers(Cells(head, raw.delimiter, missing).text, reading)
+                    marks |= {reading.mark} if written.marks() - {reading.mark} else set()
+        return frozenset(marks)
+
+    def _read(self, raw: RawTable, columns: list[pd.Series], doubted: frozenset[str | None]) -> NewRows:
+        rows = NewRows(raw.cells.index, np.full(len(raw.cells), "", dtype=object))
+        guessing = self.guesses and not self.recipe.columns and len(raw.cells)
+        mark = decimal_mark(raw, list(raw.cells.columns), None) if guessing else None
+        for own, cells in zip(self._columns, columns, strict=True):
+            if not len(cells):
+                rows.typed[own.feature.name] = rows.encoded[own.feature.name] = np.empty(0)
+            elif own.guessed:
+                reader = ColumnReader(Cells(cells, raw.delimiter, self.recipe.missing), mark)
+                own.add_values(_guessed(reader, own.feature).to_numpy(), rows)
+            else:
+                own.add(cells, raw, doubted, rows)
+        return rows
+
+    def _first_error(
+        self, raw: RawTable, columns: list[pd.Series], doubted: frozenset[str | None], error: InputError
+    ) -> InputError:
+        """Columns are read one after another, so the first bad row is found by bisection."""
+        low, high = 0, len(raw.cells)
+        while low < high:
+            stop = (low + high + 1) // 2
+            part = replace(raw, cells=raw.cells.iloc[low:stop])
+            try:
+                self._read(part, [cells.iloc[low:stop] for cells in columns], doubted)
+                low = stop
+            except InputError as earlier:
+                error, high = earlier, stop if stop > low + 1 else low
+        return error
+
+
+@lru_cache(maxsize=16)
+def _places(names: tuple[str, ...], header: tuple[str, ...]) -> list[int]:
+    return [header.index(match_name(name, header)) for name in names]
+
+
+class _Column:
+    """Takes the quick way where it can, and remembers the level of each cell that it has looked at."""
+
+    def __init__(self, feature: Feature, recipe: Recipe, pools: bool) -> None:
+        self.feature, self.recipe, self.pools = feature, recipe, pools
+        self.reading = recipe.columns.get(feature.name, Reading())
+        self.guessed = feature.name not in recipe.columns and not feature.categorical
+        self._codes = {level: float(at) for at, level in enumerate(feature.levels)} | {None: np.nan}
+        self._lost = sorted(_MISSING_TO_PANDAS.intersection(feature.levels))
+        self._seen: dict[tuple[type, Any], str | None] = {}
+
+    def add(self, cells: pd.Series, raw: RawTable, doubted: frozenset[str | None], rows: NewRows) -> None:
+        def closely() -> _Replay:
+            own = Cells(cells, raw.delimiter, self.recipe.missing)
+            return _Replay(own, self.feature, self.reading, self.recipe, doubted, rows)
+
+        if not self.feature.categorical:
+            values = self._quickly(cells, doubted)
+            self.add_values(closely().values().to_numpy() if values is None else values, rows)
+            return
+        labels = raw.labels.get(str(cells.name))
+        codes, keys = (None, None) if labels else self._distinct(cells)
+        if codes is not None and keys is not None and all(key in self._seen for key in keys):
+            self._add_levels(_Levels(codes, [*(self._seen[key] for key in keys), None]), rows)
+        else:
+            found = closely().levels(distinct_labels(labels or {}))
+            levels = _Levels(found.cat.codes.to_numpy(), [*found.cat.categories, None])
+            self._add_levels(levels, rows)
+            if codes is not None and keys is not None and len(self._seen) + len(keys) <= _MOST_REMEMBERED:
+                places = np.empty(len(keys) + 1, dtype=int)
+                places[codes] = levels.codes
+                self._seen |= {key: levels.names[at] for key, at in zip(keys, places, strict=False)}
+        if self._lost and raw.delimiter is None and not isinstance(cells.dtype, pd.CategoricalDtype):
+            name, lost = self.feature.name, self._lost[0]
+            note = f"have no {name!r}. pandas reads its level {lost!r} as missing by default."
+            rows.flag(cells.isna(), f"{name}: missing, or the level {lost!r}", note)
+
+    def add_values(self, values: np.ndarray, rows: NewRows) -> None:
+        name = self.feature.name
+        rows.typed[name] = rows.encoded[name] = values
+        if values.dtype.kind == "M":
+            rows.encoded[name] = (values - np.datetime64(0, "us")) / np.timedelta64(1, "D")
+
+    def _quickly(self, cells: pd.Series, doubted: frozenset[str | None]) -> np.ndarray | None:
+        feature = self.feature
+        if feature.kind == "date":
+            plain = isinstance(cells.dtype, np.dtype) and cells.dtype.kind == "M"
+            return cells.to_numpy().astype("datetime64[us]") if plain and not feature.period else None
+        x = quick_numbers(cells, self.reading, self.recipe.missing, doubted)
+        if x is None or not feature.period:
+            return x
+        return (
+            None
+            if outside_cycle(x, feature.period, feature.special, self.reading.first_position).any()
+            else x
+        )
+
+    def _distinct(self, cells: pd.Series) -> tuple[np.ndarray | None, list[tuple[type, Any]] | None]:
+        """Each row's place among the keys of its cells, if a cell's level can be remembered."""
+        kind = self.reading.kind
+        if self.reading.percent or (kind != "text" and cells.dtype.kind not in "fiuM"):
+            return None, None
+        # pandas takes 1, 1.0 and True for one object.
+        if cells.dtype == object and types.infer_dtype(cells) != "string":
+            return None, None
+        if len(cells) <= _FEW_ROWS:
+            codes, values = np.arange(len(cells)), cells.tolist()
+        else:
+            codes, values = pd.factorize(cells)
+            values = values.tolist()
+        if not all(map(types.is_scalar, values)):
+            return None, None
+        return codes, [(float, None) if pd.isna(value) else (type(value), value) for value in values]
+
+    def _add_levels(self, levels: _Levels, rows: NewRows) -> None:
+        name, unnamed = self.feature.name, POOLED if self.pools else np.nan
+        rows.typed[name] = levels
+        rows.encoded[name] = np.array([self._codes.get(own, unnamed) for own in levels.names])[levels.codes]
+        if any(new := [own not in self._codes for own in levels.names]):
+            texts = [f"{name}: {NEW_LEVEL.format(level=str(own)[:LEVEL_LETTERS])}" for own in levels.names]
+            outcome = "It gets the average effect." if self.pools else "It counts as missing."
+            rows.flag(
+                where := np.array(new)[levels.codes],
+                np.array(texts, dtype=object)[levels.codes[where]],
+                f"have a level of {name!r} that training hardly saw, or never. {outcome}",
+            )
 
 
 def _guessed(reader: ColumnReader, feature: Feature) -> pd.Series:
@@ -97,30 +296,22 @@ def _refuse_new_limits(cells: Cells, values: pd.Series, limits: Sequence[float],
         raise bad_cell(cells.raw, values.isin(new), "is a limit that the audit did not see. Write a number.")
 
 
-def _contradicted_marks(raw: RawTable, names: Mapping[str, str], recipe: Recipe) -> set[str | None]:
-    """The audit's decimal marks that the first rows show this table not to use."""
-    head, marks = raw.cells.head(500), set()
-    for name, reading in recipe.columns.items():
-        if reading.kind == "number" and name in names:
-            cells = Cells(head[names[name]], raw.delimiter, recipe.missing)
-            if (reading.mark != "." or cells.plain is None) and ColumnReader(cells).marks() - {reading.mark}:
-                marks.add(reading.mark)
-    return marks
-
-
 @dataclass
 class _Replay:
+    """A close look at each distinct cell of a column."""
+
     cells: Cells
     feature: Feature
     reading: Reading
     recipe: Recipe
-    doubted: set[str | None]
+    doubted: frozenset[str | None]
     rows: NewRows
 
-    def values(self, labels: Mapping[str, str]) -> pd.Series:
+    def levels(self, labels: Mapping[str, str]) -> pd.Series:
+        return self._named(labels) if self.reading.kind == "text" else self._parsed()
+
+    def values(self) -> pd.Series:
         feature = self.feature
-        if feature.categorical:
-            return self._levels(labels)
         values, strays = self._dates() if feature.kind == "date" else self._numbers()
         if feature.period:
             if len(strays):
@@ -144,9 +335,6 @@ class _Replay:
         cells, reading, none = self.cells, self.reading, pd.Series(dtype="str")
         if cells.native is not None and types.is_float_dtype(cells.native):
             return self._stored(cells.checked(cells.native)), none
-        points_are_decimal = reading.mark == "." and not reading.whole and "." not in self.doubted
-        if cells.plain is not None and not reading.percent and (points_are_decimal or not cells.has_point):
-            return cells.checked(cells.plain), none
         if reading.counts:
             cells.refuse_none()
         written = WrittenNumbers(cells.text, reading)
@@ -161,7 +349,10 @@ class _Replay:
     def _refuse_ambiguous(self, written: WrittenNumbers) -> None:
         """1.250 is read by the audit's mark, unless that would be a guess."""
         mark, delimiter = self.reading.mark, self.cells.delimiter
-        unsettled = mark is None or mark in self.doubted or bool(written.marks() - {mark})
+        unsettled = mark is None or mark in self.doubted
+        if not unsettled and (other := written.proving("," if mark == "." else ".")).any():
+            cause = f"has another decimal mark than the audit's table and the first {FIRST_ROWS} rows"
+            raise bad_cell(written.text, other, f"{cause}. Write them all one way.")
         foreign = delimiter not in {None, self.recipe.delimiter, ";" if mark == "," else ","}
         for sign in ".,":
             unseen = self.reading.whole if sign == mark else foreign and not self.reading.grouped
@@ -182,23 +373,6 @@ class _Replay:
             note = f"have a number for the percentage {name!r}. It is read as a fraction: 0.35 is 35%."
             self.rows.flag(values.abs() > 0, f"{name}: read as a fraction", note)
         return values
-
-    def _levels(self, labels: Mapping[str, str]) -> pd.Series:
-        cells, name = self.cells, self.feature.name
-        levels = self._named(labels) if self.reading.kind == "text" else self._parsed()
-        new = levels.notna() & ~levels.isin(self.feature.levels)
-        flags = [f"{name}: {NEW_LEVEL.format(level=own[:LEVEL_LETTERS])}" for own in levels.cat.categories]
-        outcome = "It gets the average effect." if name in self.rows.pooling else "It counts as missing."
-        self.rows.flag(
-            new,
-            np.array(flags, dtype=object)[levels.cat.codes[new]],
-            f"have a level of {name!r} that training hardly saw, or never. {outcome}",
-        )
-        lost = sorted(_MISSING_TO_PANDAS.intersection(self.feature.levels))
-        if lost and cells.delimiter is None and not isinstance(cells.raw.dtype, pd.CategoricalDtype):
-            note = f"have no {name!r}. pandas reads its level {lost[0]!r} as missing by default."
-            self.rows.flag(cells.raw.isna(), f"{name}: missing, or the level {lost[0]!r}", note)
-        return levels
 
     def _parsed(self) -> pd.Series:
         """Levels that are numbers or dates. Any other cell is a new level."""

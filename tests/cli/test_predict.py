@@ -59,7 +59,7 @@ def test_neither_the_rows_nor_the_model_are_overwritten_under_any_name():
         (Path("absent"), OUT, "no saved model at absent"),
         (DATA, OUT, "no saved holdsup model"),
         (MODEL, MODEL, "is a folder"),
-        (MODEL, Path("scores.parquet"), "written as CSV"),
+        (MODEL, Path("scores.xlsx"), "written as CSV or Parquet"),
         (MODEL, DATA / "scores.csv", "Cannot write"),
     ],
 )
