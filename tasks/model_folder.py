@@ -24,14 +24,13 @@ from ..kernels.readable.model import ReadableModel
 from ..kernels.readable.reasons import explanation
 from ..kernels.validation.development import Development
 from .tables.files import Source, load
-from .tables.raw import RawTable
+from .tables.raw import TEXT, RawTable
 from .tables.recipe import Recipe
 from .tables.replay import Outline, Replay
 
 FOLDER = "model"
 FILE = "model.json"
 _MOST_REASONS = 100
-_TEXT = pd.StringDtype(na_value=np.nan)
 
 
 def model_files(
@@ -221,10 +220,11 @@ class SavedModel:
         if reasons or contributions:
             outputs |= explanation(model, values, count, reasons, contributions, self.wording)
         columns = {
-            name: pd.array(own, dtype=_TEXT) if own.dtype.kind in "OU" else own
-            for name, own in (outputs | {FLAGS: rows.flags}).items()
+            name: pd.array(own, dtype=TEXT) if own.dtype.kind in "OU" else own.copy()
+            for name, own in outputs.items()
         }
-        return pd.DataFrame(columns, index=rows.index), rows.counts
+        columns[FLAGS] = pd.arrays.ArrowStringArray(rows.flags, dtype=TEXT)
+        return pd.DataFrame(columns, index=rows.index, copy=False), rows.counts
 
 
 def _load_pyfunc(path: str) -> SavedModel:

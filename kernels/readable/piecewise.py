@@ -6,7 +6,7 @@ elementwise arithmetic touches a row, since a matrix product would round it by i
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import NamedTuple, Self
 
@@ -15,9 +15,10 @@ import numpy as np
 from ..model.codings import Bins, Classes, Coding, Flexible, Leaves, Levels, Line, Ramps, Values
 from ..model.term import Factor
 
-# Counting the edges above each value has no branch to mispredict, and beats bisection within these bounds.
-_MOST_COUNTED_EDGES = 100
-_FEWEST_COUNTED_ROWS = 500
+_BUCKETS = 2048
+# Beyond these bounds, bisection is quicker than buckets.
+_MOST_STEPS = 16
+_FEWEST_ROWS = 500
 
 
 class Joints(NamedTuple):
@@ -88,23 +89,54 @@ class Axis:
     edges: np.ndarray | None = None
     origins: np.ndarray | None = None
 
+    @cached_property
+    def _buckets(self) -> "_Buckets | None":
+        found = _Buckets(self.edges) if self.edges is not None and len(self.edges) > 1 else None
+        return found if found and found.steps <= _MOST_STEPS else None
+
     def place(self, values: Values) -> Place:
         coding, edges = self.factor.coding, self.edges
         if edges is None or isinstance(coding, Leaves):
             columns = self.factor.centred(values).T
             return Place(np.zeros(columns.shape[1], dtype=np.intp), columns=columns)
-        x = values[coding.feature]
-        if len(x) < _FEWEST_COUNTED_ROWS or len(edges) > _MOST_COUNTED_EDGES:
-            piece = edges.searchsorted(x, "right")
-        else:
-            x = np.ascontiguousarray(x)
-            above = (x < edges[:-1, None]).view(np.uint8).sum(axis=0, dtype=np.uint8)
-            piece = (len(edges) - 1 - above + np.isnan(x)).astype(np.intp)
+        x = np.asarray(values[coding.feature], dtype=float)
+        buckets = self._buckets if len(x) >= _FEWEST_ROWS else None
+        piece = buckets.pieces(x) if buckets else edges.searchsorted(x, "right")
         if self.origins is None:
             return Place(piece)
         distance = x - self.origins.take(piece, mode="clip")
-        distance[~np.isfinite(distance)] = 0
+        if np.count_nonzero(known := np.isfinite(distance)) < len(x):
+            distance[~known] = 0
         return Place(piece, distance)
+
+
+class _Buckets:
+    """`searchsorted` with no branch to mispredict. An even grid finds a piece nearby, and steps do the rest.
+
+    Edges and values are put in buckets by the same rising function, so rounding cannot misplace a value.
+    """
+
+    def __init__(self, edges: np.ndarray) -> None:
+        self._edges, self._low, self._high = edges, edges[0], edges[-2]
+        self._scale = _BUCKETS / max(self._high - self._low, 1e-300)
+        counts = np.bincount(self._bucket(edges), minlength=_BUCKETS + 2)
+        self._first, self.steps = np.cumsum(counts) - counts, int(counts.max())
+        self._first[-1] = len(edges)
+
+    def _bucket(self, x: np.ndarray) -> np.ndarray:
+        """The last is for missing values."""
+        at = x.clip(self._low, self._high)
+        at -= self._low
+        at *= self._scale
+        if (missing := np.isnan(at)).any():
+            at[missing] = _BUCKETS + 1
+        return at.astype(np.intp)
+
+    def pieces(self, x: np.ndarray) -> np.ndarray:
+        piece = self._first.take(self._bucket(x), mode="clip")
+        for _ in range(self.steps):
+            piece += x >= self._edges.take(piece, mode="clip")
+        return piece
 
 
 @lru_cache(maxsize=1024)

@@ -9,7 +9,7 @@ from ..findings import ModelScore
 from ..readable.model import ReadableModel
 from ..sample import Sample
 from ..sample.splits import thin
-from . import estimates, terms
+from . import estimates
 from .batch import Batch
 from .checks import around
 from .estimates import Balance, Estimate
@@ -49,6 +49,9 @@ class Development:
     @classmethod
     def of(cls, model: ReadableModel, sample: Sample, held_out: ModelScore) -> Self:
         """From the rows that the model was fitted to, and its score on rows that it had not seen."""
+        # Not at the top, since opening a saved model should not wait for the fitting code.
+        from . import terms
+
         batch, link = Batch.of_sample(model, thin(sample, _MOST_ROWS, 0)), model.link
         few = terms.affordable(model, batch)
         balance = Balance.of(link, batch, estimates.pairs_of(link, batch))

@@ -12,9 +12,10 @@ import pyarrow as pa
 
 from ...kernels.errors import InputError
 from ...kernels.sample.features import from_arrow
-from .delimited import TextFile
+from .delimited import Part, TextFile
 from .files import is_parquet, is_text, load, parquet_file, reading
 from .limits import check_size
+from .names import tidy
 from .raw import RawTable, column_names, is_filled
 from .reading import totals_label
 
@@ -72,21 +73,23 @@ def ends_table_in_totals(raw: RawTable, chunks: Chunks, cells: int) -> bool:
 
 
 def _text(file: TextFile) -> Chunks:
-    def parts(cells: int) -> Iterator[tuple[pd.DataFrame, list[str]]]:
-        return file.cells(file.blocks(cells * _BYTES_A_CELL))
+    def parts(cells: int) -> Iterator[Part]:
+        return file.parts(file.blocks(cells * _BYTES_A_CELL))
 
     check_size(0, file.width)
-    filled = {j for j in range(file.width) if "".join(file.header[j : j + 1]).strip()}
-    for frame, _ in parts(100_000) if len(filled) < file.width else ():
-        filled |= {j for j in range(file.width) if j not in filled and is_filled(frame.iloc[:, j])}
+    filled = {j for j, name in enumerate(file.header[: file.width]) if tidy(name)}
+    for part in parts(100_000) if len(filled) < file.width else ():
+        filled |= {j for j in {*range(file.width)} - filled if is_filled(part.table[j].to_pandas())}
         if len(filled) == file.width:
             break
     names = column_names(file.header, file.width, filled.__contains__)
 
     def chunks(cells: int) -> Iterator[Chunk]:
-        for frame, notes in parts(cells):
-            frame = frame.iloc[:, list(names)].set_axis(list(names.values()), axis=1)
-            yield Chunk(RawTable(frame, file.delimiter, notes, is_file=True), _as_arrow(frame))
+        for part in parts(cells):
+            table = part.table.select(list(names)).rename_columns(list(names.values()))
+            yield Chunk(
+                RawTable(part._replace(table=table).frame(), file.delimiter, part.notes, is_file=True), table
+            )
 
     return chunks
 

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice, takewhile
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ import pyarrow.csv
 
 from ...kernels.errors import InputError
 from .limits import check_size
-from .raw import HEAD_ROWS, RawTable, find_header, named
+from .raw import HEAD_ROWS, TEXT, RawTable, find_header, named
 from .records import Block, blocks
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
@@ -25,13 +25,27 @@ _SAMPLE = 1 << 20
 _BLOCK = 1 << 22
 
 
+class Part(NamedTuple):
+    """Cells as text, each row's line, and notes on what has been skipped up to here."""
+
+    table: pa.Table
+    lines: np.ndarray
+    notes: list[str]
+
+    def frame(self) -> pd.DataFrame:
+        columns = {
+            name: pd.arrays.ArrowStringArray(self.table[name], dtype=TEXT) for name in self.table.column_names
+        }
+        return pd.DataFrame(columns, pd.Index(self.lines, name="line"), copy=False)
+
+
 def read_text(path: Path) -> RawTable:
     file = TextFile(path)
     waiting = list(file.blocks(_BLOCK))[::-1]
     check_size(sum(len(block.lines) for block in waiting), file.width)
-    parts = list(file.cells(waiting.pop() for _ in range(len(waiting))))
-    cells = pd.concat([own for own, _ in parts]) if parts else pd.DataFrame(columns=range(file.width))
-    return RawTable(named(cells, file.header), file.delimiter, parts[-1][1] if parts else [], is_file=True)
+    parts = list(file.parts(waiting.pop() for _ in range(len(waiting))))
+    cells = pd.concat([own.frame() for own in parts]) if parts else pd.DataFrame(columns=range(file.width))
+    return RawTable(named(cells, file.header), file.delimiter, parts[-1].notes if parts else [], is_file=True)
 
 
 class TextFile:
@@ -73,17 +87,14 @@ class TextFile:
                 if data:
                     yield Block(data, lines[lines > self._above])
 
-    def cells(self, blocks: Iterable[Block]) -> Iterator[tuple[pd.DataFrame, list[str]]]:
-        """Each block's cells as text, and notes on what has been skipped up to its end.
-
-        A line of another width is an error, unless it is blank or a remark. The rows above it come first.
-        """
+    def parts(self, blocks: Iterable[Block]) -> Iterator[Part]:
+        """A line of another width is an error, unless it is blank or a remark. Rows above it come first."""
         count, first = 0, None
         for block in blocks:
-            cells, remarks, fault = _split(block, self.delimiter, self.width)
+            table, lines, remarks, fault = _split(block, self.delimiter, self.width)
             count, first = count + len(remarks), first or next(iter(remarks), None)
             note = f"Lines that hold one cell were skipped: {count:,}, from line {first}."
-            yield cells, self._notes + [note] * bool(count)
+            yield Part(table, lines, self._notes + [note] * bool(count))
             if fault:
                 raise fault
 
@@ -148,8 +159,10 @@ def _with_tabs(text: str) -> str:
     return tabbed.getvalue()
 
 
-def _split(block: Block, delimiter: str, width: int) -> tuple[pd.DataFrame, list[int], InputError | None]:
-    """The cells above the first broken line, the lines of remarks among them, and the error for that line."""
+def _split(
+    block: Block, delimiter: str, width: int
+) -> tuple[pa.Table, np.ndarray, list[int], InputError | None]:
+    """The rows above the first broken line, their lines, those of remarks, and the error for that line."""
     odd: list[Any] = []
     names, (data, lines) = [str(j) for j in range(width)], block
     table = pyarrow.csv.read_csv(
@@ -185,10 +198,12 @@ def _split(block: Block, delimiter: str, width: int) -> tuple[pd.DataFrame, list
             break
         skipped.append(at)
         remarks += [int(lines[at])] * bool(re.search(r"\w", row.text))
-    cells = table.to_pandas(use_threads=False).set_axis(pd.Index(np.delete(lines, skipped), name="line"))
+    lines = np.delete(lines, skipped)
     # A line of separators is a row whose cells are all empty. A line with nothing on it is no row.
-    gaps = width > 1 and all(column.null_count for column in table.columns)
-    if gaps and len(empty := cells.index[cells.isna().all(axis=1)]):
-        written = data.splitlines()
-        cells = cells.drop([line for line in empty if not written[line - block.lines[0]]])
-    return cells, remarks, fault
+    if width > 1 and all(column.null_count for column in table.columns):
+        kept = np.logical_or.reduce([column.is_valid().to_numpy() for column in table.columns])
+        if not kept.all():
+            written = data.splitlines()
+            kept[~kept] = [bool(written[line - block.lines[0]]) for line in lines[~kept]]
+            table, lines = table.filter(kept), lines[kept]
+    return table, lines, remarks, fault

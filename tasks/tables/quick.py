@@ -27,10 +27,10 @@ def quick_numbers(
     """`doubted` are the decimal marks that the table has been shown not to use."""
     if reading.percent:
         return None
-    if column.dtype.kind in "fiu":
-        if reading.mark == "," and reading.grouped and reading.whole and column.dtype.kind == "f":
+    if (dtype := column.dtype).kind in "fiu":
+        if reading.mark == "," and reading.grouped and reading.whole and dtype.kind == "f":
             return None
-        plain = isinstance(column.dtype, np.dtype)
+        plain = isinstance(dtype, np.dtype)
         x = np.asarray(column.values, float) if plain else column.to_numpy(float, na_value=np.nan)
     elif types.infer_dtype(column) != "string" or (x := _of_text(column, reading, missing, doubted)) is None:
         return None
@@ -40,7 +40,8 @@ def quick_numbers(
 
 
 def text_array(column: pd.Series | pa.ChunkedArray) -> pa.Array:
-    cells = column if isinstance(column, pa.ChunkedArray) else pa.array(column, pa.large_string())
+    if isinstance(cells := column, pd.Series):
+        cells = pa.array(cells.array if isinstance(cells.dtype, pd.StringDtype) else cells, from_pandas=True)
     if isinstance(cells, pa.ChunkedArray):
         cells = cells.chunk(0) if cells.num_chunks == 1 else cells.combine_chunks()
     return cells if cells.type == pa.large_string() else cells.cast(pa.large_string())

@@ -8,6 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ...kernels.errors import InputError
@@ -15,6 +16,7 @@ from .limits import check_size
 from .names import tidy, within
 
 HEAD_ROWS = 60
+TEXT = pd.StringDtype("pyarrow", float("nan"))
 
 
 @dataclass
@@ -87,7 +89,7 @@ def column_names(header: list[Any], width: int, filled: Callable[[int], bool]) -
 
 def is_plain(frame: pd.DataFrame) -> bool:
     """Whether its names are distinct and tidy text, and its index has none."""
-    return frame.index.names == [None] and _are_tidy(tuple(frame.columns.tolist()))
+    return frame.index.names == [None] and _are_tidy(tuple(np.asarray(frame.columns, dtype=object)))
 
 
 @lru_cache(maxsize=16)

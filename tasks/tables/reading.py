@@ -173,9 +173,9 @@ def _empty_rows(cells: pd.DataFrame) -> pd.Index:
 
 def totals_label(cells: pd.DataFrame) -> tuple[str, str] | None:
     """The column and the text of the last row's first cell, if that is a word such as Total."""
-    for name, column in cells.iloc[-1:].items():
-        if column.notna().any():
-            label = str(column.iloc[0])
+    for name, column in cells.items() if len(cells) else ():
+        if not pd.isna(cell := column.iloc[-1]):
+            label = str(cell)
             return (str(name), label) if re.fullmatch(r"(?i)\s*(grand )?(totals?|sum):?\s*", label) else None
     return None
 

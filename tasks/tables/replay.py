@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from pandas.api import types
 
 from ...kernels.errors import InputError
@@ -55,20 +56,30 @@ class _Levels(NamedTuple):
 
 @dataclass
 class NewRows:
-    """`encoded` is what a model's terms read. `flags` says of each row what did not fit, if anything."""
+    """`encoded` is what a model's terms read."""
 
     index: pd.Index
-    flags: np.ndarray
     encoded: dict[str, np.ndarray] = field(default_factory=dict)
     typed: dict[str, np.ndarray | _Levels] = field(default_factory=dict)
-    _notes: list[tuple[int, str, int]] = field(default_factory=list)
+    _flagged: list[tuple[np.ndarray, str | np.ndarray, str]] = field(default_factory=list)
 
     def flag(self, where: pd.Series | np.ndarray, text: str | np.ndarray, note: str) -> None:
         """`text` is for all the rows `where`, or for each. `note` follows their count."""
         if len(at := np.flatnonzero(where)):
-            before = self.flags[at]
-            self.flags[at] = np.where(before == "", before, before + "; ") + text
-            self._notes.append((at[0], note, len(at)))
+            self._flagged.append((at, text, note))
+
+    @property
+    def flags(self) -> pa.Array:
+        """What did not fit in each row, if anything."""
+        places = np.zeros(len(self.index), dtype=np.intp)
+        for at, _, _ in self._flagged:
+            places[at] = 1
+        flagged = np.flatnonzero(places)
+        places[flagged], texts = np.arange(1, len(flagged) + 1), np.full(len(flagged) + 1, "", dtype=object)
+        for at, text, _ in self._flagged:
+            before = texts[places[at]]
+            texts[places[at]] = np.where(before == "", before, before + "; ") + text
+        return pa.array(texts.tolist(), pa.large_string()).take(places)
 
     def missing(self, name: str) -> np.ndarray:
         """A new level is not missing, even where it is encoded so."""
@@ -79,7 +90,7 @@ class NewRows:
     @property
     def counts(self) -> Counter[str]:
         """The rows that each note is about, in the order of the first of them."""
-        return Counter({note: count for _, note, count in sorted(self._notes, key=lambda own: own[0])})
+        return Counter({note: len(at) for at, _, note in sorted(self._flagged, key=lambda own: own[0][0])})
 
     @cached_property
     def values(self) -> pd.DataFrame:
@@ -140,11 +151,9 @@ class Replay:
         return self._doubted(self._matched(first), first)
 
     def _matched(self, raw: RawTable) -> list[pd.Series]:
-        places = _places(self._names, tuple(raw.cells.columns.tolist()))
-        if raw.cells.shape[1] > 2 * len(places):
-            return [raw.cells.iloc[:, at] for at in places]
-        columns = [column for _, column in raw.cells.items()]
-        return [columns[at] for at in places]
+        header, places = _places(self._names, tuple(np.asarray(raw.cells.columns, dtype=object)))
+        table = raw.cells.set_axis(header, axis=1)
+        return [table[name] for name in places]
 
     def _doubted(self, columns: list[pd.Series], raw: RawTable) -> frozenset[str | None]:
         marks, missing = set(), self.recipe.missing
@@ -158,7 +167,7 @@ class Replay:
         return frozenset(marks)
 
     def _read(self, raw: RawTable, columns: list[pd.Series], doubted: frozenset[str | None]) -> NewRows:
-        rows = NewRows(raw.cells.index, np.full(len(raw.cells), "", dtype=object))
+        rows = NewRows(raw.cells.index)
         guessing = self.guesses and not self.recipe.columns and len(raw.cells)
         mark = decimal_mark(raw, list(raw.cells.columns), None) if guessing else None
         for own, cells in zip(self._columns, columns, strict=True):
@@ -188,8 +197,9 @@ class Replay:
 
 
 @lru_cache(maxsize=16)
-def _places(names: tuple[str, ...], header: tuple[str, ...]) -> list[int]:
-    return [header.index(match_name(name, header)) for name in names]
+def _places(names: tuple[str, ...], header: tuple[str, ...]) -> tuple[pd.Index, list[str]]:
+    """The header as objects, among which pandas finds a column quickest, and each name as it spells it."""
+    return pd.Index(header, dtype=object), [match_name(name, header) for name in names]
 
 
 class _Column:
@@ -213,17 +223,16 @@ class _Column:
             self.add_values(closely().values().to_numpy() if values is None else values, rows)
             return
         labels = raw.labels.get(str(cells.name))
-        codes, keys = (None, None) if labels else self._distinct(cells)
-        if codes is not None and keys is not None and all(key in self._seen for key in keys):
-            self._add_levels(_Levels(codes, [*(self._seen[key] for key in keys), None]), rows)
+        distinct = None if labels else self._distinct(cells)
+        if distinct and all(key in self._seen for key in distinct[1]):
+            self._add_levels(_Levels(distinct[0], [*(self._seen[key] for key in distinct[1]), None]), rows)
         else:
             found = closely().levels(distinct_labels(labels or {}))
-            levels = _Levels(found.cat.codes.to_numpy(), [*found.cat.categories, None])
-            self._add_levels(levels, rows)
-            if codes is not None and keys is not None and len(self._seen) + len(keys) <= _MOST_REMEMBERED:
-                places = np.empty(len(keys) + 1, dtype=int)
-                places[codes] = levels.codes
-                self._seen |= {key: levels.names[at] for key, at in zip(keys, places, strict=False)}
+            self._add_levels(
+                levels := _Levels(found.cat.codes.to_numpy(), [*found.cat.categories, None]), rows
+            )
+            if distinct:
+                self._remember(*distinct, levels)
         if self._lost and raw.delimiter is None and not isinstance(cells.dtype, pd.CategoricalDtype):
             name, lost = self.feature.name, self._lost[0]
             note = f"have no {name!r}. pandas reads its level {lost!r} as missing by default."
@@ -249,22 +258,28 @@ class _Column:
             else x
         )
 
-    def _distinct(self, cells: pd.Series) -> tuple[np.ndarray | None, list[tuple[type, Any]] | None]:
+    def _distinct(self, cells: pd.Series) -> tuple[np.ndarray, list[tuple[type, Any]]] | None:
         """Each row's place among the keys of its cells, if a cell's level can be remembered."""
         kind = self.reading.kind
         if self.reading.percent or (kind != "text" and cells.dtype.kind not in "fiuM"):
-            return None, None
+            return None
         # pandas takes 1, 1.0 and True for one object.
         if cells.dtype == object and types.infer_dtype(cells) != "string":
-            return None, None
+            return None
         if len(cells) <= _FEW_ROWS:
-            codes, values = np.arange(len(cells)), cells.tolist()
+            codes, values = np.arange(len(cells)), list(cells.array)
         else:
-            codes, values = pd.factorize(cells)
+            codes, values = cells.array.factorize()
             values = values.tolist()
         if not all(map(types.is_scalar, values)):
-            return None, None
+            return None
         return codes, [(float, None) if pd.isna(value) else (type(value), value) for value in values]
+
+    def _remember(self, codes: np.ndarray, keys: list[tuple[type, Any]], levels: _Levels) -> None:
+        if len(self._seen) + len(keys) <= _MOST_REMEMBERED:
+            places = np.empty(len(keys) + 1, dtype=int)
+            places[codes] = levels.codes
+            self._seen |= {key: levels.names[at] for key, at in zip(keys, places, strict=False)}
 
     def _add_levels(self, levels: _Levels, rows: NewRows) -> None:
         name, unnamed = self.feature.name, POOLED if self.pools else np.nan
