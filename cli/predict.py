@@ -24,7 +24,7 @@ def command(
         Path, typer.Argument(help="The rows: a file in any format that an audit reads.", show_default=False)
     ],
     out: Annotated[
-        Path, typer.Option("--out", metavar="FILE", help="The CSV or Parquet file to write.", show_default=False)
+        Path, typer.Option("--out", metavar="FILE", help="A .csv or .parquet file.", show_default=False)
     ],
     horizon: Horizon = None,
     reasons: Annotated[

@@ -15,7 +15,7 @@ from .tables.files import is_parquet
 from .tables.replay import FIRST_ROWS, Outline
 from .tables.writing import check_out, whole_file, write_csv, write_parquet
 
-_CELLS = 500_000
+_CELLS = 1_000_000
 
 
 @dataclass

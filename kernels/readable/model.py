@@ -20,7 +20,7 @@ from .piecewise import Places, Surface
 FORMAT = 2
 _READABLE_FORMATS = (1, 2)
 # Rows at a time, so that what is computed of them stays in the processor's cache.
-_BLOCK = 8192
+_BLOCK = 16_384
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,8 @@ class ReadableModel:
             block, places = slice(start, start + _BLOCK), {}
             own = values if rows <= _BLOCK else {f.name: values[f.name][block] for f in self.features}
             for term in self.terms:
-                yield block, term, term.effect(own, places)
+                # Keeping the places of main effects too would cost more in cache than it saves.
+                yield block, term, term.effect(own, places if len(term.factors) > 1 else None)
 
     @property
     def inputs(self) -> tuple[Feature, ...]:

@@ -101,12 +101,14 @@ class Axis:
             return Place(np.zeros(columns.shape[1], dtype=np.intp), columns=columns)
         x = np.asarray(values[coding.feature], dtype=float)
         buckets = self._buckets if len(x) >= _FEWEST_ROWS else None
-        piece = buckets.pieces(x) if buckets else edges.searchsorted(x, "right")
+        finite = np.count_nonzero(known := np.isfinite(x)) == len(x)
+        piece = buckets.pieces(x, finite) if buckets else edges.searchsorted(x, "right")
         if self.origins is None:
             return Place(piece)
-        distance = x - self.origins.take(piece, mode="clip")
-        if np.count_nonzero(known := np.isfinite(distance)) < len(x):
-            distance[~known] = 0
+        distance = self.origins.take(piece, mode="clip")
+        np.subtract(x, distance, out=distance)
+        if not finite:
+            np.copyto(distance, 0, where=~known)
         return Place(piece, distance)
 
 
@@ -123,17 +125,17 @@ class _Buckets:
         self._first, self.steps = np.cumsum(counts) - counts, int(counts.max())
         self._first[-1] = len(edges)
 
-    def _bucket(self, x: np.ndarray) -> np.ndarray:
+    def _bucket(self, x: np.ndarray, finite: bool = False) -> np.ndarray:
         """The last is for missing values."""
         at = x.clip(self._low, self._high)
         at -= self._low
         at *= self._scale
-        if (missing := np.isnan(at)).any():
-            at[missing] = _BUCKETS + 1
+        if not finite:
+            np.fmin(at, _BUCKETS + 1, out=at)
         return at.astype(np.intp)
 
-    def pieces(self, x: np.ndarray) -> np.ndarray:
-        piece = self._first.take(self._bucket(x), mode="clip")
+    def pieces(self, x: np.ndarray, finite: bool) -> np.ndarray:
+        piece = self._first.take(self._bucket(x, finite), mode="clip")
         for _ in range(self.steps):
             piece += x >= self._edges.take(piece, mode="clip")
         return piece
@@ -141,7 +143,7 @@ class _Buckets:
 
 @lru_cache(maxsize=1024)
 def axis_of(factor: Factor) -> Axis:
-    """Equal factors have one axis, so that a curve and its pairs place each row once."""
+    """Equal factors have one axis, so that the pairs of a feature place each row once."""
     coding = factor.coding
     if isinstance(coding, Leaves) or (isinstance(coding, Bins) and coding.period):
         return Axis(factor, np.eye(len(factor.means))[None])

@@ -55,7 +55,7 @@ class TextFile:
         self._path, self._piped = path, None if path.is_file() else path.read_bytes()
         self._encoding = _encoding(self._bytes, path)
         with self._text() as file:
-            lines = _head(file.read(2 * _SAMPLE))
+            lines = _head(file.read(2 * _SAMPLE).encode(errors="replace").decode())
         self._written = _delimiter(lines)
         self.delimiter = delimiter = self._written.replace(" ", "\t")
         if self._written == " ":

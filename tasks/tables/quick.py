@@ -22,21 +22,32 @@ _PERHAPS_THOUSANDS = pyarrow.compute.MatchSubstringOptions(r"^[-+]?[1-9]\d{0,2}[
 
 
 def quick_numbers(
-    column: pd.Series, reading: Reading, missing: tuple[str, ...] | None, doubted: Collection[str | None]
+    column: pd.Series | np.ndarray,
+    reading: Reading,
+    missing: tuple[str, ...] | None,
+    doubted: Collection[str | None],
 ) -> np.ndarray | None:
     """`doubted` are the decimal marks that the table has been shown not to use."""
     if reading.percent:
         return None
-    if (dtype := column.dtype).kind in "fiu":
-        if reading.mark == "," and reading.grouped and reading.whole and dtype.kind == "f":
+    if (kind := column.dtype.kind) in "fiu":
+        if reading.mark == "," and reading.grouped and reading.whole and kind == "f":
             return None
-        plain = isinstance(dtype, np.dtype)
-        x = np.asarray(column.values, float) if plain else column.to_numpy(float, na_value=np.nan)
-    elif types.infer_dtype(column) != "string" or (x := _of_text(column, reading, missing, doubted)) is None:
-        return None
+        x = column if isinstance(column, np.ndarray) else _floats(column)
+    else:
+        is_text = isinstance(column, pd.Series) and types.infer_dtype(column) == "string"
+        if not is_text or (x := _of_text(text_array(column), reading, missing, doubted)) is None:
+            return None
     if missing:
         x = np.where(np.isin(x, missing_numbers(missing)), np.nan, x)
-    return None if np.count_nonzero(np.abs(x) > LARGEST_NUMBER) else x
+    return (
+        None if len(x) and (np.fmax.reduce(x) > LARGEST_NUMBER or np.fmin.reduce(x) < -LARGEST_NUMBER) else x
+    )
+
+
+def _floats(column: pd.Series) -> np.ndarray:
+    plain = isinstance(column.dtype, np.dtype)
+    return np.asarray(column.values, float) if plain else column.to_numpy(float, na_value=np.nan)
 
 
 def text_array(column: pd.Series | pa.ChunkedArray) -> pa.Array:
@@ -51,13 +62,12 @@ def text_bytes(cells: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     """Of a `text_array`: where each cell begins and the last one ends, and all their bytes."""
     _, offsets, data = cells.buffers()
     ends = np.frombuffer(offsets, np.int64, len(cells) + 1, 8 * cells.offset)
-    return ends - ends[0], np.frombuffer(data or b"", np.uint8)[ends[0] : ends[-1]]
+    return ends - ends[0] if ends[0] else ends, np.frombuffer(data or b"", np.uint8)[ends[0] : ends[-1]]
 
 
 def _of_text(
-    column: pd.Series, reading: Reading, missing: tuple[str, ...] | None, doubted: Collection[str | None]
+    cells: pa.Array, reading: Reading, missing: tuple[str, ...] | None, doubted: Collection[str | None]
 ) -> np.ndarray | None:
-    cells = text_array(column)
     if not missing and (x := _parsed(cells, reading, doubted)) is not None:
         return x
     cells = _call("ascii_trim_whitespace", [cells])

@@ -87,9 +87,13 @@ def column_names(header: list[Any], width: int, filled: Callable[[int], bool]) -
     return names
 
 
+def header_of(frame: pd.DataFrame) -> tuple[Any, ...]:
+    return tuple(np.asarray(frame.columns, dtype=object))
+
+
 def is_plain(frame: pd.DataFrame) -> bool:
     """Whether its names are distinct and tidy text, and its index has none."""
-    return frame.index.names == [None] and _are_tidy(tuple(np.asarray(frame.columns, dtype=object)))
+    return frame.index.names == [None] and _are_tidy(header_of(frame))
 
 
 @lru_cache(maxsize=16)

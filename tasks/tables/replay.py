@@ -28,7 +28,7 @@ from .levels import KnownLevels
 from .names import bad_cell, match_name
 from .numbers import WrittenNumbers
 from .quick import quick_numbers
-from .raw import RawTable
+from .raw import RawTable, header_of
 from .reading import decimal_mark, distinct_labels, ends_in_totals, totals_label
 from .recipe import Reading, Recipe
 
@@ -36,7 +36,8 @@ FIRST_ROWS = 500
 """Those that can show a table to have another decimal mark than the audit's."""
 _MISSING_TO_PANDAS = {"NA", "N/A", "n/a", "None", "NULL", "null", "NaN", "nan", "<NA>", "#N/A"}
 _AS_AUDITED = "Write it as the audit's table did."
-_FEW_ROWS = 100
+# Up to here, it is quicker to look at Python's own values than to ask pandas for each column.
+_FEW_ROWS = 20
 _MOST_REMEMBERED = 10_000
 
 
@@ -54,13 +55,16 @@ class _Levels(NamedTuple):
     names: list[str | None]
 
 
+_Typed = np.ndarray | _Levels
+
+
 @dataclass
 class NewRows:
     """`encoded` is what a model's terms read."""
 
     index: pd.Index
     encoded: dict[str, np.ndarray] = field(default_factory=dict)
-    typed: dict[str, np.ndarray | _Levels] = field(default_factory=dict)
+    typed: dict[str, _Typed] = field(default_factory=dict)
     _flagged: list[tuple[np.ndarray, str | np.ndarray, str]] = field(default_factory=list)
 
     def flag(self, where: pd.Series | np.ndarray, text: str | np.ndarray, note: str) -> None:
@@ -122,20 +126,20 @@ class Replay:
 
     def rows(self, raw: RawTable, outline: Outline | None = None) -> NewRows:
         """Without an `outline`, `raw` is a whole table. An error is about the first row that has one."""
-        columns = self._matched(raw)
+        recalled = self._recalled(raw)
+        columns = self._matched(raw, recalled)
         if outline is None:
             outline = Outline(self._doubted(columns, raw), raw.is_file and ends_in_totals(raw.cells))
         if outline.totals and (label := totals_label(raw.cells)):
             above = np.arange(len(raw.cells)) < len(raw.cells) - 1
-            columns = [
-                cells.where(above) if cells.name == label[0] and not own.feature.categorical else cells
-                for own, cells in zip(self._columns, columns, strict=True)
-            ]
+            for own, cells in columns.items():
+                if cells.name == label[0] and not own.feature.categorical:
+                    columns[own] = cells.where(above)
         try:
-            rows = self._read(raw, columns, outline.doubted)
+            rows = self._read(raw, recalled | columns, outline.doubted)
         except InputError as error:
             raise error if self.guesses else self._first_error(raw, columns, outline.doubted, error) from None
-        if len(columns) > 1:
+        if len(self._names) > 1:
             unknown = np.ones(len(rows.index), dtype=bool)
             for name in self._names:
                 unknown &= rows.missing(name)
@@ -150,14 +154,23 @@ class Replay:
         """For an `Outline`, from at least the `FIRST_ROWS` of a table."""
         return self._doubted(self._matched(first), first)
 
-    def _matched(self, raw: RawTable) -> list[pd.Series]:
-        header, places = _places(self._names, tuple(np.asarray(raw.cells.columns, dtype=object)))
-        table = raw.cells.set_axis(header, axis=1)
-        return [table[name] for name in places]
+    def _recalled(self, raw: RawTable) -> dict["_Column", _Typed]:
+        """Of a few rows, the columns that hold nothing but plain numbers or cells that were met before."""
+        if not 0 < len(raw.cells) <= _FEW_ROWS or raw.is_file or raw.labels:
+            return {}
+        cells = raw.cells.to_numpy(object).T.tolist()
+        found = zip(self._columns, _places(self._names, header_of(raw.cells)), strict=True)
+        return {own: typed for own, at in found if (typed := own.recalled(cells[at])) is not None}
 
-    def _doubted(self, columns: list[pd.Series], raw: RawTable) -> frozenset[str | None]:
+    def _matched(self, raw: RawTable, but: Collection["_Column"] = ()) -> dict["_Column", pd.Series]:
+        if len(but) == len(self._columns):
+            return {}
+        found = zip(self._columns, _places(self._names, header := header_of(raw.cells)), strict=True)
+        return {own: raw.cells[header[at]] for own, at in found if own not in but}
+
+    def _doubted(self, columns: Mapping["_Column", pd.Series], raw: RawTable) -> frozenset[str | None]:
         marks, missing = set(), self.recipe.missing
-        for own, cells in zip(self._columns, columns, strict=True):
+        for own, cells in columns.items():
             reading = own.reading
             if reading.kind == "number" and cells.dtype.kind not in "fiu" and reading.mark not in marks:
                 head = cells.iloc[:FIRST_ROWS]
@@ -166,22 +179,30 @@ class Replay:
                     marks |= {reading.mark} if written.marks() - {reading.mark} else set()
         return frozenset(marks)
 
-    def _read(self, raw: RawTable, columns: list[pd.Series], doubted: frozenset[str | None]) -> NewRows:
+    def _read(
+        self, raw: RawTable, columns: Mapping["_Column", pd.Series | _Typed], doubted: frozenset[str | None]
+    ) -> NewRows:
         rows = NewRows(raw.cells.index)
         guessing = self.guesses and not self.recipe.columns and len(raw.cells)
         mark = decimal_mark(raw, list(raw.cells.columns), None) if guessing else None
-        for own, cells in zip(self._columns, columns, strict=True):
-            if not len(cells):
+        for own in filter(columns.__contains__, self._columns):
+            if not isinstance(cells := columns[own], pd.Series):
+                own.add_typed(cells, rows)
+            elif not len(cells):
                 rows.typed[own.feature.name] = rows.encoded[own.feature.name] = np.empty(0)
             elif own.guessed:
                 reader = ColumnReader(Cells(cells, raw.delimiter, self.recipe.missing), mark)
-                own.add_values(_guessed(reader, own.feature).to_numpy(), rows)
+                own.add_typed(_guessed(reader, own.feature).to_numpy(), rows)
             else:
                 own.add(cells, raw, doubted, rows)
         return rows
 
     def _first_error(
-        self, raw: RawTable, columns: list[pd.Series], doubted: frozenset[str | None], error: InputError
+        self,
+        raw: RawTable,
+        columns: Mapping["_Column", pd.Series],
+        doubted: frozenset[str | None],
+        error: InputError,
     ) -> InputError:
         """Columns are read one after another, so the first bad row is found by bisection."""
         low, high = 0, len(raw.cells)
@@ -189,7 +210,7 @@ class Replay:
             stop = (low + high + 1) // 2
             part = replace(raw, cells=raw.cells.iloc[low:stop])
             try:
-                self._read(part, [cells.iloc[low:stop] for cells in columns], doubted)
+                self._read(part, {own: cells.iloc[low:stop] for own, cells in columns.items()}, doubted)
                 low = stop
             except InputError as earlier:
                 error, high = earlier, stop if stop > low + 1 else low
@@ -197,9 +218,8 @@ class Replay:
 
 
 @lru_cache(maxsize=16)
-def _places(names: tuple[str, ...], header: tuple[str, ...]) -> tuple[pd.Index, list[str]]:
-    """The header as objects, among which pandas finds a column quickest, and each name as it spells it."""
-    return pd.Index(header, dtype=object), [match_name(name, header) for name in names]
+def _places(names: tuple[str, ...], header: tuple[str, ...]) -> list[int]:
+    return [header.index(match_name(name, header)) for name in names]
 
 
 class _Column:
@@ -220,7 +240,7 @@ class _Column:
 
         if not self.feature.categorical:
             values = self._quickly(cells, doubted)
-            self.add_values(closely().values().to_numpy() if values is None else values, rows)
+            self.add_typed(closely().values().to_numpy() if values is None else values, rows)
             return
         labels = raw.labels.get(str(cells.name))
         distinct = None if labels else self._distinct(cells)
@@ -238,17 +258,29 @@ class _Column:
             note = f"have no {name!r}. pandas reads its level {lost!r} as missing by default."
             rows.flag(cells.isna(), f"{name}: missing, or the level {lost!r}", note)
 
-    def add_values(self, values: np.ndarray, rows: NewRows) -> None:
+    def recalled(self, cells: list[Any]) -> _Typed | None:
+        if not self.feature.categorical:
+            plain = not self.guessed and all(type(cell) is float or type(cell) is int for cell in cells)
+            return self._quickly(np.array(cells, dtype=float), frozenset()) if plain else None
+        keys = [(type(cell), cell) for cell in cells]
+        if all(key[0] in (str, int, float, bool) and key in self._seen for key in keys):
+            return _Levels(np.arange(len(cells)), [*(self._seen[key] for key in keys), None])
+        return None
+
+    def add_typed(self, values: _Typed, rows: NewRows) -> None:
+        if isinstance(values, _Levels):
+            self._add_levels(values, rows)
+            return
         name = self.feature.name
         rows.typed[name] = rows.encoded[name] = values
         if values.dtype.kind == "M":
             rows.encoded[name] = (values - np.datetime64(0, "us")) / np.timedelta64(1, "D")
 
-    def _quickly(self, cells: pd.Series, doubted: frozenset[str | None]) -> np.ndarray | None:
+    def _quickly(self, cells: pd.Series | np.ndarray, doubted: frozenset[str | None]) -> np.ndarray | None:
         feature = self.feature
         if feature.kind == "date":
             plain = isinstance(cells.dtype, np.dtype) and cells.dtype.kind == "M"
-            return cells.to_numpy().astype("datetime64[us]") if plain and not feature.period else None
+            return np.asarray(cells).astype("datetime64[us]") if plain and not feature.period else None
         x = quick_numbers(cells, self.reading, self.recipe.missing, doubted)
         if x is None or not feature.period:
             return x
@@ -266,14 +298,8 @@ class _Column:
         # pandas takes 1, 1.0 and True for one object.
         if cells.dtype == object and types.infer_dtype(cells) != "string":
             return None
-        if len(cells) <= _FEW_ROWS:
-            codes, values = np.arange(len(cells)), list(cells.array)
-        else:
-            codes, values = cells.array.factorize()
-            values = values.tolist()
-        if not all(map(types.is_scalar, values)):
-            return None
-        return codes, [(float, None) if pd.isna(value) else (type(value), value) for value in values]
+        codes, values = cells.array.factorize()
+        return codes, [(type(value), value) for value in values.tolist()]
 
     def _remember(self, codes: np.ndarray, keys: list[tuple[type, Any]], levels: _Levels) -> None:
         if len(self._seen) + len(keys) <= _MOST_REMEMBERED:

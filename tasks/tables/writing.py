@@ -97,12 +97,12 @@ def _inert(cells: pa.Array) -> pa.Array:
     ends, codes = text_bytes(cells)
     if not len(codes):
         return cells
-    first, filled = codes.take(ends[:-1], mode="clip"), ends[1:] > ends[:-1]
     # The comma, the minus, the point, the slash and the digits are neighbours.
     numerals = codes.min() >= ord(",") and codes.max() <= ord("9") and not (codes == ord("/")).any()
+    first, filled = codes.take(ends[:-1], mode="clip"), ends[1:] > ends[:-1]
     if numerals and np.count_nonzero(codes == ord("-")) == np.count_nonzero(filled & (first == ord("-"))):
         return cells
-    if not (doubtful := _MAY_START_ONE[first] & filled).any():
+    if not (doubtful := _MAY_START_ONE.take(first) & filled).any():
         return cells
     own = cells.filter(doubtful)
     formulas = [_call("match_substring_regex", [own], pattern) for pattern in (_FORMULA, _NUMBER)]
