@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import ClassVar
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -38,14 +37,22 @@ class Table:
 
 @dataclass
 class Grid:
-    """Worded numbers under `heads`, which `corner` names. It wraps after `ACROSS` columns."""
+    """Worded numbers under `heads`, which `corner` names."""
 
     corner: str
     heads: list[str]
     rows: list[tuple[str, list[str]]]
     caption: str = ""
 
-    ACROSS: ClassVar[int] = 14
+    @property
+    def across(self) -> int:
+        """How many columns fit across a printed page. The rest wrap onto further lines."""
+        texts = [*self.heads, *(cell for _, cells in self.rows for cell in cells)]
+        return 98 // (min(max([6, *map(len, texts)]), 20) + 1)
+
+    @property
+    def lines(self) -> int:
+        return (len(self.rows) + 1) * -(-len(self.heads) // self.across)
 
 
 @dataclass

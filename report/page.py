@@ -95,7 +95,7 @@ def _deal(result: AuditResult, parts: list[Part]) -> dict[str, list[_Told]]:
             if not (cards and cards[0][0].finding is fact.lead):
                 cards.insert(0, (Card(fact.lead), Part(StageResult(""), Section("", [], ""))))
             if (lead := cards[0][0]).figure and (picture := summary.curve(fact, result)):
-                lead.figure = _curve(picture, f"{lead.figure.name}_model", wording.scale(result.data))
+                lead.figure = _curve(picture, f"{lead.figure.name}_model", wording.axis(result.data))
             for card, _ in cards[1:]:
                 # The lead's figure already shows the feature's shape.
                 if card.finding.kind == "nonlinearity" and lead.figure:

@@ -188,7 +188,8 @@ def _steps(result: AuditResult, name: str) -> list[tuple[str, float, tuple[float
 
 
 def _where(result: AuditResult, name: str) -> str:
-    return f" at {where}" if (where := _contrasts(result, name)["where"].iloc[0]) else ""
+    where = _contrasts(result, name)["where"].iloc[0]
+    return " at its partners' reference values" if where.count(" = ") > 1 else where and f" at {where}"
 
 
 def scored(stage: StageResult) -> str:

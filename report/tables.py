@@ -16,12 +16,12 @@ _HEADINGS = {
     "p_bh": "BH p",
     **wording.METRICS,
 }
-_WORDED_NUMBER = re.compile(r"([\d.,%<+−–() ]|to|of|under){1,32}")
+_WORDED_NUMBER = re.compile(r"([\d.,%<+−–() ]|e-\d|to|of|under){1,32}")
 
 
 @dataclass
 class Column:
-    """`style` is number, verdict, prose or text."""
+    """`style` is number, verdict, prose, text, or long if a word may have to be broken."""
 
     heading: str
     style: str
@@ -42,8 +42,9 @@ def _column(name: str, values: pd.Series) -> Column:
     cells = [_cell(value, is_p, whole) for value in values.tolist()]
     longest = max(map(len, cells), default=0)
     aligned = numeric or all(_WORDED_NUMBER.fullmatch(cell) for cell in cells)
+    words = "long" if any(len(word) > 20 for cell in cells for word in cell.split()) else "text"
     badges = name == "verdict" or (name == "status" and {*cells} <= {*LEVELS})
-    style = "verdict" if badges else "number" if aligned else "prose" if longest > 48 else "text"
+    style = "verdict" if badges else "number" if aligned else "prose" if longest > 48 else words
     return Column(_HEADINGS.get(name, name.replace("_", " ")), style, cells)
 
 

@@ -107,8 +107,13 @@ def sized(link: float, data: DataSummary, interval: Sequence[float] | None = Non
 
 
 def scale(data: DataSummary) -> str:
-    """The link scale, short enough for an axis."""
+    """The link scale, as it stands in a sentence."""
     return data.scale if target_of(data).ratio else f"units of {data.target}"
+
+
+def axis(data: DataSummary) -> str:
+    """The link scale, as the name of an axis."""
+    return scale(data).removeprefix("units of ")
 
 
 def count(n: int, noun: str, plural: str = "") -> str:

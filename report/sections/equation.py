@@ -87,11 +87,18 @@ def _grids(
             [(n, _worded(own, decimals)) for n, own in zip(names, effects.T, strict=True)],
         )
         return
-    down = min((0, 1), key=lambda side: (len(labels[side]) + 1) * -(-len(labels[1 - side]) // Grid.ACROSS))
-    for name, own in zip(sums, np.moveaxis(effects, (2, down), (0, 1)), strict=True):
+    for name, own in zip(sums, np.moveaxis(effects, 2, 0), strict=True):
         caption = term.title + f": {name}" * (len(sums) > 1)
-        rows = [(label, _worded(row, decimals)) for label, row in zip(labels[down], own, strict=True)]
-        yield Grid(f"{term.features[down]} ↓ {term.features[1 - down]} →", labels[1 - down], rows, caption)
+        turned = [
+            Grid(
+                f"{term.features[down]} ↓ {term.features[1 - down]} →",
+                labels[1 - down],
+                [(label, _worded(row, decimals)) for label, row in zip(labels[down], table, strict=True)],
+                caption,
+            )
+            for down, table in enumerate((own, own.T))
+        ]
+        yield min(turned, key=lambda grid: grid.lines)
 
 
 def _decimals(arrays: Sequence[np.ndarray]) -> int:

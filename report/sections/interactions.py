@@ -79,7 +79,7 @@ def _shape(result: StageResult, finding: Finding, data: DataSummary, name: str) 
     shape = result.plots["shapes"][finding.features]
     feature, partner = shape.feature, shape.partner.name
     figure = effect_figures.beside_card(
-        feature, shape.x, shape.eta, shape.errors, shape.line_labels, wording.scale(data), legend=partner
+        feature, shape.x, shape.eta, shape.errors, shape.line_labels, wording.axis(data), legend=partner
     )
     caption = (
         f"The fitted effect of {feature.name}, by {partner}. Without an interaction the lines would be "
@@ -98,7 +98,9 @@ def _evidence(result: StageResult, finding: Finding, figure: str | None) -> list
         term_AUC=own.term_auc,
     )
     caption = "A vote uses the raw p-value. BH p is adjusted over the voted pairs, and gives no verdict."
-    blocks: list[Block] = [Table(table.rename(columns={"magnitude": "size"}), caption)]
+    blocks: list[Block] = [
+        Table(table.rename(columns={"magnitude": "size", "null_draws": "draws needed"}), caption)
+    ]
     if figure:
         caption = (
             "The pair's size, against refits to outcomes with no interaction (the null) and to resamples "

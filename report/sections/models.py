@@ -169,21 +169,22 @@ def _grades(forms: pd.DataFrame | None, odds: pd.DataFrame) -> list[Block]:
         check = f"Proportional odds fail for {wording.listed(failing)}: the effect differs between cuts."
     else:
         check = "No feature was shown to break proportional odds, which is no proof that they hold."
-    blocks: list[Block] = [Text(f"{choice} {check}")]
+    blocks: list[Block] = [Text(f"An odds ratio over 1 favours the higher grades. {choice} {check}")]
     if forms is not None:
         table = Table(forms.rename(columns={"inner_rps": "inner RPS"}), "Gain is over the cumulative link.")
         blocks.append(Fold("The forms on the inner folds", [table]))
     if failing:
+        shown = odds[odds.fails].drop(columns="fails")
         caption = (
             "The change in log-odds for one standard deviation, at cuts near the quartiles, lowest first."
         )
-        blocks.append(Table(odds[odds.fails].drop(columns="fails"), caption))
+        blocks.append(Table(shown.rename(columns=lambda name: name.replace("effect_", "cut ")), caption))
     return blocks
 
 
 def _written_down(result: StageResult, data: DataSummary) -> list[Block]:
     terms, link = result.tables["terms"], result.plots["link"]
-    what, baseline = link.meaning(data.target)[0], wording.number(result.plots["baseline"])
+    (what, meaning), baseline = link.meaning(data.target), wording.number(result.plots["baseline"])
     if terms.empty:
         return [Text(f"No feature is of use, so the readable model gives all rows a {what} of {baseline}.")]
     decomposed = bool(link.questions)
@@ -197,10 +198,12 @@ def _written_down(result: StageResult, data: DataSummary) -> list[Block]:
     return [
         Text(
             f"The reference row has each number at its median and each category at its commonest level: "
-            f"{reference}. Its predicted {what} is {baseline}."
+            f"{reference}. Its predicted {what} is {baseline}. {meaning}"
         ),
         *_ratios(result.tables["ratios"], "odds ratio" if decomposed else wording.target_of(data).ratio),
-        *_pictures(result.plots["pictures"], scale, decomposed=decomposed),
+        *_pictures(
+            result.plots["pictures"], scale if decomposed else wording.axis(data), decomposed=decomposed
+        ),
         Table(terms, caption, _ROWS),
     ]
 
@@ -212,7 +215,7 @@ def _ratios(ratios: pd.DataFrame, ratio: str | None) -> list[Block]:
         wording.estimate(own[0], own[1:] if np.isfinite(own[1]) else None) for own in ends
     ]
     caption = (
-        "What each feature does in the whole model: between its quartiles, from its median to each tail "
+        "Each feature's effect in the whole model: between its quartiles, from its median to each tail "
         "where those would hide its curve, or against its commonest level. A feature in a pair has no one "
         "effect, so each row says where its partners are. All else is as in the reference row. The "
         "estimates are shrunk. Their intervals and p-values do not allow for the terms having been chosen, "

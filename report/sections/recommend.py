@@ -79,7 +79,7 @@ def _shape(result: StageResult, finding: Finding, data: DataSummary, name: str) 
     shape, feature = (result.plots[own][finding.features[0]] for own in ("shapes", "features"))
     figure = partial(
         effect_figures.beside_card,
-        *(feature, shape.x, shape.eta[None], shape.error[None], ["fitted"], wording.scale(data)),
+        *(feature, shape.x, shape.eta[None], shape.error[None], ["fitted"], wording.axis(data)),
         dashed=("nearest line", shape.line),
     )
     caption = (

@@ -62,7 +62,7 @@ def _plot(picture: Picture, data: DataSummary, name: str) -> Plot:
     names, overall = picture.names[:_MOST_LINES], ("all rows", picture.effects[0])
     effects = picture.effects[1 : _MOST_LINES + 1]
     figure = effect_figures.beside_card(
-        picture.feature, picture.x, effects, None, names, wording.scale(data), dashed=overall
+        picture.feature, picture.x, effects, None, names, wording.axis(data), dashed=overall
     )
     caption = f"The black box's effect of {picture.feature.name}. Compare shapes: heights are arbitrary."
     if len(picture.names) > _MOST_LINES:

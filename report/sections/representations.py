@@ -35,7 +35,8 @@ def _card(result: StageResult, own: list[Finding], least: float, name: str) -> C
     workings: list[Block] = []
     if tested := [finding for finding in own if finding.effect is not None]:
         caption = f"Each formula's share of the pair's gain. It must lie wholly beyond {least:.0%} to hold."
-        workings += [Plot(name, _shares(tested, least), caption), _tests(result.tables["tests"], tested)]
+        workings += [Plot(name, _shares(tested, least), caption)] if holds else []
+        workings.append(_tests(result.tables["tests"], tested))
     if additive := [finding.details["formula"] for finding in own if finding.effect is None]:
         workings.append(Text(f"Additive in this table, with nothing left to test: {'; '.join(additive)}."))
     card.blocks = [Fold(f"Every formula for {' × '.join(own[0].features)}", workings)]

@@ -43,8 +43,8 @@ def on_paper(fold, row):
         if "↓" in grid.corner:
             down, across = grid.corner.removesuffix(" →").split(" ↓ ")
             added = shares(names, row[down]) @ cells @ shares(grid.heads, row[across])
-            totals[seen.count(grid.corner)] += added
-            seen.append(grid.corner)
+            totals[seen.count({down, across})] += added
+            seen.append({down, across})
         elif grid.corner in row:
             totals += cells @ shares(grid.heads, row[grid.corner])
         else:
