@@ -78,9 +78,9 @@ def _directions(fit: Fit, j: int) -> tuple[list[np.ndarray], np.ndarray]:
     The trend shows an effect that changes sign and is absent on average, and the fitted effect a curve.
     """
     probes = probes_for(fit, j)
-    trend = probes.columns[:, probes.shapes[: probes.trend] or probes.missing]
+    trend = probes.columns(probes.shapes[: probes.trend] or probes.missing)
     effect = _span(fit.part(j)[:, None]) if probes.effect else trend[:, :0]
-    plain = _span(np.column_stack([trend, probes.columns[:, probes.shapes[: probes.trend + 1]]]))
+    plain = _span(np.column_stack([trend, probes.columns(probes.shapes[: probes.trend + 1])]))
     # Where the two nearly agree, their difference lies in a few rows of the tails and would only add noise.
     if trend.shape[1] == effect.shape[1] == 1 and abs(likeness := (trend * effect).mean()) > _SAME:
         tested = [np.sign(likeness) * effect]
@@ -153,7 +153,7 @@ class _Scores:
     @classmethod
     def of(cls, pooled: Fit, pieces: list[tuple[np.ndarray, Target]], coef: np.ndarray) -> Self:
         """At the pooled fit plus `coef`."""
-        sample, design = pooled.sample, pooled.design[:, 1:]
+        sample, design = pooled.sample, np.asarray(pooled.design[:, 1:])
         shapes = np.polynomial.legendre.legvander(np.linspace(-1, 1, len(pieces)), min(len(pieces) - 1, 2))
         width, size = design.shape[1], design.shape[1] * shapes.shape[1]
         changes = shapes @ np.broadcast_to(coef, size).reshape(-1, width)

@@ -4,14 +4,16 @@ A finding is challenged in the direction in which it entered, one-sided if that 
 guard costs little on a table that does not need it. Most rivals join by Neyman's C(alpha), with no refit.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from ..model.bend import link_bend, rising_link
+from ..model.design import Columns
 from ..model.fit import Fit
 from ..model.outcome import OutcomeModel
 from ..model.refine import FLAT_PRIOR, main_keys
@@ -19,7 +21,7 @@ from ..model.term import Subset
 from ..proportionality import proportionality
 from .multiplicity import holm
 from .rivals import Rival, missing_rivals, time_rivals
-from .score_test import Combined, Scores, ScoreTest
+from .score_test import Combined, Projected, Scores, ScoreTest
 from .status import Evidence, Status
 
 CHALLENGE_SHARE = 0.2
@@ -48,9 +50,10 @@ class Claim:
     """That the outcome needs some (rows, k) `columns` of the `features`, as the test `entry` showed."""
 
     features: Subset
-    columns: np.ndarray
+    columns: Columns
     tests: dict[str, list[int]]
     entry: Combined
+    _projected: dict[ScoreTest, Projected] = field(default_factory=dict, init=False, compare=False)
 
     @classmethod
     def of(cls, model: OutcomeModel, term: Subset, entry: Combined) -> Self:
@@ -74,14 +77,19 @@ class Claim:
         p_value = min(directed / _DIRECTED_SHARE, overall / (1 - _DIRECTED_SHARE))
         return min(max(p_value, overall * afresh * CHALLENGE_SHARE), 1)
 
-    def against(self, test: ScoreTest) -> float:
-        return self.p_value(test.scores([self.columns])[0])
+    def projected(self, test: ScoreTest) -> Projected:
+        """Kept for the latest test, against which one rival follows another."""
+        if test not in self._projected:
+            self._projected.clear()
+            self._projected[test] = test.projected(self.columns)
+        return self._projected[test]
 
-    def with_rival(
-        self, test: ScoreTest, columns: np.ndarray, *, whole: bool = False
-    ) -> tuple[Scores, Scores]:
+    def against(self, test: ScoreTest) -> float:
+        return self.p_value(test.of(self.projected(test)))
+
+    def with_rival(self, test: ScoreTest, columns: Columns, *, whole: bool = False) -> tuple[Scores, Scores]:
         """The claim's scores beside the rival, and the rival's beside its direction or the `whole` claim."""
-        (scores,), width = test.scores([np.column_stack([self.columns, columns])]), self.columns.shape[1]
+        scores, width = test.of(self.projected(test).joined(test.projected(columns))), self.columns.shape[1]
         theirs = range(width, len(scores.score))
         return scores.beside(range(width), theirs), scores.beside(
             theirs, range(width) if whole else self.direction
@@ -120,28 +128,32 @@ class Challenger:
         """`check` has each feature's p-value against proportionality, if that is known already."""
         self.model, self.alpha, self._check = model, alpha, check
 
-    def term(self, term: Subset, entry: Combined | None = None, candidates: int = 1) -> Challenge:
+    def term(
+        self, term: Subset, entry: Combined | None = None, candidates: int = 1, test: ScoreTest | None = None
+    ) -> Challenge:
         """The hardest challenge to a pair, in the model or not, that was picked from so many `candidates`.
 
         A look-alike that only swaps features for near-copies is the same finding: see `stand_ins`.
+        `test` is against the model without the pair, if that is at hand.
         """
         model = self.model
-        reduced = model.without(term).fit if term in model.terms else model.fit
-        test, outside = ScoreTest(reduced), [p for p in model.pairs if p != term and p not in model.terms]
+        test = test or ScoreTest(model.without(term).fit if term in model.terms else model.fit)
+        reduced, outside = test.fit, [p for p in model.pairs if p != term and p not in model.terms]
         claim = Claim.of(model, term, entry or test.terms(model, [term])[term])
         alike = model.alike(term, outside)
         if "bend" in reduced.owners:
             # A bend is a sum of the strong features' pairs. Beside it, each of them resembles the others.
-            sizes = [model.additive.part(*main_keys(j)).std() for j in range(len(model.probes))]
+            sizes = self._sizes
             alike += sorted({*outside} - {*alike}, key=lambda p: -sizes[p[0]] * sizes[p[1]])[
                 :_BENT_LOOK_ALIKES
             ]
         copies = [other for other in alike if model.swaps(term, other)]
-        rivals = [Rival(model.directions(r)[0], Status.AMBIGUOUS, r) for r in alike if r not in copies][
-            :_MOST_LOOK_ALIKES
-        ]
-        rivals += missing_rivals(model, reduced, term)
-        found = self.hardest(claim, reduced, rivals, lambda fit, _: fit.without(term), candidates)
+        others = [other for other in alike if other not in copies][:_MOST_LOOK_ALIKES]
+        rivals = chain(
+            (Rival(model.directions(other)[0], Status.AMBIGUOUS, other) for other in others),
+            missing_rivals(model, reduced, term),
+        )
+        found = self.hardest(claim, test, rivals, lambda fit, _: fit.without(term), candidates)
         level = CHALLENGE_SHARE * self.alpha
         same = [r for r in copies if claim.p_value(claim.with_rival(test, model.directions(r)[0])[0]) > level]
         return found._replace(stand_ins=tuple(dict.fromkeys(s for r in same for s in model.swaps(term, r))))
@@ -149,17 +161,17 @@ class Challenger:
     def hardest(
         self,
         claim: Claim,
-        reduced: Fit,
-        rivals: Sequence[Rival],
+        test: ScoreTest,
+        rivals: Iterable[Rival],
         reduce: Callable[[Fit, np.ndarray], Fit],
         candidates: int,
     ) -> Challenge:
         """Beside the `rivals`, time, a bend of the link, and effects that are not proportional.
 
-        `reduced` is the model's fit without the claim, and `reduce` does the same to its refit to some rows.
+        `test` is against the model's fit without the claim, and `reduce` does the same to its refit to some rows.
         """
-        test, found = ScoreTest(reduced), []
-        for rival in [*rivals, *time_rivals(self.model, claim.features)]:
+        reduced, found = test.fit, []
+        for rival in chain(rivals, time_rivals(self.model, claim.features)):
             own, theirs = claim.with_rival(test, rival.columns)
             if rival.level is None or replace(theirs, sandwiches=[]).test().p_value <= rival.level:
                 p_value = claim.p_value(own)
@@ -184,7 +196,7 @@ class Challenger:
     ) -> list[Challenge]:
         """A clear bend lifts many pairs at once, so beside one a finding must enter afresh."""
         bend = link_bend(eta)
-        (alone,), (own, theirs) = test.scores([claim.columns]), claim.with_rival(test, bend)
+        alone, (own, theirs) = test.of(claim.projected(test)), claim.with_rival(test, bend)
         kept, whole = (scores.model.diagonal()[claim.direction].sum() for scores in (own, alone))
         # Another pair takes up so much of a bend that its test could not show it.
         hidden = len(claim.features) == 2 and {*self.model.terms} - {claim.features}
@@ -194,6 +206,10 @@ class Challenger:
         if (p_value := bend_p_value(theirs)) > level or rising_link(self.model.sample, eta) is None:
             return []
         return [Challenge(claim.p_value(own, candidates if p_value <= _CLEAR_BEND_LEVEL else 0), Status.BEND)]
+
+    @cached_property
+    def _sizes(self) -> list[float]:
+        return [self.model.additive.part(*main_keys(j)).std() for j in range(len(self.model.probes))]
 
     @cached_property
     def _varying(self) -> np.ndarray:

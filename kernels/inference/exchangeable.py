@@ -13,7 +13,10 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 from scipy.special import chdtrc
 
+from ..model.design import strips
 from ..model.fit import Fit
+from ..model.information import information
+from ..targets import Working
 from .influence import MOST_LEVERAGE, Influence
 
 # Small groups gain little, and a feature that follows earlier outcomes would bias them (Nickell, 1981).
@@ -34,7 +37,8 @@ def suits(fit: Fit) -> bool:
         return False
     if len(groups) > min(_MOST_GROUPS, len(sample) / _FEWEST_ROWS_A_GROUP):
         return False
-    means = np.column_stack([groups.totals(sample.ranks) / groups.sizes[:, None], 1 / groups.sizes])
+    ranks = (groups.totals(sample.rank(j)) for j in range(len(sample.features)))
+    means = np.column_stack([*ranks, np.ones(len(groups))]) / groups.sizes[:, None]
     plain = Influence(fit)
     left = plain.project(columns := groups.to_rows(means))
     left = left[:, left.var(axis=0) > _SPANNED * columns.var(axis=0) + 1e-20]
@@ -59,9 +63,15 @@ class Exchangeable(Influence):
     def __post_init__(self) -> None:
         self._groups, at = self.fit.sample.dependence.units[0], self.fit.working
         self._mass = self._groups.totals(at.curvature) + 1e-300
-        design = self._centred(self.fit.columns(*self.fit.owners))
-        self._design = self._groups.totals(weighed := at.curvature[:, None] * design)
-        self._information = design.T @ weighed + np.diag(self.fit.penalty)
+        design = self.fit.design
+        parts = (at.curvature[:, None] * np.asarray(design[:, own]) for own in strips(*design.shape))
+        totals = np.hstack([self._groups.totals(own) for own in parts])
+        means, whole = (
+            totals.sum(axis=0) / self._mass.sum(),
+            information(design, Working(at.residual, at.curvature)),
+        )
+        self._design = totals - np.outer(self._mass, means)
+        self._information = whole - np.outer(means, totals.sum(axis=0)) + np.diag(self.fit.penalty)
 
     @cached_property
     def _working(self) -> _Working:
@@ -100,7 +110,7 @@ class Exchangeable(Influence):
         growth = 1 / np.sqrt(1 - np.minimum(leverage + weight / weight.sum(), MOST_LEVERAGE)) - 1
         means = self._groups.totals(at.residual - at.curvature * shift) / self._mass
         moved = at.curvature * (self._groups.to_rows(growth * means) - shift)
-        return (at.centre(left) + moved[:, None] * left) / np.sqrt(1 - self._leverage)[:, None]
+        return (at.centre(left) + moved[:, None] * left) * self._growth[:, None]
 
     def model_variance(self, left: np.ndarray) -> np.ndarray:
         totals = self._groups.totals(self.fit.working.curvature[:, None] * left)

@@ -6,12 +6,23 @@ from functools import cached_property
 import numpy as np
 from scipy.special import chdtrc, ndtri, stdtrit
 
+from ..model.design import strip_width, strips
 from ..model.fit import Fit
+from ..sample.discretised import LARGE, FeatureGrid
+from ..sample.features import Feature
 
 _EXACT_LEVERAGE = 256
 _SKETCH = 64
+# With this many rows to a column, leverage is slight and a lean sketch will do.
+_ROWS_A_COLUMN, _LEAN_SKETCH = 20, 8
 MOST_LEVERAGE = 0.9
 _EVEN_NOISE_LEVEL = 0.05
+
+
+def sketch(width: int, rows: int) -> np.ndarray:
+    """(width, axes) random directions that keep squared lengths on average (Hutchinson, 1989)."""
+    axes = _LEAN_SKETCH if rows > max(_ROWS_A_COLUMN * width, LARGE) else min(strip_width(rows), _SKETCH)
+    return np.random.default_rng(0).choice([-1.0, 1.0], (width, axes)) / np.sqrt(axes)
 
 
 @dataclass(frozen=True)
@@ -48,10 +59,12 @@ class Influence:
     @cached_property
     def _whitened(self) -> np.ndarray:
         """(rows, any): leverage is the curvature times a row's squared length. Wide designs are sketched."""
-        width = len(self.fit.coef)
-        axes = np.eye(width)
-        if width > _EXACT_LEVERAGE:
-            axes = np.random.default_rng(0).choice([-1.0, 1.0], (width, _SKETCH)) / np.sqrt(_SKETCH)
+        rows, width = self.fit.design.shape
+        axes = (
+            np.eye(width)
+            if width <= (_EXACT_LEVERAGE if rows < LARGE else _LEAN_SKETCH)
+            else sketch(width, rows)
+        )
         return self._centred(self.fit.whitened(axes))
 
     def _centred(self, columns: np.ndarray) -> np.ndarray:
@@ -77,8 +90,6 @@ class Influence:
     @cached_property
     def _lost(self) -> np.ndarray:
         """(rows,) what the fit took from each cluster's total residual, shared out among its rows."""
-        if not self.fit.sample.dependence.clusterings:
-            return np.zeros(1)
         clusters, curvature = self.fit.sample.dependence.units[0], self.fit.anchor.curvature
         mass = clusters.totals(curvature) + 1e-300
         leverage = (clusters.totals(curvature[:, None] * self._whitened) ** 2).sum(
@@ -93,8 +104,9 @@ class Influence:
 
     def model_variance(self, left: np.ndarray) -> np.ndarray:
         """(k, k) of the score of projected columns, if the model is right about the noise."""
-        scaled = left * np.sqrt(self.fit.sample.weights * self.dispersion)[:, None]
-        return scaled.T @ self.fit.working.weigh(scaled)
+        at, weights = self.fit.working, self.fit.sample.weights
+        scaled = left * np.sqrt(weights * (at.curvature if at.diagonal else 1))[:, None]
+        return self.dispersion * (scaled.T @ (scaled if at.diagonal else at.weigh(scaled)))
 
     @cached_property
     def model_is_trusted(self) -> bool:
@@ -109,24 +121,31 @@ class Influence:
             return True
         sizes = np.abs(fit.working.residual) / np.sqrt(fit.working.curvature + 1e-300)
         sizes = (sizes - sizes.mean()) / (sizes.std() + 1e-300)
-        ranks = np.column_stack([sample.ranks, np.argsort(np.argsort(fit.eta)) / len(sample) - 0.5])
-        probes = np.column_stack([ranks, ranks**2 - np.square(ranks).mean(axis=0)])
-        squares = (sizes @ probes) ** 2 / (np.square(probes).sum(axis=0) + 1e-300)
+        grids = [*map(sample.grid, range(len(sample.features))), FeatureGrid.of(Feature(""), fit.eta)]
+        squares = np.concatenate([_trend_and_bend(grid, sizes) for grid in grids])
         anywhere = 2 * fit.explained((sizes * np.sqrt(fit.working.curvature))[:, None])[0]
         p_value = min(chdtrc(1, squares.max()) * len(squares), chdtrc(fit.freedom.sum(), anywhere))
         return bool(p_value > _EVEN_NOISE_LEVEL)
 
     def terms(self, left: np.ndarray) -> np.ndarray:
         """(rows, k): each row's term in the score of columns that the fit has been projected out of."""
-        terms = self.fit.working.centre(left) + self._lost[:, None] * left
-        return terms / np.sqrt(1 - self._leverage)[:, None]
+        terms = self.fit.working.centre(left)
+        if self.fit.sample.dependence.clusterings:
+            terms += self._lost[:, None] * left
+        return np.multiply(terms, self._growth[:, None], out=terms)
+
+    @cached_property
+    def _growth(self) -> np.ndarray:
+        return 1 / np.sqrt(1 - self._leverage)
 
     @cached_property
     def _absorbed(self) -> np.ndarray:
         """(blocks, blocks): the information on the time blocks' levels that the fit has taken."""
         blocks, curvature = self.fit.sample.dependence.blocks, self.fit.working.curvature
         assert blocks is not None
-        taken = blocks.totals(curvature[:, None] * self._centred(self.fit.whitened()))
+        axes = np.eye(len(self.fit.coef))
+        parts = (self._centred(self.fit.whitened(axes[:, own])) for own in strips(*self.fit.design.shape))
+        taken = np.hstack([blocks.totals(curvature[:, None] * own) for own in parts])
         mass = blocks.totals(curvature)
         return taken @ taken.T + np.outer(mass, mass) / mass.sum()
 
@@ -155,3 +174,9 @@ class Influence:
             [scale * own.totals(loadings) for own in dependence.clusterings],
             [own.totals(share) for own in dependence.clusterings],
         )
+
+
+def _trend_and_bend(grid: FeatureGrid, values: np.ndarray) -> np.ndarray:
+    """The chi-squares of (rows,) standardised values on a feature's ranks, and on their squares."""
+    probes = np.column_stack([grid.ranks, grid.ranks**2 - np.average(grid.ranks**2, weights=grid.counts)])
+    return (grid.totals(values) @ probes) ** 2 / (grid.counts @ probes**2 + 1e-12)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..model.algebra import products
+from ..model.design import Columns
 from ..model.fit import Fit
 from ..model.outcome import OutcomeModel
 from ..model.refine import main_keys
@@ -24,7 +25,7 @@ class Rival(NamedTuple):
     One with a `level` counts only if its own p-value beside the finding is at most that.
     """
 
-    columns: np.ndarray
+    columns: Columns
     status: Status
     term: Subset | None = None
     level: float | None = None
@@ -53,10 +54,11 @@ def time_rivals(model: OutcomeModel, features: Subset) -> Iterator[Rival]:
 def missing_rivals(model: OutcomeModel, reduced: Fit, pair: Subset) -> Iterator[Rival]:
     """Where a feature is missing, one that predicts it takes over its effect. That is no interaction."""
     for absent, other in (pair, pair[::-1]):
-        gaps, predictors = model.probes[absent], model.probes[other].coarse
+        gaps, theirs = model.probes[absent], model.probes[other]
         seen = model.sample.features[absent].on_line(model.sample.X[:, absent])
-        if not gaps.missing or seen.sum() <= 2 * predictors.shape[1]:
+        if not gaps.missing or seen.sum() <= 2 * len(theirs.coarse):
             continue
+        predictors = theirs.columns(theirs.coarse)
         effect, centred = reduced.part(*main_keys(absent))[seen], predictors - predictors[seen].mean(axis=0)
         imputed = centred @ np.linalg.lstsq(centred[seen], effect - effect.mean(), rcond=None)[0]
         left = reduced.project(np.where(seen, 0, imputed)[:, None])
@@ -66,4 +68,4 @@ def missing_rivals(model: OutcomeModel, reduced: Fit, pair: Subset) -> Iterator[
             (reduced.dispersion / information) ** 0.5,
         )
         if slope > 2 * error and slope - 3 * error < _MOST_IMPUTED:
-            yield Rival(products(gaps.columns[:, gaps.missing], predictors), Status.IMPUTES, (other, absent))
+            yield Rival(products(gaps.columns(gaps.missing), predictors), Status.IMPUTES, (other, absent))

@@ -5,7 +5,7 @@ noise and dependent rows. The sandwich fails when few rows carry a column, as wi
 on different samples, so a finding must pass under both. The sandwich has the wild bootstrap's reference.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
@@ -13,6 +13,7 @@ import numpy as np
 from scipy.special import chdtrc, chdtri
 
 from ..model.algebra import whitener
+from ..model.design import Columns, joined, strip_width
 from ..model.fit import Fit
 from ..model.outcome import OutcomeModel
 from ..model.term import Subset
@@ -22,7 +23,6 @@ from .multiplicity import simes
 from .wild import normal_equivalent
 
 _SMALLEST_P = 1e-300
-_TERMS_AT_ONCE = 12
 # Most real effects show in the smoothest direction, so its test gets this much of the level.
 _LEADING_SHARE = 0.7
 # An effect inflates its own sandwich. Where the model's variance is trusted, the sandwich only has to catch
@@ -125,6 +125,20 @@ class Scores:
         )
 
 
+class Projected(NamedTuple):
+    """lefts: what each piece's fit leaves of k columns. size: (k,) their scores' variance before that."""
+
+    lefts: list[np.ndarray]
+    size: np.ndarray
+
+    def some(self, columns: slice) -> "Projected":
+        return Projected([left[:, columns] for left in self.lefts], self.size[columns])
+
+    def joined(self, other: "Projected") -> "Projected":
+        lefts = [np.vstack([own.T, more.T]).T for own, more in zip(self.lefts, other.lefts, strict=True)]
+        return Projected(lefts, np.r_[self.size, other.size])
+
+
 class ScoreTest:
     """Tests against one fit, or against fits to pieces of the outcome whose scores add up.
 
@@ -136,53 +150,67 @@ class ScoreTest:
     def __init__(
         self, fit: Fit, pieces: Sequence[tuple[np.ndarray, Fit]] = (), *, drift: bool = True
     ) -> None:
-        self.sample = fit.sample
+        self.fit, self.sample = fit, fit.sample
         self._drift = drift and self.sample.dependence.blocks is not None
         influence = exchangeable.Exchangeable if drift and exchangeable.suits(fit) else Influence
         self._pieces = [(rows, influence(own)) for rows, own in pieces] or [(slice(None), influence(fit))]
         # Periods of follow-up share out the events. Cuts of one grade do not, and their variances do not add.
-        apart = sum(own.sample.target.informative() for _, own in pieces) <= self.sample.target.informative()
+        shared = [own.sample.target.informative() for _, own in pieces]
+        apart = not shared or sum(shared) <= self.sample.target.informative()
         self._allowance = (
             _ALLOWANCE if apart and all(own.model_is_trusted for _, own in self._pieces) else 1.0
         )
 
-    def test(self, columns: np.ndarray) -> ChiSquare:
+    @property
+    def dispersion(self) -> float:
+        return self._pieces[0][1].dispersion
+
+    def test(self, columns: Columns) -> ChiSquare:
         """Tests (rows, k) columns together."""
         return self.scores([columns])[0].test()
 
     def terms(self, model: OutcomeModel, terms: Sequence[Subset]) -> dict[Subset, Combined]:
         """Tests each term in all of its directions."""
-        found = {}
-        for start in range(0, len(terms), _TERMS_AT_ONCE):
-            batch = {term: model.directions(term) for term in terms[start : start + _TERMS_AT_ONCE]}
-            scores = self.scores([columns for columns, _ in batch.values()])
-            found |= {term: own.combined(batch[term][1]) for term, own in zip(batch, scores, strict=True)}
+        found, batch = {}, {}
+        for term in terms:
+            batch[term] = model.directions(term)
+            columns = [own for own, _ in batch.values()]
+            if term == terms[-1] or 2 * sum(own.shape[1] for own in columns) >= strip_width(len(self.sample)):
+                scores = zip(batch.items(), self.scores(columns), strict=True)
+                found, batch = found | {term: own.combined(tests) for (term, (_, tests)), own in scores}, {}
         return found
 
-    def scores(self, blocks: Sequence[np.ndarray]) -> list[Scores]:
+    def scores(self, blocks: Sequence[Columns]) -> list[Scores]:
         """The scores of several candidates, each (rows, any), which share the cost of one projection."""
-        columns = np.asfortranarray(np.concatenate(blocks, axis=1))
-        ends = np.cumsum([block.shape[1] for block in blocks])
-        spans = [slice(end - block.shape[1], end) for end, block in zip(ends, blocks, strict=True)]
-        terms = np.zeros(columns.shape, order="F")
-        shares = np.zeros(columns.shape, order="F") if self._drift else None
-        score, size = np.zeros((2, columns.shape[1]))
-        models = [np.zeros((block.shape[1],) * 2) for block in blocks]
+        whole, ends = self.projected(joined(blocks)), np.cumsum([block.shape[1] for block in blocks])
+        return [
+            self.of(whole.some(slice(end - own.shape[1], end))) for end, own in zip(ends, blocks, strict=True)
+        ]
+
+    def projected(self, block: Columns) -> Projected:
+        columns, lefts, size = np.asfortranarray(block), [], np.zeros(block.shape[1])
         for rows, piece in self._pieces:
-            left = piece.project(columns[rows])
-            at, weights = piece.fit.working, piece.fit.sample.weights
-            score += left.T @ at.residual
-            size += (at.curvature * weights * piece.dispersion) @ columns[rows] ** 2
-            terms[rows] += piece.terms(left)
-            if shares is not None:
-                shares[rows] += at.curvature[:, None] * left**2
-            for model, span in zip(models, spans, strict=True):
-                model += piece.model_variance(left[:, span])
-        dependence, found = self.sample.dependence, []
-        for model, span in zip(models, spans, strict=True):
-            sandwiches = dependence.sandwiches(terms[:, span], None if shares is None else shares[:, span])
-            own = dependence.independent_totals(terms[:, span])
-            found.append(
-                Scores(score[span], model, sandwiches, size[span], dependence.fewest, own, self._allowance)
-            )
-        return found
+            own, weights = columns[rows], piece.fit.working.curvature * piece.fit.sample.weights
+            lefts.append(piece.project(own))
+            size += piece.dispersion * np.einsum("i,ik,ik->k", weights, own, own)
+        return Projected(lefts, size)
+
+    def of(self, projected: Projected) -> Scores:
+        dependence, pieces = self.sample.dependence, list(zip(self._pieces, projected.lefts, strict=True))
+
+        def added(parts: Callable[[Influence, np.ndarray], np.ndarray]) -> np.ndarray:
+            if isinstance(self._pieces[0][0], slice):
+                return parts(self._pieces[0][1], projected.lefts[0])
+            total = np.zeros((len(self.sample), len(projected.size)), order="F")
+            for (rows, piece), left in pieces:
+                total[rows] += parts(piece, left)
+            return total
+
+        score = np.sum([left.T @ piece.fit.working.residual for (_, piece), left in pieces], axis=0)
+        model = np.sum([piece.model_variance(left) for (_, piece), left in pieces], axis=0)
+        terms = added(lambda piece, left: piece.terms(left))
+        shares = (
+            added(lambda piece, left: piece.fit.working.curvature[:, None] * left**2) if self._drift else None
+        )
+        sandwiches, own = dependence.sandwiches(terms, shares), dependence.independent_totals(terms)
+        return Scores(score, model, sandwiches, projected.size, dependence.fewest, own, self._allowance)

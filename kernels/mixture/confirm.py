@@ -206,6 +206,8 @@ class _Search:
         return hardest(
             [
                 *challenges,
-                challenger.hardest(claim, reduced, [], lambda fit, _: fit.without(*larger), self.candidates),
+                challenger.hardest(
+                    claim, ScoreTest(reduced), [], lambda fit, _: fit.without(*larger), self.candidates
+                ),
             ]
         )

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.interpolate import BSpline
 
 from ..sample import Sample
+from ..sample.discretised import FeatureGrid
 from ..sample.features import Feature
 
 # A value that this share of the rows has (a balance of zero, a cap) may break the curve around it.
@@ -53,23 +54,26 @@ class Basis:
         return np.concatenate(parts, axis=1, dtype=float)
 
 
-def basis_for(feature: Feature, x: np.ndarray, size: int, *, most_levels: int | None = None) -> Basis:
+def basis_for(
+    feature: Feature, x: np.ndarray | FeatureGrid, size: int, *, most_levels: int | None = None
+) -> Basis:
     """A basis of about `size` columns (at least 3), chosen from the feature's values and never the outcome.
 
     A feature with up to `most_levels` values gets a parameter for each. Beyond that, a number gets a
     spline with knots at quantiles, and a category pools its rarest levels.
     """
     most_levels = size + 1 if most_levels is None else most_levels
-    missing = bool(np.isnan(x).any())
-    special = tuple(float(code) for code in feature.special if (x == code).any())
-    values, counts = np.unique(x[feature.on_line(x)], return_counts=True)
+    grid = x if isinstance(x, FeatureGrid) else FeatureGrid.of(feature, x)
+    missing = bool(np.isnan(grid.points).any())
+    special = tuple(float(code) for code in feature.special if code in grid.points)
+    values, counts = grid.points[grid.off :], grid.counts[grid.off :]
     if feature.categorical:
         common = np.sort(values[np.argsort(-counts, kind="stable")[:most_levels]])
         return Basis(levels=tuple(common.tolist()), missing=missing)
     if len(values) <= max(most_levels, 1):
         cuts = tuple(((values[1:] + values[:-1]) / 2).tolist())
         return Basis(cuts=cuts, levels=special, special=feature.special, missing=missing)
-    atoms = values[(counts >= _ATOM_SHARE * counts.sum()) & (counts > 5 * np.median(counts))]
+    atoms = values[(counts >= _ATOM_SHARE * counts.sum()) & grid.massed[grid.off :]]
     # Cosine spacing puts knots into the tails, where a curve is otherwise left to a single cubic.
     even = np.linspace(0, 1, max(size - 1, 2))
     shares = (even + (1 - np.cos(np.pi * even)) / 2) / 2
@@ -94,14 +98,14 @@ def main_basis(sample: Sample, j: int) -> Basis:
         sizes = np.sort([len(other.levels) for other in sample.features if other.categorical])
         shares = (2 * _MAIN_COLUMNS - np.cumsum(sizes) + sizes) // np.arange(len(sizes), 0, -1)
         most = max(most, int(shares.max()))
-    return basis_for(feature, sample.X[:, j], size, most_levels=most)
+    return basis_for(feature, sample.grid(j), size, most_levels=most)
 
 
 def side_bases(sample: Sample, j: int) -> list[Basis]:
     """A feature's bases as a side of a pair, from fine to coarse."""
     feature = sample.features[j]
     ladder = ((12, 32), (12, 12), *_LADDER[1:]) if feature.period else _LADDER
-    bases = [basis_for(feature, sample.X[:, j], size, most_levels=most) for size, most in ladder]
+    bases = [basis_for(feature, sample.grid(j), size, most_levels=most) for size, most in ladder]
     if feature.categorical and len(bases[0].levels) == 2:
         return [replace(bases[0], levels=bases[0].levels[1:])]
     return bases

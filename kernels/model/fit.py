@@ -6,15 +6,19 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.linalg import cho_solve, cholesky, solve_triangular
+from scipy.linalg import cho_solve, lapack, solve_triangular
 from scipy.special import chdtrc
 
 from ..sample import Sample
+from ..sample.discretised import FeatureGrid, runs
 from ..targets import Target, Working
+from .design import Columns, coded, joined
+from .information import Steps, drift, factorised, information
 
 # The information matrix is the costly part, so it is kept until the rows' curvatures drift this far.
 _DRIFT = 0.15
-_BLOCK = 256
+# Beyond this many products, it costs as much as one step for every so many columns, and steps come first.
+_COSTLY, _COLUMNS_A_STEP = 500_000_000, 40
 _MOST_PIECES = 10
 _PIECE_CELLS = 200_000_000
 
@@ -23,7 +27,7 @@ _PIECE_CELLS = 200_000_000
 class Fit:
     """The mode of the likelihood under independent normal priors. Every method leaves `self` as it is.
 
-    design:      (rows, k), column by column in memory. The first column is the intercept.
+    design:      (rows, k), discretised in a large sample. The first column is the intercept.
     owners:      the key of each column's block.
     prior:       (k,) each coefficient's prior standard deviation, in the target's `unit`.
     information: (k, k) of the design, at `anchor`.
@@ -31,7 +35,7 @@ class Fit:
     """
 
     sample: Sample
-    design: np.ndarray
+    design: Columns
     owners: tuple[Hashable, ...]
     prior: np.ndarray
     coef: np.ndarray
@@ -42,14 +46,12 @@ class Fit:
     penalty: np.ndarray
 
     @classmethod
-    def of(
-        cls, sample: Sample, blocks: Mapping[Hashable, np.ndarray], prior: float | np.ndarray = 1.0
-    ) -> Self:
+    def of(cls, sample: Sample, blocks: Mapping[Hashable, Columns], prior: float | np.ndarray = 1.0) -> Self:
         """The intercept and the blocks, each (rows, any)."""
         eta = sample.constant_eta()
         at = sample.target.working(eta, sample.weights)
-        ones, one = np.ones((len(sample), 1)), np.ones(1)
-        empty = cls(sample, ones, (None,), 30 * one, 0 * one, eta, at, ones.T @ at.weigh(ones), one, one)
+        ones, one = coded(FeatureGrid.of_mask(np.zeros(len(sample), bool)), np.ones((2, 1))), np.ones(1)
+        empty = cls(sample, ones, (None,), 30 * one, 0 * one, eta, at, information(ones, at), one, one)
         return empty.extend(blocks, prior)
 
     @cached_property
@@ -67,7 +69,7 @@ class Fit:
 
     def columns(self, *keys: Hashable) -> np.ndarray:
         """(rows, any) the blocks' columns."""
-        return self.design[:, self.block(*keys)]
+        return np.asarray(self.design[:, self.block(*keys)])
 
     def combine(self, coef: np.ndarray) -> np.ndarray:
         """The design times (k, ...) coefficients."""
@@ -89,13 +91,13 @@ class Fit:
 
     def part(self, *keys: Hashable) -> np.ndarray:
         """(rows,) what the blocks add to eta."""
-        return self.columns(*keys) @ self.coef[self.block(*keys)]
+        return self.design[:, (chosen := self.block(*keys))] @ self.coef[chosen]
 
     @property
     def intercept(self) -> float:
         return self.sample.target.start(self.sample.weights) + float(self.coef[0])
 
-    def predict(self, blocks: Mapping[Hashable, np.ndarray], rows: int) -> np.ndarray:
+    def predict(self, blocks: Mapping[Hashable, Columns], rows: int) -> np.ndarray:
         """eta for other rows, given their columns of every block."""
         parts = (columns @ self.coef[self.block(key)] for key, columns in blocks.items())
         return sum(parts, np.full(rows, self.intercept))
@@ -106,64 +108,76 @@ class Fit:
 
     def project(self, columns: np.ndarray) -> np.ndarray:
         """What is left of (rows, any) columns once the design is regressed out of them."""
-        shared = self.inner(columns)
+        shared = cho_solve((self.factor, True), self.inner(columns), check_finite=False)
         # Transposed, so that the product lies column by column in memory as its operands do.
-        return columns - (cho_solve((self.factor, True), shared, check_finite=False).T @ self.design.T).T
+        fitted = (shared.T @ self.design.T).T if isinstance(self.design, np.ndarray) else self.combine(shared)
+        return np.subtract(columns, fitted, out=fitted)
 
     @cached_property
     def covariance(self) -> np.ndarray:
         """(k, k) the posterior covariance of the coefficients, for independent rows."""
         # The kept information matrix may date from an earlier step, too rough for printed errors.
+        kept = drift(self.working, self.anchor) < 1e-3
         return self.dispersion * np.linalg.inv(
-            _information(self.design, self.working) + np.diag(self.penalty)
+            (self.information if kept else information(self.design, self.working)) + np.diag(self.penalty)
         )
+
+    @cached_property
+    def rough_covariance(self) -> np.ndarray:
+        """As `covariance`, from the kept information matrix. It serves to shortlist and to count freedom."""
+        inverse = np.tril(lapack.dpotri(self.factor, lower=True)[0])  # type: ignore
+        return self.dispersion * (inverse + np.tril(inverse, -1).T)
 
     @property
     def freedom(self) -> np.ndarray:
         """(k,) each coefficient's effective degrees of freedom."""
-        return 1 - self.penalty * self.covariance.diagonal() / self.dispersion
+        return 1 - self.penalty * self.rough_covariance.diagonal() / self.dispersion
 
     def wald(self, *keys: Hashable) -> tuple[float, float]:
         """The blocks' chi-square and p-value for independent rows. It needs no refit, and only shortlists."""
         if not (chosen := self.block(*keys)).any():
             return 0.0, 1.0
         coef = self.coef[chosen]
-        statistic = float(coef @ np.linalg.solve(self.covariance[np.ix_(chosen, chosen)], coef))
+        statistic = float(coef @ np.linalg.solve(self.rough_covariance[np.ix_(chosen, chosen)], coef))
         return statistic, float(chdtrc(chosen.sum(), statistic))
 
-    def extend(self, blocks: Mapping[Hashable, np.ndarray], prior: float | np.ndarray = 1.0) -> Self:
+    def extend(self, blocks: Mapping[Hashable, Columns], prior: float | np.ndarray = 1.0) -> Self:
         """Refitted with more columns. A key that is already there gains the columns."""
         owners = tuple(key for key, columns in blocks.items() for _ in range(columns.shape[1]))
-        design = np.empty((len(self.sample), len(self.owners) + len(owners)), order="F")
-        np.concatenate([self.design, *blocks.values()], axis=1, out=design)
+        design = joined([self.design, *blocks.values()])
         return replace(
             self,
             design=design,
             owners=self.owners + owners,
             prior=np.r_[self.prior, np.broadcast_to(prior, len(owners))],
             coef=np.r_[self.coef, np.zeros(len(owners))],
-            information=_information(design, self.anchor, self.information),
+            information=information(design, self.anchor, self.information),
         )._solve()
 
     def without(self, *keys: Hashable) -> Self:
-        """Refitted without the blocks."""
+        """Refitted without the blocks.
+
+        A costly information matrix is kept even if it drifts. That takes a very strong term, and can only
+        add to the variance of its score.
+        """
         kept = ~self.block(*keys)
         return replace(
             self,
-            design=self.design.T[kept].T,
+            design=self.design.T[kept].T if isinstance(self.design, np.ndarray) else self.design[:, kept],
             owners=tuple(owner for owner, keep in zip(self.owners, kept, strict=True) if keep),
             prior=self.prior[kept],
             coef=self.coef[kept],
             eta=self.eta - self.part(*keys),
             information=self.information[np.ix_(kept, kept)],
-        )._solve()
+        )._solve(renew=False)
 
     def on(self, rows: np.ndarray, target: Target | None = None, keys: Collection[Hashable] = ()) -> Self:
         """Refitted on some of the rows, perhaps to another target, and with only the blocks in `keys`."""
         sample = self.sample.take(rows)
         masks = {key: self.block(key) for key in dict.fromkeys(self.owners[1:]) if not keys or key in keys}
         prior = np.concatenate([self.prior[:0], *(self.prior[mask] for mask in masks.values())])
-        blocks = {key: self.design[:, mask][rows] for key, mask in masks.items()}
+        design = self.design[rows]
+        blocks = {key: design[:, mask] for key, mask in masks.items()}
         return self.of(sample if target is None else sample.with_target(target), blocks, prior)
 
     def in_pieces(self) -> list[tuple[np.ndarray, Self]]:
@@ -171,15 +185,18 @@ class Fit:
         pieces = self.sample.target.pieces(min(_MOST_PIECES, _PIECE_CELLS // self.design.size))
         return [(rows, self.on(rows, target)) for rows, target in pieces]
 
-    def likeliest_prior(self, columns: np.ndarray) -> float:
+    def likeliest_prior(self, block: Columns) -> float:
         """The prior for a new block that maximises the marginal likelihood, given what is in the model.
 
         The block keeps half a degree of freedom, so that its gain is measured and not zero by decree.
         """
-        left = self.project(columns)
-        unit = self.sample.target.unit(self.sample.weights)
-        sizes, axes = np.linalg.eigh(columns.T @ self.anchor.weigh(left) * unit**2 / self.dispersion)
-        scores = axes.T @ (left.T @ self.working.residual) * unit / self.dispersion
+        width, unit = len(self.coef), self.sample.target.unit(self.sample.weights)
+        both = joined([self.design, block])
+        whole, gradient = information(both, self.anchor, self.information), both.T @ self.working.residual
+        shared = cho_solve((self.factor, True), whole[:width, width:], check_finite=False)
+        left = whole[width:, width:] - whole[width:, :width] @ shared
+        sizes, axes = np.linalg.eigh(left * unit**2 / self.dispersion)
+        scores = axes.T @ (gradient[width:] - gradient[:width] @ shared) * unit / self.dispersion
         priors = np.geomspace(1e-4, 10, 51)[:, None]
         spread = 1 + priors**2 * np.maximum(sizes, 0)
         likelihood = ((scores * priors) ** 2 / spread - np.log(spread)).sum(axis=1)
@@ -192,36 +209,39 @@ class Fit:
         block = np.array([codes.get(owner, 0) for owner in self.owners])
         fit = self
         for _ in range(rounds * bool(codes)):
-            inverse = solve_triangular(fit.factor, np.eye(len(block)), lower=True, check_finite=False)
-            used = np.bincount(block, 1 - fit.penalty * (inverse**2).sum(axis=0))
+            used = np.bincount(block, fit.freedom)
             size = np.bincount(block, fit.penalty * fit.coef**2) / fit.dispersion
             change = np.clip(np.sqrt(size / np.maximum(used, 1e-9)), 0.2, 5)
             change[0] = 1
             fit = replace(fit, prior=np.clip(fit.prior * change[block], 1e-4, 30))._solve()
         return fit
 
-    def _solve(self) -> Self:
-        """Damped Newton steps."""
-        target, weights = self.sample.target, self.sample.weights
-        coef, eta, anchor, information = self.coef, self.eta, self.anchor, self.information
-        factor, penalty, scale = self.factor, self.penalty, np.inf
-        unit = target.unit(weights)
-        loss = weights @ target.loss(eta, weights)
-        unsettled = False
-        for attempt in range(1, 100):
+    def _solve(self, *, renew: bool = True) -> Self:
+        """Damped Newton steps. With `renew`, the information ends up near that at the mode, whatever it costs."""
+        target, weights, width = self.sample.target, self.sample.weights, len(self.coef)
+        coef, eta, anchor, known = self.coef, self.eta, self.anchor, self.information
+        steps, penalty, scale = Steps(self.factor), self.penalty, np.inf
+        unit, loss = target.unit(weights), weights @ target.loss(eta, weights)
+        patience = width // _COLUMNS_A_STEP if len(eta) * width**2 > _COSTLY else 0
+        settled = False
+        for attempt in range(1, 100 + 3 * patience):
             at, dispersion = target.working(eta, weights), target.dispersion(eta, weights)
-            if unsettled or attempt % 10 == 0 or _drift(at.curvature, anchor.curvature) > _DRIFT:
-                anchor, information, scale = at, _information(self.design, at), np.inf
+            drifted = (renew or not patience) and drift(at, anchor) > _DRIFT
+            if settled or attempt % (10 + patience) == 0 or (drifted and not patience):
+                anchor, known, scale, drifted = at, information(self.design, at), np.inf, False
             if not dispersion / 2 < scale < dispersion * 2:
                 scale = dispersion
                 # The floor keeps the factor in reach when columns repeat each other and the fit is exact.
-                penalty = np.maximum(scale / (unit * self.prior) ** 2, 1e-10 * information.diagonal().max())
-                factor = _factor(information + np.diag(penalty))
+                penalty = np.maximum(scale / (unit * self.prior) ** 2, 1e-10 * known.diagonal().max())
+                steps = Steps(factorised(known + np.diag(penalty)))
             gradient = self.design.T @ at.residual - penalty * coef
-            step = cho_solve((factor, True), gradient, check_finite=False)
+            step = steps.at(coef, gradient)
             move, before = self.design @ step, loss + penalty @ coef**2 / 2
-            unsettled = gradient @ step < 1e-3 * dispersion
-            if unsettled and not self._held_back(anchor, at, move / unit, information.diagonal() + penalty):
+            settled = gradient @ step < 1e-3 * dispersion
+            lost = at.curvature < anchor.curvature / (10 if patience and not renew else 2)
+            if settled and not (
+                drifted or self._held_back(anchor, lost | (np.abs(move) > unit / 2), known, penalty)
+            ):
                 break
             for _ in range(30):
                 loss = weights @ target.loss(eta + move, weights)
@@ -230,39 +250,16 @@ class Fit:
                 step, move = step / 2, move / 2
             coef, eta = coef + step, eta + move
         return replace(
-            self, coef=coef, eta=eta, anchor=anchor, information=information, factor=factor, penalty=penalty
+            self, coef=coef, eta=eta, anchor=anchor, information=known, factor=steps.factor, penalty=penalty
         )
 
-    def _held_back(self, anchor: Working, at: Working, move: np.ndarray, sizes: np.ndarray) -> bool:
+    def _held_back(self, anchor: Working, losing: np.ndarray, known: np.ndarray, penalty: np.ndarray) -> bool:
         """Whether most of a column's information comes from rows that have lost it, or are about to.
 
         A few outliers then make the next step look negligible, however far the other rows are from their fit.
         """
-        rows = np.flatnonzero((np.abs(move) > 0.5) | (at.curvature < anchor.curvature / 2))
-        return bool((anchor.curvature[rows] @ self.design[rows] ** 2 > sizes / 2).any())
-
-
-def _factor(matrix: np.ndarray) -> np.ndarray:
-    """Where a few rows hold nearly all the risk, rounding can leave a profiled information indefinite."""
-    try:
-        return cholesky(matrix, lower=True, check_finite=False)
-    except np.linalg.LinAlgError:
-        sizes = np.linalg.eigvalsh(matrix)
-        return cholesky(matrix + (2 * abs(sizes[0]) + 1e-12 * sizes[-1]) * np.eye(len(matrix)), lower=True)
-
-
-def _drift(now: np.ndarray, then: np.ndarray) -> float:
-    return float(np.sqrt((2 * (now - then) ** 2 / (now + then + 1e-300)).sum() / (then.sum() + 1e-300)))
-
-
-def _information(design: np.ndarray, at: Working, known: np.ndarray | None = None) -> np.ndarray:
-    """design' H design, of which the top left corner may be known. Blocks of columns bound the memory."""
-    width, done = design.shape[1], 0 if known is None else len(known)
-    information = np.zeros((width, width))
-    if known is not None:
-        information[:done, :done] = known
-    for start in range(done, width, _BLOCK):
-        stop = min(start + _BLOCK, width)
-        strip = design[:, :stop].T @ at.weigh(design[:, start:stop])
-        information[:stop, start:stop], information[start:stop, :stop] = strip, strip.T
-    return information
+        rows = np.flatnonzero(losing)
+        sizes = sum(
+            anchor.curvature[rows[run]] @ np.square(self.design[rows[run]]) for run in runs(len(rows))
+        )
+        return bool((sizes > (known.diagonal() + penalty) / 2).any())

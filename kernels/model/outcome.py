@@ -6,17 +6,17 @@ from itertools import combinations
 from typing import Self
 
 import numpy as np
-from scipy.special import chdtrc
 
 from ..sample import Sample
-from .algebra import products
+from ..targets import Working
 from .bend import fitted_index, link_bend
+from .design import Columns, crossed, joined
 from .fit import Fit
+from .information import information
 from .probes import Cells, Probes, cell_columns, model_cells, probes_for, tested_cells
 from .refine import MainEffects
 from .term import Pair, Subset
 
-SHORTLIST = 300
 ALIKE = 0.25
 _MOST_STEPS = 3
 # Near-copies share this much of the variance of their trends.
@@ -38,10 +38,8 @@ class OutcomeModel:
         self.probes = [probes_for(self.additive, j) for j in range(len(sample.features))]
         self._room = int(np.clip(sample.target.effective_size() / 20, 9, 150))
         self._cuts: dict[tuple[Subset, int], list[float]] = {}
-        coarse = [probes.coarse for probes in self.probes]
-        self._coarse = np.concatenate(coarse, axis=1)
-        self._owner = np.repeat(np.eye(len(coarse)), [c.shape[1] for c in coarse], axis=0)
-        self.association = _association(self._coarse, self._owner)
+        self._copies: dict[int, list[int]] = {}
+        self.association = _association([own.block[:, own.coarse] for own in self.probes])
 
     def on(self, sample: Sample) -> Self:
         """Refitted to other rows, or to some of the features, with the terms that those allow."""
@@ -66,7 +64,7 @@ class OutcomeModel:
         other._cuts = {key: own for key, own in self._cuts.items() if key[0] not in terms}
         return other
 
-    def with_bend(self, pairs: Mapping[Hashable, np.ndarray]) -> Self:
+    def with_bend(self, pairs: Mapping[Hashable, Columns]) -> Self:
         """With the block "bend": a spline of the main effects' sum and a few columns for each of the `pairs`.
 
         Their whole surfaces would hide in it, and so seem needless. `without("bend")` undoes it.
@@ -77,12 +75,13 @@ class OutcomeModel:
 
     def copies(self, j: int) -> list[int]:
         """The features that are near-copies of this one, as minutes and their charges are."""
-        own = self.probes[j].leading
-        near = (k for k in np.flatnonzero(self.association[j] ** 2 >= _NEAR_COPY).tolist() if k != j)
-        shared = {k: np.square(own.T @ self.probes[k].leading / len(own)) for k in near}
-        return [
-            k for k, block in shared.items() if block.size and block.sum() >= _NEAR_COPY * max(block.shape)
-        ]
+        if j not in self._copies:
+            near = (k for k in np.flatnonzero(self.association[j] ** 2 >= _NEAR_COPY).tolist() if k != j)
+            shared = {k: self.probes[j].leading.T @ self.probes[k].leading / len(self.sample) for k in near}
+            self._copies[j] = [
+                k for k, own in shared.items() if own.size and (own**2).sum() >= _NEAR_COPY * max(own.shape)
+            ]
+        return self._copies[j]
 
     def swaps(self, pair: Subset, other: Subset) -> list[tuple[int, int]]:
         """The (feature, near-copy) that turn one pair into the other, or nothing if none do."""
@@ -96,31 +95,13 @@ class OutcomeModel:
         tests = tested_cells(self._sides(term), self._room)
         cells: Cells = sorted({cell for own in tests.values() for cell in own})
         place = {cell: at for at, cell in enumerate(cells)}
-        return cell_columns(self._sides(term), cells), {
-            n: [place[c] for c in own] for n, own in tests.items()
-        }
+        places = {name: [place[cell] for cell in own] for name, own in tests.items()}
+        return np.asarray(cell_columns(self._sides(term), cells)), places
 
-    def trend(self, j: int) -> np.ndarray:
+    def trend(self, j: int) -> Columns:
         """(rows, any) the feature's coarsest directions, and then its values."""
         own = self.probes[j]
-        return own.columns[:, own.shapes[: own.trend] + own.raw]
-
-    def shortlist(self) -> list[Pair]:
-        """The pairs outside the model that are worth a projection, ranked by their scores without one."""
-        fit, pairs = self.fit, [pair for pair in self.pairs if pair not in self.terms]
-        if len(pairs) <= SHORTLIST:
-            return pairs
-        coarse, at = self._coarse, fit.working
-        scores = coarse.T @ (at.residual[:, None] * coarse)
-        variances = (
-            (coarse**2).T @ ((at.residual**2 + at.curvature * fit.dispersion)[:, None] * coarse**2) / 2
-        )
-        squares = scores**2 / (variances + 1e-300)
-        widths = self._owner.sum(axis=0)
-        first = self._owner.argmax(axis=0)
-        together = chdtrc(np.maximum(np.outer(widths, widths), 1), self._owner.T @ squares @ self._owner)
-        p_values = np.minimum(together, chdtrc(1, squares[np.ix_(first, first)]))
-        return [pairs[k] for k in np.argsort(p_values[tuple(np.array(pairs).T)], kind="stable")[:SHORTLIST]]
+        return own.block[:, own.shapes[: own.trend] + own.raw]
 
     def likeness(self, pair: Subset, others: Sequence[Subset]) -> np.ndarray:
         """From 0 to 1: how far each of the other pairs could stand in for this one."""
@@ -149,17 +130,14 @@ class OutcomeModel:
             before = fit
             for j, other in sides:
                 cuts = self._cuts.setdefault((pair, j), [])
-                profiles = np.column_stack([self.probes[other].coarse, self._steps(pair, other)])
+                profiles = self._axis(pair, other, self.probes[other].coarse)
                 if len(cuts) == _MOST_STEPS or not profiles.shape[1]:
                     continue
-                if step := self.mains.best_step(fit, j, self._axis(pair, j), profiles):
+                if step := self.mains.best_step(fit, j, self._axis(pair, j, self.probes[j].rich), profiles):
                     cuts.append(step.cut)
                     edge = self.mains.step(j, step.cut)
-                    blocks: dict[Hashable, np.ndarray] = {
-                        j: edge,
-                        pair: products(edge, self._axis(pair, other)),
-                    }
-                    fit = fit.extend(blocks)
+                    across = crossed(edge, self._axis(pair, other, self.probes[other].rich))
+                    fit = fit.extend({j: edge, pair: across})
             if fit is before:
                 break
         return fit
@@ -167,21 +145,19 @@ class OutcomeModel:
     def _sides(self, term: Subset) -> list[Probes]:
         return [self.probes[j] for j in term]
 
-    def _steps(self, pair: Subset, j: int) -> np.ndarray:
-        steps = [self.mains.step(j, cut) for cut in self._cuts.get((pair, j), [])]
-        return np.column_stack([np.empty((len(self.sample), 0)), *steps])
-
-    def _axis(self, pair: Subset, j: int) -> np.ndarray:
-        probes = self.probes[j]
-        return np.column_stack([probes.columns[:, probes.rich], self._steps(pair, j)])
+    def _axis(self, pair: Subset, j: int, chosen: list[int]) -> Columns:
+        """Some of a feature's probes, and its steps in the pair."""
+        steps = (self.mains.step(j, cut) for cut in self._cuts.get((pair, j), []))
+        return joined([self.probes[j].block[:, chosen], *steps])
 
 
-def _association(coarse: np.ndarray, owner: np.ndarray) -> np.ndarray:
+def _association(coarse: list[Columns]) -> np.ndarray:
     """(p, p): the largest canonical correlation between each two features."""
-    correlation = coarse.T @ coarse
+    ones = np.ones(len(coarse[0]))
+    correlation = information(joined(coarse), Working(ones, ones))
     scale = np.sqrt(correlation.diagonal())
     correlation /= np.outer(scale, scale)
-    spans = [np.flatnonzero(column) for column in owner.T]
+    spans = np.split(np.arange(len(scale)), np.cumsum([own.shape[1] for own in coarse[:-1]], dtype=int))
     padded = np.full((len(spans), max([1, *map(len, spans)])), -1)
     for row, span in zip(padded, spans, strict=True):
         row[: len(span)] = span

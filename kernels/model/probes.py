@@ -6,6 +6,7 @@ pair spans what the tests of its correlated neighbours could pick up from it.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 from itertools import product
 from math import prod
 
@@ -13,11 +14,12 @@ import numpy as np
 from numpy.polynomial.legendre import legvander
 from scipy.special import ndtri
 
+from .design import Columns, at_points, coded, crossed
 from .fit import Fit
 from .refine import main_keys
 
 _CURVES = 3
-_RICH = 5
+RICH = 5
 _MOST_LEVELS = 32
 _FEWEST_IN_LEVEL = 5
 
@@ -35,7 +37,7 @@ class Probes:
     missing: indicators of missing values and special codes. All other columns are 0 there.
     """
 
-    columns: np.ndarray
+    block: Columns
     prior: np.ndarray
     shapes: list[int]
     trend: int
@@ -44,14 +46,17 @@ class Probes:
     raw: list[int]
     missing: list[int]
 
+    def columns(self, chosen: Sequence[int]) -> np.ndarray:
+        return np.asarray(self.block[:, list(chosen)])
+
     @property
     def rich(self) -> list[int]:
-        return self.shapes[: max(_RICH, self.curves)] + self.effect + self.raw + self.missing
+        return self.shapes[: max(RICH, self.curves)] + self.effect + self.raw + self.missing
 
     @property
     def leading(self) -> np.ndarray:
         """The trend's columns, rescaled for the rows in which they are not 0."""
-        columns = self.columns[:, self.shapes[: self.trend]]
+        columns = self.columns(self.shapes[: self.trend])
         return columns / np.sqrt(np.square(columns).mean(axis=0))
 
     @property
@@ -59,40 +64,42 @@ class Probes:
         return self.shapes[: self.curves] + self.effect + self.raw + self.missing
 
     @property
-    def coarse(self) -> np.ndarray:
-        return self.columns[:, self.shapes[: self.curves] + self.missing]
+    def coarse(self) -> list[int]:
+        return self.shapes[: self.curves] + self.missing
 
 
 def probes_for(additive: Fit, j: int) -> Probes:
     sample = additive.sample
-    feature, x = sample.features[j], sample.X[:, j]
+    feature, grid = sample.features[j], sample.grid(j)
     fewest = _FEWEST_IN_LEVEL * len(sample) / max(sample.target.effective_size(), 1)
-    seen = feature.on_line(x)
-    values, index, counts = np.unique(x[seen], return_inverse=True, return_counts=True)
+    values, counts = grid.points[grid.off :], grid.counts[grid.off :]
     common = np.argsort(-counts, kind="stable")[:_MOST_LEVELS]
     levels = np.arange(len(values))[:, None] == common[counts[common] >= fewest]
     if feature.categorical:
-        candidates, trend, curves = levels, _RICH, _RICH
+        candidates, trend, curves = levels, RICH, RICH
     else:
         candidates, trend, curves = _smooth(values, counts, feature.period)
         if len(values) <= _MOST_LEVELS:
             candidates = np.column_stack([candidates, levels])
-    shapes = _orthonormal(candidates, counts)[index]
-    effect, raw = np.empty((2, seen.sum(), 0))
+    shapes = _orthonormal(candidates, counts)
+    effect, raw = np.empty((2, len(values), 0))
     if shapes.shape[1] > 1:
-        fitted = additive.part(*main_keys(j))[seen]
-        effect = _standard(np.clip(fitted, *np.quantile(fitted, [0.01, 0.99])))
-        raw = raw if feature.categorical or feature.period else _standard(x[seen])
-    missing = [_standard(gap) for gap in feature.gaps(x) if fewest <= gap.sum() <= len(x) - fewest]
+        own = additive.block(*main_keys(j))
+        fitted = at_points(grid, additive.design[:, own])[grid.off :] @ additive.coef[own]
+        bounds = np.quantile(fitted, [0.01, 0.99], weights=counts, method="inverted_cdf")
+        effect = _standard(np.clip(fitted, *bounds), counts)
+        raw = raw if feature.categorical or feature.period else _standard(values, counts)
+    gaps = [at for at in range(grid.off) if fewest <= grid.counts[at] <= len(sample) - fewest]
+    missing = [_standard(1.0 * (np.arange(len(grid.points)) == at), grid.counts) for at in gaps]
     ends = np.cumsum([shapes.shape[1], effect.shape[1], raw.shape[1], len(missing)])
-    columns = np.zeros((len(x), ends[-1]), order="F")
-    columns[seen, : ends[2]] = np.column_stack([shapes, effect, raw])
-    columns[:, ends[2] :] = np.column_stack([np.empty((len(x), 0)), *missing])
+    table = np.zeros((len(grid.points), ends[-1]))
+    table[grid.off :, : ends[2]] = np.column_stack([shapes, effect, raw])
+    table[:, ends[2] :] = np.column_stack([np.empty((len(table), 0)), *missing])
     prior = np.full(ends[-1], 0.5)
     if not feature.categorical:
         prior[: ends[0]] = np.maximum(1 / np.arange(1, ends[0] + 1), 0.25)
     sorts = [list(range(start, end)) for start, end in zip([0, *ends[:-1]], ends, strict=True)]
-    return Probes(columns, prior, sorts[0], trend, curves, *sorts[1:])
+    return Probes(coded(grid, table), prior, sorts[0], trend, curves, *sorts[1:])
 
 
 def tested_cells(sides: Sequence[Probes], room: int) -> dict[str, Cells]:
@@ -113,9 +120,9 @@ def _of_a_pair(a: Probes, b: Probes) -> dict[str, Cells]:
         "curves": list(product(a_curves, b_curves)),
         "missing": [*product(a.missing, b_curves + b.missing), *product(a_curves, b.missing)],
     }
-    if len(a.shapes) > _RICH:
+    if len(a.shapes) > RICH:
         tests["levels of a"] = list(product(a.shapes, b_trend))
-    if len(b.shapes) > _RICH:
+    if len(b.shapes) > RICH:
         tests["levels of b"] = list(product(a_trend, b.shapes))
     return tests
 
@@ -128,7 +135,7 @@ def _of_a_subset(sides: Sequence[Probes], room: int) -> dict[str, Cells]:
         "curves": [p.shapes[:1] + p.missing + p.shapes[1 : p.curves] for p in sides],
     }
     for at, p in enumerate(sides):
-        if len(p.shapes) > _RICH:
+        if len(p.shapes) > RICH:
             tests[f"levels of {at}"] = [*trends[:at], p.shapes, *trends[at + 1 :]]
     return {name: _within(room, own) for name, own in tests.items()}
 
@@ -147,15 +154,17 @@ def model_cells(sides: Sequence[Probes], room: int) -> Cells:
         rich = [p.shapes[:1] + p.raw + p.missing + p.shapes[1 : p.curves] for p in sides]
         return sorted({*cells, *_within(room, rich)})
     a, b = sides
-    cells += product(*(side.rich if room >= _RICH**2 else side.lean for side in sides))
+    cells += product(*(side.rich if room >= RICH**2 else side.lean for side in sides))
     cells += product(a.shapes, b.shapes[: room // max(len(a.shapes), 1)])
     cells += product(a.shapes[: room // max(len(b.shapes), 1)], b.shapes)
     return sorted(set(cells))
 
 
-def cell_columns(sides: Sequence[Probes], cells: Cells) -> np.ndarray:
-    places = np.array(cells, dtype=int).reshape(-1, len(sides)).T
-    return np.prod([side.columns[:, own] for side, own in zip(sides, places, strict=True)], axis=0)
+def cell_columns(sides: Sequence[Probes], cells: Cells) -> Columns:
+    places = np.array(cells, dtype=int).reshape(-1, len(sides))
+    if len(sides) == 2:
+        return crossed(sides[0].block, sides[1].block, places)
+    return reduce(np.multiply, (side.columns(own) for side, own in zip(sides, places.T, strict=True)))
 
 
 def _smooth(values: np.ndarray, counts: np.ndarray, period: int | None) -> tuple[np.ndarray, int, int]:
@@ -165,7 +174,7 @@ def _smooth(values: np.ndarray, counts: np.ndarray, period: int | None) -> tuple
         return np.column_stack([wave(k * angles) for k in (1, 2, 3) for wave in (np.cos, np.sin)]), 2, 4
     ranks = (np.cumsum(counts) - counts / 2) / max(counts.sum(), 1)
     return (
-        np.column_stack([np.clip(ndtri(ranks), -2.5, 2.5), legvander(2 * ranks - 1, _RICH)[:, 2:]]),
+        np.column_stack([np.clip(ndtri(ranks), -2.5, 2.5), legvander(2 * ranks - 1, RICH)[:, 2:]]),
         1,
         _CURVES,
     )
@@ -183,8 +192,9 @@ def _orthonormal(candidates: np.ndarray, counts: np.ndarray) -> np.ndarray:
     return kept[:, 1:]
 
 
-def _standard(column: np.ndarray) -> np.ndarray:
-    """(rows, 1), or (rows, 0) for a constant."""
+def _standard(column: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """(points, 1), or (points, 0) for a constant."""
     if column.min() == column.max():
         return np.empty((len(column), 0))
-    return ((column - column.mean()) / column.std())[:, None]
+    column = column - np.average(column, weights=counts)
+    return (column / np.sqrt(np.average(column**2, weights=counts)))[:, None]

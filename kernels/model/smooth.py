@@ -8,6 +8,7 @@ import numpy as np
 
 from ..sample import Sample
 from .codings import Values
+from .design import Columns
 from .fit import Fit
 from .term import Pair, Term, main_term, pair_term
 
@@ -34,6 +35,9 @@ class Entry(NamedTuple):
     def columns(self, values: Values) -> np.ndarray:
         return self.term.centred(values) / self.spreads
 
+    def block(self, sample: Sample) -> Columns:
+        return self.term.block(sample, self.spreads)
+
 
 @dataclass(frozen=True)
 class TermFit:
@@ -43,10 +47,8 @@ class TermFit:
     @classmethod
     def of(cls, sample: Sample, entries: Mapping[Hashable, Entry]) -> Self:
         priors = [_FIRST_PRIORS[len(e.term.factors)] if e.shrunk else WEAK_PRIOR for e in entries.values()]
-        widths, values = np.array([e.term.width for e in entries.values()], dtype=int), sample.values
-        fit = Fit.of(
-            sample, {key: e.columns(values) for key, e in entries.items()}, np.repeat(priors, widths)
-        )
+        widths = np.array([e.term.width for e in entries.values()], dtype=int)
+        fit = Fit.of(sample, {key: e.block(sample) for key, e in entries.items()}, np.repeat(priors, widths))
         return cls(entries, fit.tuned([key for key, entry in entries.items() if entry.shrunk]))
 
     @classmethod
@@ -59,7 +61,7 @@ class TermFit:
     def with_term(self, key: Hashable, entry: Entry) -> Self:
         """Refitted with one more term, in place of any with its key."""
         model = self.without(key) if key in self.entries else self
-        columns = entry.columns(model.fit.sample.values)
+        columns = entry.block(model.fit.sample)
         prior = model.fit.likeliest_prior(columns) if entry.shrunk else WEAK_PRIOR
         return type(self)({**model.entries, key: entry}, model.fit.extend({key: columns}, prior))
 
@@ -71,8 +73,7 @@ class TermFit:
 
     def predict(self, rows: Sample) -> np.ndarray:
         """eta for any rows."""
-        values = rows.values
-        return self.fit.predict({key: own.columns(values) for key, own in self.entries.items()}, len(rows))
+        return self.fit.predict({key: own.block(rows) for key, own in self.entries.items()}, len(rows))
 
     def loss(self, rows: Sample) -> np.ndarray:
         return rows.target.loss(self.predict(rows), rows.weights)

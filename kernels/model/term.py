@@ -10,10 +10,12 @@ import numpy as np
 
 from ..regions.rules import Column
 from ..sample import Sample
+from ..sample.discretised import LARGE
 from ..sample.features import Feature
 from .algebra import products
-from .basis import main_basis, side_bases
+from .basis import Basis, main_basis, side_bases
 from .codings import Coding, Flexible, Leaves, Line, Values
+from .design import Columns, coded, crossed
 
 PAIR_COLUMNS = 150
 
@@ -31,10 +33,17 @@ class Factor:
     means: tuple[float, ...]
 
     @classmethod
-    def of(cls, coding: Coding, values: Values) -> Self:
+    def of(cls, coding: Coding, values: Values, counts: np.ndarray | None = None) -> Self:
+        """Each of the values may stand for `counts` rows."""
         columns = coding.columns(values)
-        known = np.maximum((~np.isnan(columns)).sum(axis=0), 1)
-        return cls(coding, tuple((np.nansum(columns, axis=0) / known).tolist()))
+        counts = np.ones(len(columns)) if counts is None else counts
+        known = np.maximum(counts @ ~np.isnan(columns), 1)
+        return cls(coding, tuple((counts @ np.nan_to_num(columns) / known).tolist()))
+
+    @classmethod
+    def flexible(cls, sample: Sample, j: int, basis: Basis) -> Self:
+        name, grid = sample.features[j].name, sample.grid(j)
+        return cls.of(Flexible(name, basis), {name: grid.points}, grid.counts)
 
     @property
     def features(self) -> tuple[str, ...]:
@@ -97,6 +106,14 @@ class Term:
         """(rows, width) products of the columns less their means. A model's coefficients belong to these."""
         return reduce(products, (factor.centred(values) for factor in self.factors))
 
+    def block(self, sample: Sample, spreads: np.ndarray | float = 1.0) -> Columns:
+        """The centred columns over their `spreads`, discretised where the sample is large."""
+        if len(sample) < LARGE or not all(isinstance(own.coding, Flexible) for own in self.factors):
+            return self.centred(sample.values) / spreads
+        grids = {name: sample.grid(sample.index(name)) for name in self.features}
+        points = {name: grid.points for name, grid in grids.items()}
+        return reduce(crossed, (coded(grids[own.features[0]], own.centred(points)) for own in self.factors))
+
     def spreads(self, values: Values) -> np.ndarray:
         return reduce(np.kron, (factor.spreads(values) for factor in self.factors))
 
@@ -107,12 +124,12 @@ class Term:
 
 
 def main_term(sample: Sample, j: int) -> Term:
-    return Term.of("curve", sample.values, Flexible(sample.features[j].name, main_basis(sample, j)))
+    return Term("curve", (Factor.flexible(sample, j, main_basis(sample, j)),))
 
 
-def main_columns(sample: Sample, j: int) -> np.ndarray:
+def main_columns(sample: Sample, j: int) -> Columns:
     """(rows, any) the centred columns of a feature's flexible main effect."""
-    return main_term(sample, j).centred(sample.values)
+    return main_term(sample, j).block(sample)
 
 
 def pair_term(sample: Sample, pair: Pair) -> Term:
@@ -120,4 +137,4 @@ def pair_term(sample: Sample, pair: Pair) -> Term:
     sides = list(product(*(side_bases(sample, j) for j in pair)))
     fitting = [(a, b) for a, b in sides if a.width * b.width <= PAIR_COLUMNS] or sides[-1:]
     finest = max(fitting, key=lambda bases: bases[0].width * bases[1].width)
-    return Term.of("pair", sample.values, *map(Flexible, (sample.features[j].name for j in pair), finest))
+    return Term("pair", tuple(Factor.flexible(sample, j, own) for j, own in zip(pair, finest, strict=True)))

@@ -29,14 +29,19 @@ from ..inference.challenge import (
 from ..inference.score_test import Combined, ScoreTest
 from ..inference.status import Evidence, Status
 from ..model.bend import fitted_index, link_bend, rising_link
+from ..model.design import Columns
 from ..model.outcome import OutcomeModel
 from ..model.term import Subset
 from ..sample import Sample
-from ..sample.splits import thin
 from ..threads import one_thread
+from .rough import rough_p_values
 
 MOST_ROWS = 50_000
 MOST_PAIRS = 24
+SHORTLIST = 300
+# Pairs are tested in full in rounds of about this many cells of the design times pairs.
+_ROUND_CELLS, _FEWEST_A_ROUND = 200_000_000, 8
+ROUGH = "rough score"
 _BEND_CHECKS = 3
 _COLUMNS = [
     *("feature_a", "feature_b", "p_value", "p_adjusted", "passes", "entered", "p_challenge", "p_alone"),
@@ -50,10 +55,8 @@ def screen_interactions(
     """Tests every pair of columns of X for an interaction on the link scale of y.
 
     The chance that any pair `passes` falsely is at most `alpha`. See `PairTests.table` for the columns.
-    More than 50,000 rows are sampled down to that.
     """
-    sample = thin(Sample.of(X, y, groups=groups, weights=weights, time=time), MOST_ROWS, 0)
-    return screen(sample, alpha)[1].table()
+    return screen(Sample.of(X, y, groups=groups, weights=weights, time=time), alpha)[1].table()
 
 
 @dataclass(frozen=True)
@@ -131,11 +134,29 @@ class _Search:
         self.bent_away: set[Subset] = set()
         self.removed: set[Subset] = set()
         self.outside: dict[Subset, Combined] = {}
-        self.alone = {pair: test.p_value for pair, test in self._scan().items()}
+        self.untested: list[Subset] = []
+        self._scan()
+        self.alone = {pair: test.p_value for pair, test in self.outside.items()}
 
     def _scan(self) -> dict[Subset, Combined]:
-        listed = dict.fromkeys([*self.model.shortlist(), *(p for p in self.outside if p in self.removed)])
-        self.outside = self._test(ScoreTest(self.model.fit), list(listed))
+        """Tests the pairs outside the model, the most promising first, until a round has one that passes.
+
+        Where all of them would cost too much, a pair whose rough chi-square is under half of what it takes
+        to enter keeps its rough score.
+        """
+        model, earlier = self.model, [p for p in self.outside if p in self.removed]
+        size = int(np.clip(_ROUND_CELLS // model.fit.design.size, _FEWEST_A_ROUND, SHORTLIST))
+        listed, self.outside = [pair for pair in model.pairs if pair not in model.terms], {}
+        if len(listed) > size:
+            rough, promising = rough_p_values(model), (self.alpha / self.factor) ** 0.5
+            listed = sorted(listed, key=lambda pair: rough[pair])[:SHORTLIST]
+            self.outside = {pair: Combined(max(rough[pair], 1e-300), 0, ROUGH, 0) for pair in listed}
+            listed = [pair for at, pair in enumerate(listed) if at < size or rough[pair] <= promising]
+        against, self.untested = ScoreTest(model.fit), list(dict.fromkeys([*listed, *earlier]))
+        while self.untested and not self._waiting(self.outside):
+            self.outside |= self._test(against, self.untested[:size])
+            del self.untested[:size]
+        self.outside |= self._test(against, [pair for pair in self.untested if pair not in self.outside])
         return self.outside
 
     def _test(self, against: ScoreTest, pairs: list[Subset]) -> dict[Subset, Combined]:
@@ -148,9 +169,8 @@ class _Search:
         }
 
     def _waiting(self, tests: dict[Subset, Combined]) -> dict[Subset, Combined]:
-        return {
-            p: t for p, t in tests.items() if t.p_value * self.factor <= self.alpha and p not in self.removed
-        }
+        passing = {p: t for p, t in tests.items() if t.p_value * self.factor <= self.alpha}
+        return {p: t for p, t in passing.items() if t.through != ROUGH and p not in self.removed}
 
     def forward(self) -> bool:
         """Adds the best pair while any passes. Only the leader of the queue is tested afresh each time."""
@@ -178,7 +198,7 @@ class _Search:
 
     def _bend(self) -> None:
         claims = [Claim.of(self.model, pair, test) for pair, test in self.entered.items()]
-        leading: dict[Hashable, np.ndarray] = {own.features: own.columns[:, own.direction] for own in claims}
+        leading: dict[Hashable, Columns] = {own.features: own.columns[:, own.direction] for own in claims}
         self.model, self.bent = self.model.with_bend(leading), True
 
     def _needs_a_bend(self, against: ScoreTest, leader: Subset, test: Combined) -> bool:
@@ -215,9 +235,13 @@ class _Search:
         return next(iter(self.model.alike(pair, [other for other in self.entered if other != pair])), None)
 
     def tests(self) -> PairTests:
-        challenger, challenges = Challenger(self.model, self.alpha), []
+        challenger, challenges, slopes = Challenger(self.model, self.alpha), [], {}
+        if self.untested:
+            self.outside |= self._test(ScoreTest(self.model.fit), self.untested)
         for pair, test in self.entered.items():
-            own = challenger.term(pair, test, len(self.model.pairs))
+            against = ScoreTest(self.model.fit.without(pair))
+            own = challenger.term(pair, test, len(self.model.pairs), against)
+            slopes |= _slope(against, pair)
             rest = Challenge(
                 self.challenges.get(pair, 0.0), rival=self._nearest(pair), stand_ins=own.stand_ins
             )
@@ -228,17 +252,8 @@ class _Search:
         )
         for pair, test in sorted(self.outside.items(), key=lambda item: item[1].p_value):
             evidence[pair] = self._left_out(pair, test.p_value, evidence)
-        slopes = {pair: z for pair in self.entered if (z := self._slope(pair)) is not None}
         through = {pair: test.through for pair, test in (self.outside | self.entered).items()}
         return PairTests(self.model.sample.names, evidence, list(self.entered), self.alone, through, slopes)
-
-    def _slope(self, pair: Subset) -> float | None:
-        sample = self.model.sample
-        if any(sample.features[j].period or len(sample.features[j].levels) > 2 for j in pair):
-            return None
-        product = sample.ranks[:, pair].prod(axis=1, keepdims=True)
-        (scores,) = ScoreTest(self.model.fit.without(pair)).scores([product])
-        return float(np.sign(scores.score[0]) * -ndtri(scores.test().p_value / 2))
 
     def _left_out(self, pair: Subset, p_value: float, evidence: dict[Subset, Evidence]) -> Evidence:
         alone, nearest = self.alone.get(pair, 1.0), self._nearest(pair)
@@ -254,3 +269,11 @@ class _Search:
         if own.status is Status.ABSENT and pair in self.bent_away:
             return replace(own, status=Status.BEND)
         return own
+
+
+def _slope(against: ScoreTest, pair: Subset) -> dict[Subset, float]:
+    sample = against.sample
+    if any(sample.features[j].period or len(sample.features[j].levels) > 2 for j in pair):
+        return {}
+    (scores,) = against.scores([(sample.rank(pair[0]) * sample.rank(pair[1]))[:, None]])
+    return {pair: float(np.sign(scores.score[0]) * -ndtri(scores.test().p_value / 2))}

@@ -7,28 +7,32 @@ what is left. So of two near copies one comes back, and the other is judged besi
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import chdtrc, chdtri, chndtr, chndtrinc, ndtr, ndtri
 
-from ..inference.influence import Influence
+from ..inference.influence import Influence, sketch
 from ..inference.multiplicity import simes
 from ..inference.score_test import ScoreTest
 from ..inference.status import Evidence, Status
-from ..model.algebra import products, whitener
+from ..model.algebra import whitener
+from ..model.design import crossed, joined
 from ..model.fit import Fit
+from ..model.information import information
 from ..model.outcome import OutcomeModel
 from ..model.refine import FLAT_PRIOR, line_columns, main_keys
 from ..model.term import main_columns
+from ..sample.discretised import runs
 from .curves import MOST_REFITS
 from .rare import constant, unseen
 
 _PARTNERS = 10
 _SCANNED = 40
+_RUN = 2048
 # More clusters than this are too many for other features' curves to single out.
 _FEW_CLUSTERS = 300
-_SKETCH = 64
 
 
 @dataclass(frozen=True)
@@ -112,6 +116,7 @@ def confirm_exclusions(
     # Only a feature that might go can be dropped wrongly, and few can have the margin's share at once.
     at_risk = sum(own.p_above(margin * max(explained, 0)) < 1 - alpha / count for own in found.values())
     family, against = int(np.clip(at_risk, 1, np.ceil(1 / margin))), ScoreTest(fit, drift=False)
+    in_products = cache(partial(scorer.in_products, fit))
     for j in sorted(found, key=lambda j: found[j].estimate()):
         own, doubt = found[j], None
         share, high = (
@@ -123,7 +128,7 @@ def confirm_exclusions(
             status = Status.NEEDED
         elif j in varying:
             status = Status.NOT_PROPORTIONAL
-        elif own.p_effect <= alpha or (p_value * family <= alpha and scorer.in_products(fit, j) <= alpha / 2):
+        elif own.p_effect <= alpha or (p_value * family <= alpha and in_products()[j] <= alpha / 2):
             status = Status.HINTED
         elif p_value * family > alpha:
             status = Status.UNCERTAIN
@@ -148,8 +153,8 @@ def confirm_exclusions(
 def _wald(model: OutcomeModel, j: int) -> float:
     """The p-value of the feature's blocks, or of its slope if that is clearer."""
     fit, chosen = model.fit, model.fit.block(*main_keys(j))
-    slope = fit.columns(*main_keys(j)).T @ model.trend(j)[:, :1]
-    variance = (slope.T @ fit.covariance[np.ix_(chosen, chosen)] @ slope).sum()
+    slope = fit.design[:, chosen].T @ model.trend(j)[:, :1]
+    variance = (slope.T @ fit.rough_covariance[np.ix_(chosen, chosen)] @ slope).sum()
     statistic = (fit.coef[chosen] @ slope).sum() ** 2 / variance if variance > 0 else 0.0
     return min(fit.wald(*main_keys(j))[1], float(chdtrc(1, statistic)))
 
@@ -168,22 +173,23 @@ class _Scorer:
         against = ScoreTest(fit, drift=False)
         return {j: self._contribution(fit, against, j) for j in features}
 
-    def in_products(self, fit: Fit, j: int) -> float:
-        """A rough p-value for a product with one or two other features, which trees can miss altogether."""
-        trends, at = self.trends, fit.working
-        others = [trends[k] for k in self.leading[self.leading != j][:_SCANNED]]
-        others, own = np.column_stack([np.ones(len(fit.eta)), *others]), trends[j].sum(axis=1)
-        scores = others.T @ ((own * at.residual)[:, None] * others)
-        noises = (at.residual**2, at.curvature * fit.sample.weights * fit.dispersion)
-        variances = np.maximum(*((others**2).T @ ((own**2 * noise)[:, None] * others**2) for noise in noises))
-        squares = (scores**2 / (variances + 1e-300))[np.triu_indices(len(scores), 1)]
-        # Dependent rows inflate these scores, and the median shows by how much.
-        inflation = (
-            max(float(np.median(squares)) / 0.455, 1)
-            if fit.sample.dependence.clusterings and len(squares)
-            else 1
-        )
-        return min(float(chdtrc(1, squares.max(initial=0) / inflation)) * max(len(squares), 1), 1.0)
+    def in_products(self, fit: Fit) -> list[float]:
+        """For each feature, a rough p-value for a product with one or two others, which trees can miss."""
+        leading, at = self.leading[: _SCANNED + 1], fit.working
+        trends = joined([own if own.shape[1] else np.zeros((len(own), 1)) for own in self.trends])
+        a, b = np.triu_indices(len(leading) + 1, 1)
+        unit = np.sqrt(np.mean(at.residual**2)) + 1e-150
+        residual, noise = at.residual / unit, at.curvature * fit.sample.weights * fit.dispersion / unit**2
+        sums = np.zeros((3, len(self.trends), len(a)))
+        for rows in runs(len(noise), _RUN):
+            own = np.asarray(trends[rows], dtype=np.float32).T
+            others = np.vstack([np.ones_like(own[:1]), own[leading]])
+            both = others[a] * others[b]
+            sums[0] += (own * residual[rows].astype(np.float32)) @ both.T
+            noises = np.array([residual[rows] ** 2, noise[rows]], dtype=np.float32)[:, None]
+            sums[1:] += own**2 * noises @ np.square(both, out=both).T
+        squares, owners = sums[0] ** 2 / (sums[1:].max(axis=0) + 1e-300), np.r_[-1, leading]
+        return [_largest(fit, own[(owners[a] != j) & (owners[b] != j)]) for j, own in enumerate(squares)]
 
     def absorbed(self, fit: Fit, j: int) -> bool:
         """Whether the feature varies mostly between few clusters, and the fit spans most of it.
@@ -191,7 +197,7 @@ class _Scorer:
         A curve in one economic series can give each vintage its own level. Any other series then adds nothing
         in these vintages, whatever it would add in the next.
         """
-        own = self.trends[j].sum(axis=1)
+        own = np.asarray(self.trends[j]).sum(axis=1)
         half, few = own @ own / 2, max(_FEW_CLUSTERS, 2 * len(fit.coef))
         between = [
             c.totals(own) ** 2 @ (1 / c.sizes) for c in fit.sample.dependence.clusterings if len(c) <= few
@@ -201,12 +207,12 @@ class _Scorer:
     def _contribution(self, fit: Fit, against: ScoreTest, j: int) -> _Contribution:
         trends = self.trends
         trend, curve = trends[j], main_columns(fit.sample, j)
-        partners = [products(trend, trends[k]) for k in self.leading[self.leading != j][:_PARTNERS]]
-        seen = trend[:, :0] if self.directions is None else self.directions[:, [j]]
+        partners = [crossed(trend, trends[k]) for k in self.leading[self.leading != j][:_PARTNERS]]
+        seen = np.empty((len(trend), 0)) if self.directions is None else self.directions[:, [j]]
         # What the black box has seen counts only if the outcome follows it.
         seen = seen[:, fit.project(seen).T @ fit.working.residual > 0]
-        columns = np.column_stack([trend, curve, *partners, seen])
-        (scores,) = against.scores([columns])
+        columns = joined([trend, curve, *partners, seen])
+        scores = against.of(projected := against.projected(columns))
         width, own = columns.shape[1], trend.shape[1] + curve.shape[1]
         parts = [range(trend.shape[1]), range(own), range(width - seen.shape[1])]
         # A sandwich of so few clusters would show no effect, and here it is seeing none that can mislead.
@@ -219,10 +225,11 @@ class _Scorer:
             p_values.append(float(ndtr(ndtri(p_seen / 2) / np.sqrt(2))))
         p_effect = simes(p_values)
 
-        left = fit.project(columns)
-        size = np.sqrt(fit.working.curvature @ columns**2) + 1e-150
-        information = left.T @ fit.working.weigh(left)
-        whiten = whitener(information / np.outer(size, size), floor=1e-5) / size[:, None]
+        size = np.sqrt(projected.size / against.dispersion) + 1e-150
+        whiten = (
+            whitener(information(projected.lefts[0], fit.working) / np.outer(size, size), floor=1e-5)
+            / size[:, None]
+        )
         score, laws = whiten.T @ scores.score, []
         for variance in (whiten.T @ v @ whiten for v in (scores.model, *scores.sandwiches)):
             if (total := float(np.trace(variance))) > 0:
@@ -245,7 +252,14 @@ def _explained(model: OutcomeModel) -> float:
     by_chance = fit.freedom.sum() * (residual @ residual) / fit.working.curvature.sum()
     if sample.dependence.clusterings:
         # Only the directions that vary between clusters gain more by chance. Hutchinson's trace finds them.
-        axes = np.random.default_rng(0).choice([-1.0, 1.0], (len(fit.coef), _SKETCH)) / np.sqrt(_SKETCH)
-        terms = Influence(fit).terms(fit.whitened(axes))
+        terms = Influence(fit).terms(fit.whitened(sketch(len(fit.coef), len(sample))))
         by_chance = max(by_chance, *(np.trace(own) for own in sample.dependence.sandwiches(terms)))
     return float((mean - error / 2) * len(sample) - by_chance)
+
+
+def _largest(fit: Fit, squares: np.ndarray) -> float:
+    """Bonferroni's p-value for the largest of some chi-squares."""
+    # Dependent rows inflate these scores, and the median shows by how much.
+    dependent = fit.sample.dependence.clusterings and len(squares)
+    inflation = max(float(np.median(squares)) / 0.455, 1) if dependent else 1
+    return min(float(chdtrc(1, squares.max(initial=0) / inflation)) * max(len(squares), 1), 1.0)

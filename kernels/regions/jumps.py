@@ -161,10 +161,14 @@ def _profiles(model: OutcomeModel, reduced: Fit, j: int, z: int) -> tuple[np.nda
     """The shapes that feature j's effect may take, its edges in the pair included, and their priors."""
     probes = model.probes[j]
     chosen = list(range(len(probes.prior))) if model.sample.features[j].categorical else probes.rich
-    columns, prior = probes.columns[:, chosen], probes.prior[chosen]
+    columns, prior = probes.columns(chosen), probes.prior[chosen]
     for _ in range(_MOST_EDGES * (j in model.mains.cuts)):
-        if not (step := model.mains.best_step(reduced, j, columns, model.probes[z].coarse)):
+        if not (
+            step := model.mains.best_step(
+                reduced, j, columns, model.probes[z].block[:, model.probes[z].coarse]
+            )
+        ):
             break
-        edge = model.mains.step(j, step.cut)
+        edge = np.asarray(model.mains.step(j, step.cut))
         columns, prior = np.column_stack([columns, edge / edge.std()]), np.r_[prior, 1.0]
     return columns, prior

@@ -10,6 +10,7 @@ import pandas as pd
 from ..errors import InputError, unknown_name
 from ..targets import Target, infer_target
 from .dependence import Dependence
+from .discretised import FeatureGrid
 from .features import Feature, as_frame, decode, describe, encode
 
 
@@ -74,7 +75,9 @@ class Sample:
         return replace(self, X=self.X[:, columns], features=tuple(self.features[j] for j in columns))
 
     def with_target(self, target: Target) -> Self:
-        return replace(self, target=target)
+        other = replace(self, target=target)
+        other.__dict__["_grids"] = self._grids
+        return other
 
     def constant_eta(self) -> np.ndarray:
         """(rows,) the prediction of the model without features."""
@@ -95,10 +98,18 @@ class Sample:
         return dict(zip(self.names, self.X.T, strict=True))
 
     @cached_property
-    def ranks(self) -> np.ndarray:
-        """(rows, features) from -0.5 to 0.5, and 0 where a value is missing."""
-        ranks = pd.DataFrame(self.X).rank(pct=True)
-        return (ranks - ranks.mean()).fillna(0).to_numpy()
+    def _grids(self) -> dict[int, FeatureGrid]:
+        return {}
+
+    def grid(self, j: int) -> FeatureGrid:
+        """Feature j, discretised."""
+        if j not in self._grids:
+            self._grids.setdefault(j, FeatureGrid.of(self.features[j], self.X[:, j]))
+        return self._grids[j]
+
+    def rank(self, j: int) -> np.ndarray:
+        """(rows,) from -0.5 to 0.5, and 0 where feature j is missing."""
+        return self.grid(j).to_rows(self.grid(j).ranks[:, None])[:, 0]
 
     def mean_and_error(self, values: np.ndarray) -> tuple[float, float]:
         return self.dependence.mean_and_error(values, self.weights)

@@ -26,6 +26,11 @@ class Working:
     residual: np.ndarray
     curvature: np.ndarray
 
+    @property
+    def diagonal(self) -> bool:
+        """Whether the information is the curvatures alone. Profiled parameters tie rows together."""
+        return type(self) is Working
+
     def weigh(self, columns: np.ndarray) -> np.ndarray:
         """The information matrix of eta times (rows, k) columns."""
         return self.curvature[:, None] * columns

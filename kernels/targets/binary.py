@@ -105,11 +105,12 @@ class Binary(Target):
         return float(logit(np.clip(np.average(self.y, weights=weights), 1e-6, 1 - 1e-6)))
 
     def loss(self, eta: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        return np.logaddexp(0, eta) - self.y * eta
+        return np.log1p(np.exp(-np.abs(eta))) + np.maximum(eta, 0) - self.y * eta
 
     def working(self, eta: np.ndarray, weights: np.ndarray) -> Working:
-        risk = expit(eta)
-        return Working(weights * (self.y - risk), weights * risk * expit(-eta))
+        odds = np.exp(-eta.clip(-700, 700))
+        risk = 1 / (1 + odds)
+        return Working(weights * (self.y - risk), weights * risk * (odds * risk))
 
     def simulate(
         self, eta: np.ndarray, uniforms: np.ndarray, *, fitted: np.ndarray, weights: np.ndarray

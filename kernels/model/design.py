@@ -1,0 +1,331 @@
+"""Columns that are never stored row by row: tables over a feature's grid, and their products.
+
+A `Design` stands in for a (rows, k) array in `@`, `.T @` and indexing, and `np.asarray` gives that array.
+Small samples keep plain arrays, so code that takes `Columns` serves both.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import combinations_with_replacement, groupby
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..sample.discretised import LARGE, FeatureGrid, runs
+
+# A larger two-way table no longer fits in the processor's cache.
+_TABLE_CELLS = 2**18
+_RUN_CELLS = 2**17
+_FEWEST_IN_RUN = 1024
+_STRIP_CELLS = 16_000_000
+_WIDEST_STRIP = 256
+
+
+@dataclass(frozen=True, eq=False)
+class Coded:
+    """Functions of one feature, as a (points, k) table."""
+
+    grid: FeatureGrid
+    table: np.ndarray
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.grid.codes), self.table.shape[1]
+
+    def dense(self, rows: slice) -> np.ndarray:
+        return self.grid.take(rows).to_rows(self.table)
+
+
+@dataclass(frozen=True, eq=False)
+class Product:
+    """Column k is column `cells[k, 0]` of `left` times column `cells[k, 1]` of `right`."""
+
+    left: Coded
+    right: Coded
+    cells: np.ndarray
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.left.shape[0], len(self.cells)
+
+    @property
+    def tabled(self) -> bool:
+        return len(self.left.table) * len(self.right.table) <= _TABLE_CELLS
+
+    def dense(self, rows: slice) -> np.ndarray:
+        from ..sample.loops import multiply_columns
+
+        left, right = self.left.dense(rows).T, self.right.dense(rows).T
+        multiply_columns(left, right, self.cells, out := np.empty((len(self.cells), left.shape[1])))
+        return out.T
+
+    def surface(self, coef: np.ndarray) -> np.ndarray:
+        """(points, points): the columns' sum under (k,) coefficients."""
+        weights = np.zeros((self.left.shape[1], self.right.shape[1]))
+        np.add.at(weights, tuple(self.cells.T), coef)
+        return self.left.table @ weights @ self.right.table.T
+
+
+@dataclass(frozen=True, eq=False)
+class Scaled:
+    """A design, each of whose rows is multiplied by its `factor`."""
+
+    design: "Design"
+    factor: np.ndarray
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.design.shape
+
+
+Block = np.ndarray | Coded | Product | Scaled
+
+
+class _Transposed(NamedTuple):
+    design: "Design"
+
+    def __matmul__(self, values: Any) -> np.ndarray:
+        values = np.asarray(values)
+        return self.design.inner(values.reshape(len(values), -1)).reshape(
+            self.design.shape[1], *values.shape[1:]
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    rows: int
+    blocks: tuple[Block, ...]
+
+    @cached_property
+    def _ends(self) -> np.ndarray:
+        return np.cumsum([0, *(block.shape[1] for block in self.blocks)])
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.rows, int(self._ends[-1])
+
+    @property
+    def size(self) -> int:
+        return self.rows * self.shape[1]
+
+    @property
+    def T(self) -> _Transposed:  # noqa: N802
+        return _Transposed(self)
+
+    def __len__(self) -> int:
+        return self.rows
+
+    def placed(self) -> Iterable[tuple[slice, Block]]:
+        return zip(map(slice, self._ends[:-1], self._ends[1:]), self.blocks, strict=True)
+
+    @cached_property
+    def _coded(self) -> dict[FeatureGrid, tuple[np.ndarray, np.ndarray]]:
+        """Each grid's columns, and their one table."""
+        found: dict[FeatureGrid, list[tuple[np.ndarray, np.ndarray]]] = {}
+        for span, block in self.placed():
+            if isinstance(block, Coded):
+                found.setdefault(block.grid, []).append((np.r_[span], block.table))
+        return {grid: tuple(map(np.hstack, zip(*own, strict=True))) for grid, own in found.items()}  # type: ignore
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
+        out = np.empty(self.shape, dtype, order="F")
+        for span, block in self.placed():
+            if isinstance(block, np.ndarray):
+                out[:, span] = block
+            elif isinstance(block, Scaled):
+                np.multiply(block.design, block.factor[:, None], out=out[:, span])
+            else:
+                for rows in runs(self.rows, _run(block)):
+                    out[rows, span] = block.dense(rows)
+        return out
+
+    def __getitem__(self, key: Any) -> "Design":
+        """Some `[rows]`, or some `[:, columns]`."""
+        if not isinstance(key, tuple):
+            return self._of_rows(key, {})
+        chosen = np.arange(self.shape[1])[key[1]]
+        owners = np.searchsorted(self._ends, chosen, side="right") - 1
+        parts = groupby(zip(owners, chosen - self._ends[owners], strict=True), key=lambda own: own[0])
+        return Design(self.rows, tuple(_some(self.blocks[at], [k for _, k in own]) for at, own in parts))
+
+    def _of_rows(self, rows: np.ndarray | slice, grids: dict[FeatureGrid, FeatureGrid]) -> "Design":
+        def taken(block: Any) -> Any:
+            if isinstance(block, Coded):
+                if block.grid not in grids:
+                    grids[block.grid] = block.grid.take(rows)
+                return Coded(grids[block.grid], block.table)
+            if isinstance(block, Product):
+                return Product(taken(block.left), taken(block.right), block.cells)
+            if isinstance(block, Scaled):
+                return Scaled(block.design._of_rows(rows, grids), block.factor[rows])
+            return block[rows]
+
+        return Design(len(np.broadcast_to(False, self.rows)[rows]), tuple(map(taken, self.blocks)))
+
+    def __matmul__(self, coef: np.ndarray) -> np.ndarray:
+        from ..sample import passes
+
+        each = coef.reshape(len(coef), -1) if len(coef) else np.zeros((0, *(coef.shape[1:] or (1,))))
+        out = np.empty((self.rows, each.shape[1]), order="F")
+        passes.to_rows([*self._coded], [table @ each[own] for own, table in self._coded.values()], out)
+        for span, block in self.placed():
+            if isinstance(block, np.ndarray):
+                for rows in runs(self.rows):
+                    out[rows] += (each[span].T @ block[rows].T).T
+            elif isinstance(block, Scaled):
+                out += block.factor[:, None] * (block.design @ each[span])
+            elif isinstance(block, Product) and _by_table(block, each):
+                for own, column in zip(each[span].T, out.T, strict=True):
+                    passes.add_from_two_way(block.left.grid, block.right.grid, block.surface(own), column)
+            elif isinstance(block, Product):
+                for rows in runs(self.rows, _run(block)):
+                    out[rows] += (each[span].T @ block.dense(rows).T).T
+        return out.reshape(self.rows, *coef.shape[1:], order="F")
+
+    def inner(self, values: np.ndarray) -> np.ndarray:
+        """(k, any) the columns' products with (rows, any) values."""
+        from ..sample import passes
+
+        out = np.zeros((self.shape[1], values.shape[1]))
+        for (own, table), sums in zip(
+            self._coded.values(), passes.totals([*self._coded], values), strict=True
+        ):
+            out[own] = table.T @ sums
+        for span, block in self.placed():
+            if isinstance(block, np.ndarray):
+                out[span] = block.T @ values
+            elif isinstance(block, Scaled):
+                out[span] = block.design.inner(block.factor[:, None] * values)
+            elif isinstance(block, Product) and _by_table(block, values):
+                for at, column in enumerate(values.T):
+                    sums = passes.two_way(block.left.grid, block.right.grid, column)
+                    out[span, at] = (block.left.table.T @ sums @ block.right.table)[tuple(block.cells.T)]
+            elif isinstance(block, Product):
+                for rows in runs(self.rows, _run(block)):
+                    out[span] += block.dense(rows).T @ values[rows]
+        return out
+
+    def tabled_gram(self, weights: np.ndarray, fewest: int = 0) -> tuple[np.ndarray, np.ndarray]:
+        """The columns whose weighted Gram matrix is cheaper from two-way tables, and that matrix.
+
+        It gives none if they are no more than `fewest`.
+        """
+        from ..sample.passes import two_way
+
+        for span, block in self.placed():
+            if isinstance(block, Scaled):
+                columns, gram = block.design.tabled_gram(weights * block.factor**2, fewest)
+                return columns + span.start, gram
+        most = min(_TABLE_CELLS, self.rows * 2) ** 0.5
+        coded = [
+            (grid, *own) for grid, own in self._coded.items() if len(grid.points) <= most and len(own[0]) > 3
+        ]
+        columns, gram = (
+            np.concatenate([np.arange(0), *(own for _, own, _ in coded)]),
+            np.zeros((self.shape[1],) * 2),
+        )
+        if len(columns) <= fewest:
+            return columns[:0], gram[:0, :0]
+        for (a, a_columns, a_table), (b, b_columns, b_table) in combinations_with_replacement(coded, 2):
+            part = a_table.T @ two_way(a, b, weights) @ b_table
+            gram[np.ix_(a_columns, b_columns)], gram[np.ix_(b_columns, a_columns)] = part, part.T
+        return columns, gram[np.ix_(columns, columns)]
+
+
+Columns = np.ndarray | Design
+
+
+def strip_width(rows: int) -> int:
+    """How many columns to write out at once."""
+    return int(np.clip(_STRIP_CELLS // rows // 8 * 8, 8, _WIDEST_STRIP))
+
+
+def strips(rows: int, width: int) -> list[slice]:
+    return [slice(start, start + strip_width(rows)) for start in range(0, width, strip_width(rows))]
+
+
+def coded(grid: FeatureGrid, table: np.ndarray) -> Columns:
+    """The columns that have these (points, k) values at the grid's points."""
+    rows = len(grid.codes)
+    return grid.to_rows(table) if rows < LARGE else Design(rows, (Coded(grid, table),))
+
+
+def centred(grid: FeatureGrid, table: np.ndarray) -> Columns:
+    return coded(grid, table - grid.counts @ table / len(grid.codes))
+
+
+def joined(parts: Sequence[Columns]) -> Columns:
+    """Side by side. There is at least one part."""
+    rows = len(parts[0])
+    if rows < LARGE:
+        return np.concatenate(
+            parts, axis=1, out=np.empty((rows, sum(own.shape[1] for own in parts)), order="F")
+        )
+    blocks = (block for own in parts for block in (own.blocks if isinstance(own, Design) else [own]))
+    return Design(rows, tuple(block for block in blocks if block.shape[1]))
+
+
+def crossed(left: Columns, right: Columns, cells: np.ndarray | None = None) -> Columns:
+    """The products in (k, 2) `cells`: by default every column of `left` with every column of `right`."""
+    if cells is None:
+        cells = np.indices((left.shape[1], right.shape[1])).reshape(2, -1).T
+    sides = [_coded_columns(side) for side in (left, right)]
+    if not all(sides):
+        return np.asarray(left)[:, cells[:, 0]] * np.asarray(right)[:, cells[:, 1]]
+    factors = ((sides[0][a], sides[1][b]) for a, b in cells)
+    parts = groupby(factors, key=lambda own: (own[0][0], own[1][0]))
+    products = (Product(*key, np.array([(a, b) for (_, a), (_, b) in own])) for key, own in parts)
+    return Design(len(left), tuple(products))
+
+
+def _coded_columns(columns: Columns) -> list[tuple[Coded, int]]:
+    """Each column's block and its place there, or nothing unless all blocks are coded."""
+    blocks = columns.blocks if isinstance(columns, Design) else [columns]
+    found = [(block, k) for block in blocks if isinstance(block, Coded) for k in range(block.shape[1])]
+    return found if len(found) == columns.shape[1] else []
+
+
+def scaled(columns: Columns, factor: np.ndarray) -> Columns:
+    """Each row times its factor."""
+    if isinstance(columns, np.ndarray):
+        return factor[:, None] * columns
+    return Design(len(columns), (Scaled(columns, factor),))
+
+
+def squared(columns: Columns) -> Columns:
+    """Between a grid's points, a coded column's square is taken as its chord."""
+    if isinstance(columns, np.ndarray):
+        return columns**2
+    return joined([coded(own.grid, own.table**2) for own in columns.blocks if isinstance(own, Coded)])
+
+
+def at_points(grid: FeatureGrid, columns: Columns) -> np.ndarray:
+    """(points, k) the values of columns that are functions of the grid's feature."""
+    found = [np.empty((len(grid.points), 0))]
+    for block in columns.blocks if isinstance(columns, Design) else [columns]:
+        if isinstance(block, Coded) and block.grid is grid:
+            found.append(block.table)
+        else:
+            own = block if isinstance(block, np.ndarray) else np.asarray(Design(len(columns), (block,)))
+            found += [grid.totals(column) / np.maximum(grid.counts, 1e-300) for column in own.T]
+    return np.column_stack(found)
+
+
+def _some(block: Block, columns: list[int]) -> Block:
+    if columns == list(range(block.shape[1])):
+        return block
+    if isinstance(block, Coded):
+        return Coded(block.grid, block.table[:, columns])
+    if isinstance(block, Product):
+        return replace(block, cells=block.cells[columns])
+    return Scaled(block.design[:, columns], block.factor) if isinstance(block, Scaled) else block[:, columns]
+
+
+def _run(block: Block) -> int:
+    return max(_RUN_CELLS // max(block.shape[1], 1), _FEWEST_IN_RUN)
+
+
+def _by_table(block: Product, values: np.ndarray) -> bool:
+    """A two-way table for each column of values costs about as much as writing out six products."""
+    return block.tabled and 6 * values.shape[1] <= max(block.shape[1], 6)

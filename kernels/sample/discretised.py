@@ -1,0 +1,135 @@
+"""A feature as small integer codes, so that a function of it is a short table (Li and Wood, 2020).
+
+Rounding to the nearest point would leave part of each main effect over, which a correlated pair can pick up
+when noise is low. So a row is shared between its two neighbouring points (linear binning; Wand, 1994). Lines
+stay exact, and a curve becomes its own chords.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy.special import ndtr
+
+from .features import Feature
+
+LARGE = 10_000
+"""From this many rows on, columns are kept as tables over a grid."""
+RUN = 4096
+_MOST_EXACT = 512
+_MASSED, _MOST_MASSES = 5, 32
+_MOST_ADDED = 20_000
+# Points lie at these shares of the rows: evenly, and evenly in normal scores for the tails.
+_SHARES = np.r_[np.linspace(0, 1, 97), ndtr(np.linspace(-5, 5, 81))]
+_EVEN_POINTS = 25
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureGrid:
+    """Row i lies the share `along[i]` of the way from `points[codes[i]]` to the next point.
+
+    points: the `off` values that are not on the number line (missing, special codes), then the rest in order.
+    along:  None if every row lies on a point.
+    usual:  how many rows the median value has.
+    """
+
+    points: np.ndarray
+    codes: np.ndarray
+    along: np.ndarray | None = None
+    off: int = 0
+    usual: float = 1.0
+
+    @classmethod
+    def of(cls, feature: Feature, x: np.ndarray, exact_in: tuple[float, float] = (np.inf, np.inf)) -> Self:
+        """With a point at every value in a small sample, and otherwise at every value in `exact_in`."""
+        seen = feature.on_line(x)
+        line = x if seen.all() else x[seen]
+        points, counts = np.unique(line, return_counts=True)
+        exact = feature.categorical or len(x) < LARGE or len(points) <= _MOST_EXACT
+        usual = float(np.median(counts)) if len(counts) else 1.0
+        if not exact:
+            added = np.arange(*np.searchsorted(points, exact_in))
+            points = points[
+                np.union1d(_spread(points, counts, usual), added[:: len(added) // _MOST_ADDED + 1])
+            ]
+        gaps = zip((np.nan, *feature.special), feature.gaps(x), strict=True)
+        off = [(value, rows) for value, rows in gaps if rows.any()]
+        place = np.searchsorted(points[: None if exact else -1], line, side="right") - 1
+        codes = np.empty(len(x), np.uint16 if len(points) + len(off) < 2**16 else np.uint32)
+        along = None if exact else np.zeros(len(x), np.float32)
+        codes[seen] = place + len(off)
+        for code, (_, rows) in enumerate(off):
+            codes[rows] = code
+        if along is not None:
+            along[seen] = (line - points[place]) / np.diff(points)[place]
+        return cls(np.r_[[value for value, _ in off], points], codes, along, len(off), usual)
+
+    @classmethod
+    def of_mask(cls, rows: np.ndarray) -> Self:
+        return cls(np.arange(2.0), rows.astype(np.uint16))
+
+    def take(self, rows: np.ndarray | slice) -> Self:
+        return replace(self, codes=self.codes[rows], along=None if self.along is None else self.along[rows])
+
+    @cached_property
+    def counts(self) -> np.ndarray:
+        """(points,) the rows at each point."""
+        return self.totals(np.ones(len(self.codes)))
+
+    @cached_property
+    def alone(self) -> np.ndarray:
+        """(points,) whether no row lies between a point and its neighbours, so that it can have a level."""
+        shared = np.zeros(len(self.points), bool)
+        if self.along is not None:
+            shared[self.codes[(self.along > 0) & (self.along < 1)]] = True
+        return ~(shared | np.r_[False, shared[:-1]])
+
+    @property
+    def massed(self) -> np.ndarray:
+        """(points,) whether a point is one value, which far more rows have than have most."""
+        return self.alone & (self.counts > _MASSED * self.usual)
+
+    def totals(self, values: np.ndarray) -> np.ndarray:
+        """(points,) from (rows,)."""
+        if self.along is None:
+            return np.bincount(self.codes, values, len(self.points))
+        from .loops import add_to_points  # numba is slow to import, and a small sample needs none
+
+        add_to_points(
+            self.codes, self.along, np.ascontiguousarray(values), found := np.zeros(len(self.points))
+        )
+        return found
+
+    def to_rows(self, table: np.ndarray) -> np.ndarray:
+        """(rows, k) from (points, k), column by column in memory."""
+        if self.along is None:
+            return np.take(table.T, self.codes, axis=1).T
+        from .loops import add_to_rows
+
+        found = np.zeros((table.shape[1], len(self.codes)))
+        for column, own in zip(np.ascontiguousarray(table.T, dtype=float), found, strict=True):
+            add_to_rows(self.codes, self.along, column, own)
+        return found.T
+
+    @cached_property
+    def ranks(self) -> np.ndarray:
+        """(points,) mid-ranks from -0.5 to 0.5, and 0 for a missing value. Special codes rank as numbers."""
+        order = np.argsort(self.points)[: len(self.points) - np.isnan(self.points).sum()]
+        counts, ranks = self.counts[order], np.zeros(len(self.points))
+        ranks[order] = (np.cumsum(counts) - counts / 2) / max(counts.sum(), 1) - 0.5
+        return ranks
+
+
+def _spread(values: np.ndarray, counts: np.ndarray, usual: float) -> np.ndarray:
+    """Indices of the values that become points. A point mass brings its two neighbours."""
+    by_rows = np.searchsorted(np.cumsum(counts), _SHARES * counts.sum())
+    even = np.searchsorted(values, np.linspace(values[0], values[-1], _EVEN_POINTS))
+    heavy = np.flatnonzero(counts > _MASSED * usual)
+    heavy = heavy[np.argsort(-counts[heavy], kind="stable")[:_MOST_MASSES]]
+    return np.r_[by_rows, even, even - 1, heavy - 1, heavy, heavy + 1].clip(0, len(values) - 1)
+
+
+def runs(rows: int, size: int = RUN) -> Iterator[slice]:
+    return (slice(start, min(start + size, rows)) for start in range(0, rows, size))
