@@ -5,22 +5,20 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ..kernels.findings import DataSummary, StageResult
-from ..kernels.pairs.screen import MOST_ROWS, PairTests
+from ..kernels.pairs.screen import PairTests
 from ..kernels.sample import Sample
 from ..kernels.sample.splits import Folds
 from ..tasks import fanout
 from ..tasks.cache.store import Handle, load
 from ..tasks.stages.interactions import fit_outcome
-from ..tasks.stages.samples import thinned
 from ..tasks.tables.recipe import Recipe
 from .study import Study
 
 
 class Outcome(NamedTuple):
-    """The stored OutcomeModel, the rows that it was fitted to, and its evidence on every pair."""
+    """The stored OutcomeModel of all the rows, and its evidence on every pair."""
 
     model: Handle
-    data: Handle
     pairs: PairTests
 
 
@@ -41,9 +39,7 @@ class Context:
     @cached_property
     def outcome(self) -> Outcome:
         """Fitted once, for all the stages that need it."""
-        data = thinned(self.train, MOST_ROWS, self.study.seed)
-        model, pairs = fanout.run(fit_outcome, "outcome model", data=data, alpha=self.study.alpha)
-        return Outcome(model, data, pairs)
+        return Outcome(*fanout.run(fit_outcome, "outcome model", data=self.train, alpha=self.study.alpha))
 
     def folds(self, count: int = 5) -> Folds:
         return Folds(count, self.study.seed)

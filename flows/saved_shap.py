@@ -9,7 +9,6 @@ import pandas as pd
 from ..kernels.errors import InputError
 from ..kernels.findings import StageResult
 from ..kernels.pairs.result import pair_finding
-from ..kernels.pairs.screen import MOST_ROWS
 from ..kernels.pairs.screen import screen as conditional_test
 from ..kernels.recommend import classical, screen, selection, verdicts
 from ..kernels.recommend.confirm import confirm_in
@@ -18,7 +17,6 @@ from ..kernels.recommend.rules import Rules
 from ..kernels.recommend.subcohorts import NAMES, Subcohort
 from ..kernels.sample import Sample
 from ..kernels.sample.features import Feature, describe, encode
-from ..kernels.sample.splits import thin
 from ..kernels.threads import one_thread
 from ..tasks.outputs import folder as outputs
 from ..tasks.outputs.formats import csv_bytes, findings_table, json_bytes
@@ -26,7 +24,6 @@ from ..tasks.tables import rows
 from ..tasks.tables.names import match_name, match_names
 from ..tasks.tables.saved_shap import read_indexed, read_subcohort, rows_of, tsv_bytes
 from ..tasks.tables.targets import build_target
-from .notes import sampled
 from .options.saved_shap import SavedShap
 
 _OF_THE_OUTCOME = ("target", "event", "group", "time", "weight")
@@ -165,14 +162,14 @@ def _with_outcome(
 def _confirmed(
     sample: Sample, candidates: screen.Candidates, ranked: pd.DataFrame, settings: SavedShap
 ) -> StageResult:
-    tested, alpha = thin(sample, MOST_ROWS, settings.seed), settings.alpha
-    model, tests = conditional_test(tested, alpha)
+    alpha = settings.alpha
+    model, tests = conditional_test(sample, alpha)
     named = {frozenset(pair): pair for pair in zip(ranked.strat, ranked.partner, strict=True)}
     pairs = []
     for pair in tests.evidence:
         if (screened := named.get(frozenset(tests.named(pair)))) or pair in tests.entered:
             found = pair_finding(
-                tests, pair, looks_real=bool(screened), few_clusters=tested.dependence.few_clusters
+                tests, pair, looks_real=bool(screened), few_clusters=sample.dependence.few_clusters
             )
             details = found.details | {"screened": bool(screened)}
             pairs.append(replace(found, features=screened or found.features, details=details))
@@ -183,11 +180,10 @@ def _confirmed(
         keep=settings.keep,
         curved=settings.nonlinear_candidates,
     )
-    filtered = classical.target_filter(tested, selection.with_others(ranked, confirmation.rivals), alpha)
-    riley = classical.riley_budget(tested, settings.shrinkage, rows=len(sample))
+    products = selection.with_others(ranked, confirmation.rivals)
+    filtered, riley = classical.checks(model, products, alpha, settings.shrinkage)
     evidence = Recommendations(sample, candidates, confirmation, pairs, filtered, riley)
     result = summarise(evidence, top_k=settings.top_k, budget=settings.budget, n_bins=settings.n_bins)
     result.findings[:0] = pairs
     result.tables["conditional_test"] = tests.table()
-    result.notes += sampled("The tests on the outcome use", len(tested), len(sample))
     return result

@@ -12,6 +12,7 @@ from scipy.special import expit
 
 from holdsup.kernels.learners import Learner
 from holdsup.kernels.recommend.confirm import MARGIN, confirm, entered_pairs
+from holdsup.kernels.recommend.exclusions import Credited
 from holdsup.kernels.recommend.subcohorts import FOLDS, cross_fitted
 from holdsup.kernels.sample import Sample
 from holdsup.kernels.sample.splits import Folds
@@ -28,7 +29,10 @@ def _excluded(sample: Sample, seed: int, *, pairs: bool = True) -> set[str]:
     for split in Folds(FOLDS, seed).splits(sample):
         directions[split.test] = cross_fitted(sample, Learner("xgboost"), split, seed)[1]
     table = confirm(
-        sample, entered_pairs(sample, 0.05) if pairs else [], 0.05, directions=directions
+        sample,
+        entered_pairs(sample, 0.05) if pairs else [],
+        0.05,
+        directions=Credited(np.arange(len(sample)), directions),
     ).exclusions
     return set(table.feature[table.status == "passes"])
 

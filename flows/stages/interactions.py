@@ -12,6 +12,7 @@ from ...kernels.pairs import Names
 from ...kernels.pairs.result import Interactions, ranking, summarise
 from ...kernels.pairs.vote import usual_draws
 from ...kernels.sample import Sample
+from ...kernels.sample.discretised import LARGE
 from ...tasks import fanout
 from ...tasks.cache.store import Handle, load, put
 from ...tasks.stages import interactions as tasks
@@ -49,7 +50,8 @@ def run(context: Context) -> StageResult:
     if len(sample.features) < 2:
         return StageResult("interactions", skipped="There is only one feature, so there is no pair.")
     voting, strength = single_fit(context)
-    (_, data, tests), folds = context.outcome, context.folds()
+    data, tests = context.train, context.outcome.pairs
+    folds = context.folds(5 if len(sample) < LARGE else 2)
     ranked = [(sample.index(a), sample.index(b)) for a, b, _ in ranking(strength).to_numpy()]
     others = [pair for pair in ranked if pair in tests.evidence and pair not in tests.entered]
     others = others[: study.interactions.leading_pairs]
@@ -62,9 +64,13 @@ def run(context: Context) -> StageResult:
         fanout.started(tasks.pair_shapes, [model | {"wanted": holding}], "shapes") as drawn,
         fanout.started(tasks.gain_fold, each_fold, "gains", share=0.08) as losses,
     ):
-        ballots, tested = election.hold(), load(data)
+        ballots = election.hold()
         gained = dict(
-            zip(voted, gains(tested.take(folds.tested(tested)), np.concatenate(losses())), strict=True)
+            zip(
+                voted,
+                gains(sample.select([]).take(folds.tested(sample)), np.concatenate(losses())),
+                strict=True,
+            )
         )
         shapes = dict(zip(map(tests.named, holding), *drawn(), strict=True))
 
@@ -75,7 +81,7 @@ def run(context: Context) -> StageResult:
         "bootstraps": election.bootstraps,
         "folds": folds.count,
     }
-    result.notes = list(_notes(sample, tested, load(election.data), len(tests.evidence), len(voted)))
+    result.notes = list(_notes(sample, load(election.data), tests.in_full, len(voted)))
     result.notes += black_box_notes(study)
     return result
 
@@ -121,9 +127,8 @@ def _election(context: Context, data: Handle, strength: pd.DataFrame, voted: lis
     )
 
 
-def _notes(sample: Sample, tested: Sample, voting: Sample, listed: int, voted: int) -> Iterable[str]:
+def _notes(sample: Sample, voting: Sample, listed: int, voted: int) -> Iterable[str]:
     pairs = len(sample.features) * (len(sample.features) - 1) // 2
-    yield from sampled("The conditional test and the gains use", len(tested), len(sample))
     if listed < pairs:
         yield (
             f"All {pairs:,} pairs were scored, and the {listed} most promising were tested in full. "

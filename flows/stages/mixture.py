@@ -35,7 +35,7 @@ def run(context: Context) -> StageResult:
     if earlier is None or earlier.skipped:
         return StageResult("mixture", skipped="There is only one feature, so there is no combination.")
     plan = MixturePlan(**study.mixture.model_dump(), alpha=study.alpha, seed=study.seed)
-    outcome, data, tests = context.outcome
+    (outcome, tests), data = context.outcome, context.train
     pairs = {tuple(map(sample.index, finding.features)): finding for finding in earlier.findings}
     examined = fanout.run(tasks.examine_subsets, "weights and tests", outcome=outcome, plan=plan)
     subsets = worth_folds(examined, pairs, study.alpha)
@@ -45,7 +45,7 @@ def run(context: Context) -> StageResult:
     gained = _gains(data, subsets, tests.entered, plan)
     result = summarise(Subsets(sample.names, examined, pairs, gained, study.alpha, steps))
     result.settings = study.mixture.model_dump() | {"folds": plan.folds.count}
-    result.notes = list(_notes(sample, load(data), examined, plan))
+    result.notes = list(_notes(sample, examined, plan))
     if sample.target.additive_noise:
         checked = thinned(data, _CHECKED_ROWS[study.effort], study.seed)
         result.notes += sampled("The mixture's intervals are checked with", len(load(checked)), len(sample))
@@ -81,8 +81,8 @@ def _check_predictions(data: Handle, features: list[int], plan: MixturePlan, res
     result.metrics |= {"rmse": check.rmse, "offset_rmse": check.offset_rmse}
 
 
-def _notes(sample: Sample, used: Sample, examined: Examined, plan: MixturePlan) -> Iterable[str]:
-    yield from sampled("The mixture's weights use", min(WEIGHED_ROWS, len(used)), len(sample))
+def _notes(sample: Sample, examined: Examined, plan: MixturePlan) -> Iterable[str]:
+    yield from sampled("The mixture's weights use", min(WEIGHED_ROWS, len(sample)), len(sample))
     if len(examined.features) < len(sample.features):
         yield (
             f"Subsets are drawn from the {len(examined.features)} features that are in pairs or have the "

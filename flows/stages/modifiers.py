@@ -22,10 +22,8 @@ from ...kernels.modifiers.treatment import Treatment
 from ...kernels.sample import Sample
 from ...report.modifier_wording import overall_sentence
 from ...tasks import fanout
-from ...tasks.cache.store import load
 from ...tasks.stages import modifiers as tasks
 from ..context import Context
-from ..notes import sampled
 from ..study import Study
 from . import stage
 
@@ -51,7 +49,7 @@ def check(study: Study, train: Sample) -> None:
 @stage
 def run(context: Context) -> StageResult:
     study, outcome = context.study, context.outcome
-    sample = load(outcome.data)
+    sample = context.sample()
     treatment = sample.index(study.treatment)
     asked = [sample.index(name) for name in dict.fromkeys(study.modifiers or sample.names)]
     asked = [j for j in asked if j != treatment]
@@ -75,7 +73,6 @@ def run(context: Context) -> StageResult:
     for at, (_, row) in enumerate(adjusted.iterrows(), 1):
         result.metrics |= {f"contrast_{at}.{name}": value for name, value in row.dropna().items()}
     result.notes.append(overall_sentence(effects, sample.names[treatment], context.summary))
-    result.notes += sampled("The effects and their tests use", len(sample), len(context.sample()))
     if len(estimated) < len(asked):
         result.notes.append(f"Subgroups are given for the {len(estimated)} modifiers with the most evidence.")
     return result

@@ -7,18 +7,19 @@ import numpy as np
 from ...kernels.errors import InputError
 from ...kernels.findings import StageResult
 from ...kernels.recommend import selection, subcohorts
+from ...kernels.recommend.exclusions import Credited
 from ...kernels.recommend.result import Recommendations, summarise
 from ...kernels.recommend.rules import Rules
 from ...kernels.recommend.screen import Candidates, combine
 from ...kernels.sample import Sample
-from ...kernels.sample.splits import thin
+from ...kernels.sample.splits import some_rows, thin
 from ...tasks import fanout
 from ...tasks.cache.store import Handle, load, put
 from ...tasks.stages import recommend as tasks
+from ...tasks.stages.samples import thinned
 from ..context import Context
 from ..folds import over_folds
-from ..learners import black_box, black_box_notes, learners_of
-from ..notes import sampled
+from ..learners import FITTED_ROWS, black_box, black_box_notes, learners_of
 from ..study import Study
 from . import stage
 
@@ -39,7 +40,7 @@ def check(study: Study, train: Sample) -> None:
 @stage
 def run(context: Context) -> StageResult:
     study, options, sample = context.study, context.study.recommend, context.sample()
-    outcome, data, _ = context.outcome
+    outcome, data = context.outcome.model, thinned(context.train, FITTED_ROWS[study.effort], study.seed)
     risk, directions = _cross_fitted(context, data)
     cohorts = _subcohorts(context, data, risk)
     candidates = _screen(cohorts, study)
@@ -49,7 +50,7 @@ def run(context: Context) -> StageResult:
         tasks.confirm_on_outcome,
         "confirmation",
         outcome=outcome,
-        directions=put(directions),
+        directions=put(Credited(some_rows(len(sample), len(directions), study.seed), directions)),
         alpha=study.alpha,
         margin=options.exclusion_margin,
         keep=study.keep,
@@ -57,17 +58,16 @@ def run(context: Context) -> StageResult:
     filtered, riley = fanout.run(
         tasks.classical_checks,
         "product terms",
-        data=data,
+        outcome=outcome,
         pairs=selection.with_others(selection.ranked(candidates.tests), confirmation.rivals),
         alpha=study.alpha,
         shrinkage=options.shrinkage,
-        rows=len(sample),
     )
 
     evidence = Recommendations(sample, candidates, confirmation, pairs.findings, filtered, riley)
     result = summarise(evidence, top_k=options.top_k, budget=options.budget, n_bins=options.n_bins)
     result.settings |= {"subcohorts": options.subcohort or "cross-fitted risk", "folds": subcohorts.FOLDS}
-    result.notes += [*_notes(sample, load(data), cohorts), *black_box_notes(study)]
+    result.notes += [*_notes(sample, cohorts), *black_box_notes(study)]
     return result
 
 
@@ -110,10 +110,9 @@ def _screen(cohorts: list[Handle], study: Study) -> Candidates:
     return combine(fanout.fan_out(tasks.screen_subcohort, calls, "screen", share=0.1), excluded, rules)
 
 
-def _notes(sample: Sample, tested: Sample, cohorts: list[Handle]) -> Iterable[str]:
-    yield from sampled("Curves and exclusions are tested on", len(tested), len(sample))
+def _notes(sample: Sample, cohorts: list[Handle]) -> Iterable[str]:
     low, high = (len(load(cohort).phi) for cohort in cohorts)
-    if low + high < len(tested):
+    if low + high < len(sample):
         yield f"The SHAP screen uses {low:,} rows of the low subcohort and {high:,} of the high one."
     if len(sample.features) > _CROSSED_FEATURES:
         yield f"The screen looks for pairs among the {_CROSSED_FEATURES} features that matter most."

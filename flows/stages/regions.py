@@ -43,7 +43,7 @@ def run(context: Context) -> StageResult:
     study, sample, earlier = context.study, context.sample(), context.earlier("interactions")
     if earlier is None or earlier.skipped:
         return StageResult("regions", skipped="There is only one feature, so there is nothing to split on.")
-    (outcome, tested, pairs), (data, strength), plan = context.outcome, single_fit(context), plan_of(study)
+    (outcome, pairs), (data, strength), plan = context.outcome, single_fit(context), plan_of(study)
     names = list(dict.fromkeys(study.regions.features)) or _leading(strength, pairs)
     shared = {"data": data, "model": black_box(context, data), "outcome": outcome, "pairs": pairs}
     # The features that are in pairs share refits of the outcome's model, and so one task.
@@ -76,7 +76,7 @@ def run(context: Context) -> StageResult:
         ]
     )
     result.settings = study.regions.model_dump() | {"resamples": resamples}
-    result.notes = [*black_box_notes(study), *_notes(study, sample, load(data), load(tested), len(names))]
+    result.notes = [*black_box_notes(study), *_notes(study, sample, load(data), len(names))]
     return result
 
 
@@ -113,10 +113,9 @@ def _recurrence(name: str, splits: list[Splits], draws: list[dict[str, list[int]
     return {index: float(np.mean([index in draw[name] for draw in draws])) for index in wanted}
 
 
-def _notes(study: Study, sample: Sample, fitted: Sample, tested: Sample, searched: int) -> Iterable[str]:
+def _notes(study: Study, sample: Sample, fitted: Sample, searched: int) -> Iterable[str]:
     if searched < len(sample.features):
         yield f"{searched} of the {len(sample.features)} features were searched. The correction counts all."
     yield from sampled("The learner is fitted to", len(fitted), len(sample))
     if (rows := _SEARCHED_ROWS[study.effort]) < len(fitted):
         yield from sampled("Effects and regions are measured on", rows, len(sample))
-    yield from sampled("Splits are confirmed on", len(tested), len(sample))

@@ -10,10 +10,8 @@ from ...kernels.representations.formulas import Formula, usual_formulas
 from ...kernels.representations.protocol import Protocol, Refutation
 from ...kernels.sample import Sample
 from ...tasks import fanout
-from ...tasks.cache.store import load
 from ...tasks.stages import representations as tasks
 from ..context import Context
-from ..notes import sampled
 from ..study import Study
 from . import stage
 
@@ -36,7 +34,7 @@ def run(context: Context) -> StageResult:
     study, options, protocol = context.study, context.study.representations, _protocol(context.study)
     earlier = context.results["interactions"]
     holding = [(finding.features[0], finding.features[1]) for finding in earlier.holding()]
-    outcome, data, tests = context.outcome
+    outcome, tests = context.outcome
     plan = _plan(study, context.sample(), holding, [*map(tests.named, tests.entered)])
     if not plan.formulas:
         why = "No usual formula applies to pairs with a category or a cycle." if holding else "No pair holds."
@@ -45,7 +43,7 @@ def run(context: Context) -> StageResult:
     examined = fanout.run(tasks.examine_formulas, "formulas", outcome=outcome, plan=plan, protocol=protocol)
     result = summarise(plan, examined, holding, protocol, options.least_share)
     result.settings = {"least_share": options.least_share}
-    result.notes = list(_notes(context.sample(), load(data), plan, holding))
+    result.notes = list(_notes(plan, holding))
     return result
 
 
@@ -106,8 +104,7 @@ def _engineered(own: dict[Names, list[Formula]]) -> tuple[str, ...]:
     return tuple(sorted(used))
 
 
-def _notes(sample: Sample, tested: Sample, plan: FormulaPlan, holding: list[Names]) -> Iterable[str]:
-    yield from sampled("The formulas are tested on", len(tested), len(sample))
+def _notes(plan: FormulaPlan, holding: list[Names]) -> Iterable[str]:
     if left := [names for names in holding if names not in plan.formulas]:
         yield (
             f"No formula was tried for {len(left)} of the {len(holding)} pairs that hold: only the largest "

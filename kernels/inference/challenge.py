@@ -168,7 +168,7 @@ class Challenger:
     ) -> Challenge:
         """Beside the `rivals`, time, a bend of the link, and effects that are not proportional.
 
-        `test` is against the model's fit without the claim, and `reduce` does the same to its refit to some rows.
+        `test` is against the fit without the claim, and `reduce` takes the claim from a refit to some rows.
         """
         reduced, found = test.fit, []
         for rival in chain(rivals, time_rivals(self.model, claim.features)):

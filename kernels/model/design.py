@@ -110,7 +110,7 @@ class Design:
         return self.rows * self.shape[1]
 
     @property
-    def T(self) -> _Transposed:  # noqa: N802
+    def T(self) -> _Transposed:
         return _Transposed(self)
 
     def __len__(self) -> int:

@@ -143,6 +143,9 @@ class Fit:
 
     def extend(self, blocks: Mapping[Hashable, Columns], prior: float | np.ndarray = 1.0) -> Self:
         """Refitted with more columns. A key that is already there gains the columns."""
+        return self._widened(blocks, prior)._solve()
+
+    def _widened(self, blocks: Mapping[Hashable, Columns], prior: float | np.ndarray) -> Self:
         owners = tuple(key for key, columns in blocks.items() for _ in range(columns.shape[1]))
         design = joined([self.design, *blocks.values()])
         return replace(
@@ -152,7 +155,7 @@ class Fit:
             prior=np.r_[self.prior, np.broadcast_to(prior, len(owners))],
             coef=np.r_[self.coef, np.zeros(len(owners))],
             information=information(design, self.anchor, self.information),
-        )._solve()
+        )
 
     def without(self, *keys: Hashable) -> Self:
         """Refitted without the blocks.
@@ -185,14 +188,14 @@ class Fit:
         pieces = self.sample.target.pieces(min(_MOST_PIECES, _PIECE_CELLS // self.design.size))
         return [(rows, self.on(rows, target)) for rows, target in pieces]
 
-    def likeliest_prior(self, block: Columns) -> float:
-        """The prior for a new block that maximises the marginal likelihood, given what is in the model.
+    def extend_shrunk(self, key: Hashable, block: Columns) -> Self:
+        """Refitted with a block whose prior maximises the marginal likelihood, given what is in the model.
 
         The block keeps half a degree of freedom, so that its gain is measured and not zero by decree.
         """
         width, unit = len(self.coef), self.sample.target.unit(self.sample.weights)
-        both = joined([self.design, block])
-        whole, gradient = information(both, self.anchor, self.information), both.T @ self.working.residual
+        both = self._widened({key: block}, 1.0)
+        whole, gradient = both.information, both.design.T @ self.working.residual
         shared = cho_solve((self.factor, True), whole[:width, width:], check_finite=False)
         left = whole[width:, width:] - whole[width:, :width] @ shared
         sizes, axes = np.linalg.eigh(left * unit**2 / self.dispersion)
@@ -201,7 +204,7 @@ class Fit:
         spread = 1 + priors**2 * np.maximum(sizes, 0)
         likelihood = ((scores * priors) ** 2 / spread - np.log(spread)).sum(axis=1)
         likelihood[(1 - 1 / spread).sum(axis=1) < 0.5] = -np.inf
-        return float(priors[likelihood.argmax(), 0])
+        return replace(both, prior=np.r_[self.prior, priors[likelihood.argmax()].repeat(len(left))])._solve()
 
     def tuned(self, keys: Collection[Hashable], rounds: int = 5) -> Self:
         """Refitted with these blocks' priors moved towards their likeliest (Fellner-Schall steps)."""
@@ -217,7 +220,7 @@ class Fit:
         return fit
 
     def _solve(self, *, renew: bool = True) -> Self:
-        """Damped Newton steps. With `renew`, the information ends up near that at the mode, whatever it costs."""
+        """Damped Newton steps. With `renew`, even a costly information matrix ends near that at the mode."""
         target, weights, width = self.sample.target, self.sample.weights, len(self.coef)
         coef, eta, anchor, known = self.coef, self.eta, self.anchor, self.information
         steps, penalty, scale = Steps(self.factor), self.penalty, np.inf

@@ -183,7 +183,7 @@ class _Binned(NamedTuple):
         return cls(grid.totals(residual), weights, frame, weights.sum() / len(curvature) + 1e-300)
 
     def gain(self, more: np.ndarray) -> tuple[float, int]:
-        """Twice the loss that `more` columns would remove, with other features held as they are, and the df."""
+        """Twice the loss that `more` columns would remove, with the other features held, and the df."""
         known = self.frame * np.sqrt(self.curvature.sum())
         full = _orthonormal(np.column_stack([known, more]), self.curvature).T @ self.residual
         part = self.frame.T @ self.residual

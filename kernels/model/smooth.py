@@ -62,8 +62,12 @@ class TermFit:
         """Refitted with one more term, in place of any with its key."""
         model = self.without(key) if key in self.entries else self
         columns = entry.block(model.fit.sample)
-        prior = model.fit.likeliest_prior(columns) if entry.shrunk else WEAK_PRIOR
-        return type(self)({**model.entries, key: entry}, model.fit.extend({key: columns}, prior))
+        fit = (
+            model.fit.extend_shrunk(key, columns)
+            if entry.shrunk
+            else model.fit.extend({key: columns}, WEAK_PRIOR)
+        )
+        return type(self)({**model.entries, key: entry}, fit)
 
     def with_pair(self, pair: Pair) -> Self:
         return self.with_term(pair, Entry.pair(self.fit.sample, pair))

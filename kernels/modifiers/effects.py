@@ -198,7 +198,7 @@ class _Standardiser:
         weights = place.weights * self.sample.weights / (place.weights @ self.sample.weights)
         (reference, before), (treated, after) = self.at_reference, self._expected(self.untreated + effects)
         moved = weights * (after - before)
-        slopes = np.where(self.block, np.outer(after @ weights, change), moved @ self.fits[0].design)
+        slopes = np.where(self.block, np.outer(after @ weights, change), (self.fits[0].design.T @ moved.T).T)
         means = float(weights @ reference), float(weights @ treated)
         return _Cell(effects[0], *means, change, slopes, moved.sum(axis=1))
 
@@ -215,7 +215,7 @@ def _errors(fit: Fit, slopes: np.ndarray, levels: np.ndarray | float) -> np.ndar
     """
     at = fit.working
     shares = at.curvature / at.curvature.sum()
-    slopes = slopes - np.outer(levels, shares @ fit.design)
+    slopes = slopes - np.outer(levels, fit.design.T @ shares)
     moved = fit.covariance @ slopes.T
     left, shrinkage = fit.combine(moved / fit.dispersion), moved.T * fit.penalty @ moved / fit.dispersion
     uncertainty = Influence(fit).of_scores(left - shares @ left, slopes @ moved, shrinkage)

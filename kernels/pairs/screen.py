@@ -36,7 +36,6 @@ from ..sample import Sample
 from ..threads import one_thread
 from .rough import rough_p_values
 
-MOST_ROWS = 50_000
 MOST_PAIRS = 24
 SHORTLIST = 300
 # Pairs are tested in full in rounds of about this many cells of the design times pairs.
@@ -86,6 +85,11 @@ class PairTests:
     def partners(self, name: str) -> list[str]:
         """In the pairs that hold."""
         return sorted(other for other in self.names if self.p_adjusted(name, other) is not None)
+
+    @property
+    def in_full(self) -> int:
+        """How many pairs had more than a rough score."""
+        return sum(own != ROUGH for own in self.through.values())
 
     def named(self, pair: Subset) -> tuple[str, str]:
         return self.names[pair[0]], self.names[pair[1]]

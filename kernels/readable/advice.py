@@ -3,11 +3,10 @@
 from collections.abc import Collection, Iterable, Sequence
 
 from ..findings import Finding
-from ..pairs.screen import MOST_ROWS, screen
+from ..pairs.screen import screen
 from ..recommend.confirm import confirm_in
 from ..recommend.verdicts import curve_findings, exclusion_findings
 from ..sample import Sample
-from ..sample.splits import thin
 from .plan import Advice
 
 
@@ -24,9 +23,9 @@ def advice_from(findings: Sequence[Finding]) -> Advice:
     return Advice(tuple(excluded), tuple(curved), tuple(pairs))
 
 
-def advice_on(sample: Sample, alpha: float, margin: float | None, keep: Collection[str], seed: int) -> Advice:
+def advice_on(sample: Sample, alpha: float, margin: float | None, keep: Collection[str]) -> Advice:
     """The verdicts, reached afresh on these rows. Without an exclusion `margin`, only those on pairs."""
-    model, tests = screen(thin(sample, MOST_ROWS, seed), alpha)
+    model, tests = screen(sample, alpha)
     pairs = tuple(tests.named(own) for own in tests.entered if tests.evidence[own].status.verdict == "holds")
     if margin is None:
         return Advice(pairs=pairs)

@@ -9,20 +9,22 @@ from scipy.special import chdtrc
 from scipy.stats import false_discovery_control
 
 from ..errors import InputError
-from ..inference.influence import Influence
 from ..inference.score_test import ScoreTest
-from ..model.algebra import products
+from ..model.design import Columns, crossed
 from ..model.fit import Fit
-from ..model.refine import MainEffects, line_columns
+from ..model.information import information
+from ..model.outcome import OutcomeModel
+from ..model.refine import line_columns
 from ..model.term import main_columns
 from ..sample import Sample
+from ..targets import Working
 from ..threads import one_thread
 
 SENSITIVITY = (0.85, 0.90, 0.95)
 _NO_PRIOR = 100.0
 
 
-def plain_columns(sample: Sample, j: int) -> np.ndarray:
+def plain_columns(sample: Sample, j: int) -> Columns:
     """A feature as a regression takes it unasked: one column, or indicators for all levels but one."""
     if not sample.features[j].categorical:
         return line_columns(sample, j)
@@ -37,35 +39,42 @@ def linear_fit(sample: Sample) -> Fit:
 class ProductTester:
     """Score tests of product terms against one model, which is fitted once."""
 
-    def __init__(self, sample: Sample, *, flexible: bool = True) -> None:
-        self.sample = sample
-        self._against = ScoreTest(fit := MainEffects(sample).fit() if flexible else linear_fit(sample))
+    def __init__(self, fit: Fit) -> None:
+        self.sample, self._against = fit.sample, ScoreTest(fit)
         # The engine's variance allows for overfitting, which the classical statistic does not.
-        self._widening = Influence(fit).dispersion if fit.dispersion == 1 else 1.0
+        self._widening = self._against.dispersion if fit.dispersion == 1 else 1.0
 
     def test(self, a: str, b: str) -> tuple[float, int, float]:
         """The statistic, its degrees of freedom and its p-value.
 
         For independent rows of equal weight this is the classical test. Otherwise the p-value is robust.
         """
-        tested = self._against.test(products(self._side(a), self._side(b)))
+        tested = self._against.test(crossed(self._side(a), self._side(b)))
         classical = tested.df and not self.sample.dependence.clusterings and np.ptp(self.sample.weights) == 0
         statistic = tested.statistic * self._widening
         return statistic, tested.df, float(chdtrc(tested.df, statistic)) if classical else tested.p_value
 
-    def _side(self, name: str) -> np.ndarray:
+    def _side(self, name: str) -> Columns:
         j = self.sample.index(name)
         return plain_columns(self.sample, j)[:, : 12 if self.sample.features[j].categorical else 1]
 
 
 @one_thread()
-def target_filter(sample: Sample, pairs: pd.DataFrame, alpha: float) -> pd.DataFrame:
+def checks(
+    model: OutcomeModel, pairs: pd.DataFrame, alpha: float, shrinkage: float
+) -> tuple[pd.DataFrame, dict[str, Any]]:
+    """The product terms' tests and Riley's budget, which share one linear fit."""
+    linear = linear_fit(model.sample)
+    return target_filter(linear, model.additive, pairs, alpha), _budget(linear, shrinkage, SENSITIVITY)
+
+
+def target_filter(linear: Fit, flexible: Fit, pairs: pd.DataFrame, alpha: float) -> pd.DataFrame:
     """The `ranked` pairs, each tested as a product term beside linear and beside flexible main effects.
 
     `target_confirmed` is Benjamini-Hochberg over these pairs alone. It shortlists, and is no verdict.
     """
     names = list(zip(pairs.strat, pairs.partner, strict=True))
-    testers = [ProductTester(sample, flexible=flexible) for flexible in (False, True)] if names else []
+    testers = [ProductTester(linear), ProductTester(flexible)] if names else []
     rows = [(testers[0].test(*pair)[2], *testers[1].test(*pair)) for pair in names]
     table = pd.DataFrame(rows, columns=["linear_p", "score_stat", "df", "target_p"], index=pairs.index)
     adjusted = false_discovery_control(table.target_p.to_numpy(dtype=float))
@@ -74,21 +83,22 @@ def target_filter(sample: Sample, pairs: pd.DataFrame, alpha: float) -> pd.DataF
 
 @one_thread()
 def riley_budget(
-    sample: Sample, shrinkage: float = 0.9, grid: Sequence[float] = SENSITIVITY, *, rows: int | None = None
+    sample: Sample, shrinkage: float = 0.9, grid: Sequence[float] = SENSITIVITY
 ) -> dict[str, Any]:
     """The most parameters in all at which a model's expected shrinkage factor is still `shrinkage`.
 
     Criterion (i) of Riley and others (2019), from the fit of the linear model. `p_spare` is what that model's
-    own `p_base` parameters leave. With weights, `n` is Kish's effective number of rows. If the sample was
-    drawn from a table of more `rows`, the budget is for that table.
+    own `p_base` parameters leave. With weights, `n` is Kish's effective number of rows.
     """
+    return _budget(linear_fit(sample), shrinkage, grid)
+
+
+def _budget(fit: Fit, shrinkage: float, grid: Sequence[float]) -> dict[str, Any]:
     if not all(0 < factor < 1 for factor in (shrinkage, *grid)):
         raise InputError("A shrinkage factor must lie between 0 and 1. The usual one is 0.9.")
-    fit, target, weights = linear_fit(sample), sample.target, sample.weights
-    n, base = (
-        len(sample) / float(np.mean(weights**2)),
-        int(np.linalg.matrix_rank(fit.columns(*fit.owners))) - 1,
-    )
+    sample, target, weights = fit.sample, fit.sample.target, fit.sample.weights
+    gram = information(fit.design, Working(weights, weights))
+    n, base = len(sample) / float(np.mean(weights**2)), int(np.linalg.matrix_rank(gram, rtol=1e-12)) - 1
     constant = sample.constant_eta()
     null, fitted = (
         float(np.average(target.loss(eta, weights), weights=weights)) for eta in (constant, fit.eta)
@@ -100,10 +110,7 @@ def riley_budget(
         r2 = max(1 - (1 - apparent) * (n - 1) / (n - base - 1), 0.0) if n > base + 1 else 0.0
     else:
         r2 = apparent * max(1 - base / lr, 0.0) if lr else 0.0
-    growth = (rows or len(sample)) / len(sample)
-    most = {
-        factor: (_most_linear if linear else _most)(growth * n, r2, factor) for factor in (shrinkage, *grid)
-    }
+    most = {factor: (_most_linear if linear else _most)(n, r2, factor) for factor in (shrinkage, *grid)}
     return {
         "n": round(n),
         "events": None if target.events is None else int(target.events.sum()),

@@ -15,7 +15,7 @@ from ..proportionality import proportionality
 from ..sample import Sample
 from ..threads import one_thread
 from .curves import Shape, confirm_curves
-from .exclusions import Exclusion, confirm_exclusions
+from .exclusions import Credited, Exclusion, confirm_exclusions
 
 MARGIN = 0.05
 
@@ -85,7 +85,7 @@ def confirm_in(
     margin: float = MARGIN,
     keep: Collection[str] = (),
     curved: Sequence[str] | None = None,
-    directions: np.ndarray | None = None,
+    directions: Credited | None = None,
 ) -> Confirmation:
     """`curved` limits the features that are tested for a curve."""
     sample = model.sample

@@ -49,6 +49,13 @@ class Exclusion(Evidence):
     unseen: str | None = None
 
 
+class Credited(NamedTuple):
+    """(any, features) `values` that a black box credits to each feature, in `rows` that it has not seen."""
+
+    rows: np.ndarray
+    values: np.ndarray
+
+
 class _Contribution(NamedTuple):
     """`gain` is twice the loss removed in this sample. `laws` holds (scale, df) for each kind of variance.
 
@@ -81,12 +88,9 @@ def confirm_exclusions(
     *,
     keep: Collection[int] = (),
     varying: Collection[int] = (),
-    directions: np.ndarray | None = None,
+    directions: Credited | None = None,
 ) -> dict[int, Exclusion]:
-    """`varying` lists the features whose effect may not be proportional, and so may cancel on average.
-
-    `directions` (rows, features) is what a black box credits to each feature, in rows that it has not seen.
-    """
+    """`varying` lists the features whose effect may not be proportional, and so may cancel on average."""
     sample, count = model.sample, len(model.sample.features)
     fixed = {j: Status.PAIRED for pair in model.terms for j in pair} | dict.fromkeys(keep, Status.KEPT)
     scorer = _Scorer(model, directions)
@@ -162,7 +166,7 @@ def _wald(model: OutcomeModel, j: int) -> float:
 class _Scorer:
     """A feature may act through its curve, a straight product with a leading feature, or the black box."""
 
-    def __init__(self, model: OutcomeModel, directions: np.ndarray | None) -> None:
+    def __init__(self, model: OutcomeModel, directions: Credited | None) -> None:
         self.model, self.directions = model, directions
         self.trends = [model.trend(j)[:, :1] for j in range(len(model.probes))]
         sizes = [model.fit.part(*main_keys(j)).var() for j in range(len(self.trends))]
@@ -208,9 +212,11 @@ class _Scorer:
         trends = self.trends
         trend, curve = trends[j], main_columns(fit.sample, j)
         partners = [crossed(trend, trends[k]) for k in self.leading[self.leading != j][:_PARTNERS]]
-        seen = np.empty((len(trend), 0)) if self.directions is None else self.directions[:, [j]]
-        # What the black box has seen counts only if the outcome follows it.
-        seen = seen[:, fit.project(seen).T @ fit.working.residual > 0]
+        seen = np.zeros((len(trend), int(self.directions is not None)))
+        if self.directions is not None:
+            seen[self.directions.rows, 0] = self.directions.values[:, j]
+            # What the black box has seen counts only if the outcome follows it.
+            seen = seen[:, fit.project(seen).T @ fit.working.residual > 0]
         columns = joined([trend, curve, *partners, seen])
         scores = against.of(projected := against.projected(columns))
         width, own = columns.shape[1], trend.shape[1] + curve.shape[1]

@@ -15,7 +15,7 @@ LANES = 8
 
 @intrinsic
 def _add_row(_: Any, out: Any, at: Any, factor: Any, source: Any, row: Any) -> Any:
-    """out[at] += factor * source[row], for C-ordered (any, LANES) arrays. numba leaves so short a loop scalar."""
+    """out[at] += factor * source[row], for C-ordered (any, LANES) arrays. numba would leave it scalar."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         vector = ir.VectorType(ir.DoubleType(), LANES)

@@ -43,7 +43,7 @@ def verdicts_fold(
     data: Handle, split: Split, alpha: float, margin: float | None, keep: list[str], seed: int
 ) -> Advice:
     """Test the pairs, and with a margin the curves and the exclusions, without the rows to be scored."""
-    return advice_on(load(data).take(split.train), alpha, margin, keep, seed)
+    return advice_on(load(data).take(split.train), alpha, margin, keep)
 
 
 @cached

@@ -54,8 +54,7 @@ def confirm_on_outcome(
 
 @cached
 def classical_checks(
-    data: Handle, pairs: pd.DataFrame, alpha: float, shrinkage: float, rows: int
+    outcome: Handle, pairs: pd.DataFrame, alpha: float, shrinkage: float
 ) -> tuple[pd.DataFrame, dict[str, Any]]:
-    """Product-term tests of the screen's pairs, and Riley's budget for a table of `rows` rows."""
-    sample = load(data)
-    return classical.target_filter(sample, pairs, alpha), classical.riley_budget(sample, shrinkage, rows=rows)
+    """Product-term tests of the screen's pairs, and Riley's budget."""
+    return classical.checks(load(outcome), pairs, alpha, shrinkage)

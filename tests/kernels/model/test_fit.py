@@ -54,7 +54,12 @@ def test_the_likeliest_prior_shrinks_noise_and_keeps_signal():
     sample = sample_of("continuous", correlation=0.0)
     noise = np.random.default_rng(0).standard_normal((len(sample), 30))
     empty = Fit.of(sample, {})
-    assert empty.likeliest_prior(noise) < 0.02 < 0.1 < empty.likeliest_prior(sample.X)
+    assert (
+        empty.extend_shrunk("new", noise).prior[-1]
+        < 0.02
+        < 0.1
+        < empty.extend_shrunk("new", sample.X).prior[-1]
+    )
     tuned = Fit.of(sample, {"x": sample.X, "noise": noise}).tuned(["x", "noise"])
     assert tuned.part("noise").std() < 0.05 < 0.8 < tuned.part("x").std()
 

@@ -56,7 +56,7 @@ def test_each_coding_alone_and_in_each_pair_scores_as_its_dense_columns(coding):
     for partner in ([], *([own] for own in others)):
         term = fitted(rng, ordinary, coding, *partner)
         sizes = np.prod([1 + np.abs(own.centred(values)).sum(axis=1) for own in term.factors], axis=0)
-        assert (np.abs(term.effect(values) - dense(term, values)).T < 1e-13 * sizes).all()
+        assert (1e-13 * sizes > np.abs(term.effect(values) - dense(term, values)).T).all()
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -37,9 +37,9 @@ def test_only_what_holds_is_advice():
 def test_the_verdicts_can_be_reached_afresh():
     X = normal(1000, "abcde")
     sample = Sample.of(X, outcome("continuous", (2 * X.a * X.b + X.c**2).to_numpy()))
-    found = advice.advice_on(sample, 0.05, 0.05, ("e",), 0)
+    found = advice.advice_on(sample, 0.05, 0.05, ("e",))
     assert (found.exclusion, found.nonlinear, found.pairs[0]) == (("d",), ("c",), ("a", "b"))
-    assert advice.advice_on(sample, 0.05, None, (), 0) == Advice(pairs=found.pairs)
+    assert advice.advice_on(sample, 0.05, None, ()) == Advice(pairs=found.pairs)
 
 
 @pytest.mark.parametrize(("proportional", "cumulative"), [(True, True), (False, False)])

@@ -7,8 +7,9 @@ from scipy.stats import chi2
 from statsmodels.duration.hazard_regression import PHReg
 
 from holdsup.kernels.errors import InputError
+from holdsup.kernels.model.outcome import OutcomeModel
 from holdsup.kernels.pairs.screen import screen
-from holdsup.kernels.recommend.classical import ProductTester, riley_budget, target_filter
+from holdsup.kernels.recommend.classical import ProductTester, checks, linear_fit, riley_budget
 from holdsup.kernels.recommend.confirm import confirm_in
 from holdsup.kernels.sample import Sample
 from holdsup.kernels.targets import Survival
@@ -36,7 +37,7 @@ def cox(rotterdam):
 
 def test_the_cox_score_test_agrees_with_statsmodels_on_tied_times(rotterdam, cox):
     X, sample = rotterdam
-    tester = ProductTester(sample, flexible=False)
+    tester = ProductTester(linear_fit(sample))
     for a, b in [("age", "meno"), ("nodes", "size")]:
         products = design(X[[a]]) * design(X[[b]])
         model = PHReg(sample.target.y, np.c_[design(X), products], sample.target.event, ties="breslow")
@@ -48,7 +49,9 @@ def test_the_cox_score_test_agrees_with_statsmodels_on_tied_times(rotterdam, cox
 
 
 def test_age_by_menopause_is_a_pair_only_beside_linear_effects(rotterdam):
-    row = target_filter(rotterdam[1], pd.DataFrame({"strat": ["age"], "partner": ["meno"]}), 0.05).iloc[0]
+    row = checks(
+        OutcomeModel(rotterdam[1]), pd.DataFrame({"strat": ["age"], "partner": ["meno"]}), 0.05, 0.9
+    )[0].iloc[0]
     assert 1e-7 < row.linear_p < 9e-7
     assert row.target_p > 0.05
     assert not row.target_confirmed
@@ -94,10 +97,6 @@ def test_rileys_linear_budget_agrees_with_statsmodels(rotterdam):
     p = found["p_max"] + np.array([0, 1])
     shrinkage = 1 + (p - 2) / (n * np.log(1 - (fit.rsquared_adj * (n - p - 1) + p) / (n - 1)))
     assert shrinkage[0] >= 0.9 > shrinkage[1]
-
-
-def test_the_budget_of_a_subsample_grows_to_the_whole_table(rotterdam):
-    assert riley_budget(rotterdam[1], rows=29_820)["p_max"] // 10 == riley_budget(rotterdam[1])["p_max"]
 
 
 def test_a_shrinkage_of_one_is_refused(rotterdam):

@@ -8,7 +8,7 @@ from scipy.special import expit
 
 from holdsup.kernels.model.outcome import OutcomeModel
 from holdsup.kernels.recommend.confirm import confirm, entered_pairs
-from holdsup.kernels.recommend.exclusions import confirm_exclusions
+from holdsup.kernels.recommend.exclusions import Credited, confirm_exclusions
 from holdsup.kernels.recommend.verdicts import curve_findings, exclusion_findings
 from holdsup.kernels.sample import Sample
 from holdsup.kernels.targets import Binary, Continuous, Ordinal, Survival
@@ -115,7 +115,9 @@ def test_a_three_way_product_or_what_a_black_box_sees_keeps_a_feature():
     hidden = np.sin(5 * X.b) * np.sin(5 * X.c)
     sample = Sample.of(X, outcome("continuous", 2 * X.a + hidden, rng))
     directions = np.outer(hidden, [0, 1, 1, 0])
-    assert confirm(sample, [], directions=directions).exclusions.status[1:3].tolist() == ["needed", "needed"]
+    assert confirm(sample, [], directions=Credited(np.arange(len(sample)), directions)).exclusions.status[
+        1:3
+    ].tolist() == ["needed", "needed"]
 
 
 def test_too_few_rows_or_no_signal_prove_no_exclusion():

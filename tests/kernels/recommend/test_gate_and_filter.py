@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 from statsmodels.stats.multitest import multipletests
 
-from holdsup.kernels.recommend.classical import target_filter
+from holdsup.kernels.model.outcome import OutcomeModel
+from holdsup.kernels.recommend.classical import checks
 from holdsup.kernels.recommend.partners import partner_tests
 from holdsup.kernels.recommend.rules import Rules, patterns
 from holdsup.kernels.recommend.subcohorts import Subcohort
@@ -46,6 +47,6 @@ def test_a_richer_spline_removes_a_curve_that_a_collinear_partner_takes_for_a_pa
 
 def test_the_target_filter_confirms_the_real_pair_and_adjusts_over_all():
     pairs = pd.DataFrame({"strat": list("aab"), "partner": list("bcc")})
-    table = target_filter(Sample.of(X, X.c**2 + 0.3 * X.a * X.b + NOISE), pairs, 0.05)
+    table, _ = checks(OutcomeModel(Sample.of(X, X.c**2 + 0.3 * X.a * X.b + NOISE)), pairs, 0.05, 0.9)
     assert table.target_confirmed.tolist() == [True, False, False]
     np.testing.assert_allclose(table.target_p_fdr, multipletests(table.target_p, method="fdr_bh")[1])

@@ -1,0 +1,130 @@
+"""The discretised path against its twin, the plain array."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from holdsup.kernels.inference.score_test import ScoreTest
+from holdsup.kernels.model.design import Design, coded, crossed, joined, scaled
+from holdsup.kernels.model.fit import Fit
+from holdsup.kernels.model.information import information
+from holdsup.kernels.model.outcome import OutcomeModel
+from holdsup.kernels.model.refine import MainEffects, line_columns
+from holdsup.kernels.model.term import main_columns, main_term
+from holdsup.kernels.pairs.screen import screen
+from holdsup.kernels.sample import Sample
+from holdsup.kernels.sample.discretised import LARGE, FeatureGrid
+from holdsup.kernels.sample.features import Feature
+from holdsup.kernels.targets import Survival, Working
+
+ROWS = LARGE + 2_345
+RNG = np.random.default_rng(0)
+A, B, NOISE = RNG.standard_normal((3, ROWS))
+X = pd.DataFrame(
+    {
+        "plain": A,
+        "skewed": np.exp(2 * B),
+        "gaps": np.where(RNG.random(ROWS) < 0.2, np.nan, np.where(RNG.random(ROWS) < 0.3, 0.5, A + B)),
+        "count": RNG.poisson(3, ROWS),
+        "kind": RNG.choice(list("abcdefg"), ROWS),
+    }
+)
+SAMPLE = Sample.of(X, (A + 0.3 * A * B + 2 * NOISE > 1).astype(int))
+
+
+def written_out(grid, table):
+    along = np.zeros(ROWS) if grid.along is None else grid.along.astype(float)
+    upper = np.minimum(grid.codes + 1, len(table) - 1)
+    return (1 - along[:, None]) * table[grid.codes] + along[:, None] * table[upper]
+
+
+@pytest.fixture(scope="module")
+def twins():
+    """A design with every sort of block, and the same by plain indexing."""
+    rng = np.random.default_rng(1)
+    tables = [rng.standard_normal((len(SAMPLE.grid(j).points), 7 + j)) for j in range(5)]
+    lazy = [coded(SAMPLE.grid(j), own) for j, own in enumerate(tables)]
+    plain = [written_out(SAMPLE.grid(j), own) for j, own in enumerate(tables)]
+    pairs = [(0, 1), (2, 3), (3, 1), (3, 4)]
+    products = [np.einsum("ia,ib->iab", plain[a], plain[b]).reshape(ROWS, -1) for a, b in pairs]
+    rest = [NOISE[:, None], scaled(joined(lazy[:2]), B)]
+    design = joined([*lazy, *(crossed(lazy[a], lazy[b]) for a, b in pairs), *rest])
+    return design, np.column_stack([*plain, *products, NOISE, B[:, None] * np.hstack(plain[:2])])
+
+
+@pytest.mark.parametrize("shape", [(), (1,), (3,), (19,)])
+def test_products_with_a_design_are_those_with_its_array(twins, shape):
+    (design, array), rng = twins, np.random.default_rng(2)
+    coef, values = rng.standard_normal((array.shape[1], *shape)), rng.standard_normal((ROWS, *shape))
+    np.testing.assert_allclose(design @ coef, array @ coef, atol=1e-9)
+    np.testing.assert_allclose(design.T @ values, array.T @ values, atol=1e-8)
+
+
+def test_rows_and_columns_are_taken_as_from_an_array(twins):
+    (design, array), rng = twins, np.random.default_rng(3)
+    columns = rng.permutation(array.shape[1])[:90]
+    for rows in (slice(5, 900), rng.integers(ROWS, size=50), A > 1):
+        np.testing.assert_allclose(design[rows][:, columns], array[rows][:, columns], atol=1e-12)
+    assert not (design[:, :0] @ np.empty(0)).any()
+
+
+def test_the_information_from_two_way_tables_is_that_of_the_array(twins):
+    design, array = twins
+    at, mains = Working(NOISE, np.abs(NOISE)), np.arange(45)
+    for own, plain in ((design, array), (scaled(design, A), A[:, None] * array)):
+        np.testing.assert_allclose(information(own, at), plain.T @ at.weigh(plain), atol=1e-6)
+    columns, gram = design[:, mains].tabled_gram(at.curvature)
+    assert len(columns) > 20
+    np.testing.assert_allclose(gram, array[:, columns].T @ at.weigh(array[:, columns]), atol=1e-7)
+
+
+@pytest.mark.parametrize("kind", ["binary", "survival"])
+def test_a_discretised_fit_and_its_tests_are_those_of_the_array(kind):
+    sample = SAMPLE if kind == "binary" else SAMPLE.with_target(Survival(np.exp(NOISE - A), 1.0 * (B > -1)))
+    blocks = {j: main_columns(sample, j) for j in range(5)}
+    lazy, plain = Fit.of(sample, blocks), Fit.of(sample, {j: np.asarray(own) for j, own in blocks.items()})
+    assert isinstance(blocks[0], Design)
+    np.testing.assert_allclose(lazy.eta, plain.eta, atol=1e-6)
+    np.testing.assert_allclose(
+        ScoreTest(lazy).test((A * B)[:, None]), ScoreTest(plain).test((A * B)[:, None]), 1e-5
+    )
+
+
+def test_lines_and_levels_lose_nothing_and_curves_next_to_nothing():
+    line = np.asarray(line_columns(SAMPLE, 1))[:, 0]
+    assert np.corrcoef(line, X.skewed)[0, 1] == pytest.approx(1, abs=1e-12)
+    for j in range(5):
+        exact = main_term(SAMPLE, j).centred(SAMPLE.values)
+        assert np.sqrt(np.square(np.asarray(main_columns(SAMPLE, j)) - exact).mean()) < (
+            1e-3 if j < 3 else 1e-12
+        )
+
+
+def test_a_grid_keeps_special_codes_and_point_masses_apart():
+    x = np.where(B > 1, -9, X.gaps)
+    grid = FeatureGrid.of(Feature("x", special=(-9,)), x)
+    assert grid.counts[:2].tolist() == [np.isnan(x).sum(), (x == -9).sum()]
+    assert grid.points[2:][grid.massed[2:]].tolist() == [0.5]
+    assert grid.counts[grid.points == 0.5] == pytest.approx((x == 0.5).sum())
+
+
+def test_a_step_between_two_points_of_the_grid_is_found_exactly():
+    mains = MainEffects(Sample.of(X[["plain"]], (A > 0.3217) + 0.01 * NOISE))
+    mains.fit()
+    assert A[A <= 0.3217].max() in mains.cuts[0]
+
+
+def test_a_costly_fit_reaches_the_mode_without_a_strong_term():
+    model = OutcomeModel(SAMPLE).with_terms([(0, 1), (2, 3), (3, 4), (1, 4)])
+    reduced = model.fit.without(0, "line 0", (0, 1), 2, "line 2")
+    assert reduced.anchor is model.fit.anchor
+    assert reduced.deviance == pytest.approx(reduced.extend({}).deviance, abs=0.1)
+
+
+def test_little_noise_and_close_features_make_no_pair():
+    close = pd.DataFrame({"a": np.exp(A), "b": np.exp(0.99 * A + 0.14 * B)})
+    assert (
+        not screen(Sample.of(close, 3 * close.a + np.log(close.b) + 0.01 * NOISE), 0.05)[1]
+        .table()
+        .passes.any()
+    )
