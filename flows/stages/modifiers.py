@@ -50,7 +50,7 @@ def check(study: Study, train: Sample) -> None:
 def run(context: Context) -> StageResult:
     study, outcome = context.study, context.outcome
     sample = context.sample()
-    treatment = sample.index(study.treatment)
+    treatment = sample.index(str(study.treatment))
     asked = [sample.index(name) for name in dict.fromkeys(study.modifiers or sample.names)]
     asked = [j for j in asked if j != treatment]
     shared = {"model": outcome.model, "treatment": treatment}

@@ -4,7 +4,7 @@ Test directions are smooth and bounded functions of the ranks. So no outlier car
 pair spans what the tests of its correlated neighbours could pick up from it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from itertools import product
@@ -46,7 +46,7 @@ class Probes:
     raw: list[int]
     missing: list[int]
 
-    def columns(self, chosen: Sequence[int]) -> np.ndarray:
+    def columns(self, chosen: Iterable[int]) -> np.ndarray:
         return np.asarray(self.block[:, list(chosen)])
 
     @property

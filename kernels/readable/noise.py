@@ -78,7 +78,7 @@ class Noise:
         """
         fit, residual = self.fit, self.fit.working.residual
         mass = clusters.totals(fit.anchor.curvature)
-        shared = clusters.totals(fit.anchor.weigh(fit.design))
+        shared = clusters.totals(fit.anchor.weigh(np.asarray(fit.design)))
         taken = solve_triangular(fit.factor, shared.T, lower=True, check_finite=False)
         absorbed, noise = (taken**2).sum(axis=0), residual @ residual / mass.sum() + 1e-300
         left = mass @ mass - 2 * mass @ absorbed + np.sum((taken @ taken.T) ** 2)

@@ -144,7 +144,8 @@ class SplitTester:
     def _differ(self, fit: Fit, j: int, rows: np.ndarray, sides: np.ndarray) -> float:
         """The p-value against one effect of feature j on all of the (rows, children) sides."""
         probes, contrasts = self._model.probes[j], (sides - sides.mean(axis=0))[:, 1:]
-        profiles = probes.columns[rows] - probes.columns[rows].mean(axis=0)
+        profiles = np.asarray(probes.block[rows])
+        profiles = profiles - profiles.mean(axis=0)
         fit = fit.extend({"sides": contrasts, "profiles": profiles})
         (scores,) = ScoreTest(fit).scores([products(profiles, contrasts)])
         place = np.arange(profiles.shape[1] * contrasts.shape[1]).reshape(-1, contrasts.shape[1])

@@ -13,8 +13,7 @@ LANES = 8
 """The columns of a panel, which one vector instruction handles together."""
 
 
-@intrinsic
-def _add_row(_: Any, out: Any, at: Any, factor: Any, source: Any, row: Any) -> Any:
+def _typed_add_row(_: Any, out: Any, at: Any, factor: Any, source: Any, row: Any) -> Any:
     """out[at] += factor * source[row], for C-ordered (any, LANES) arrays. numba would leave it scalar."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
@@ -31,6 +30,9 @@ def _add_row(_: Any, out: Any, at: Any, factor: Any, source: Any, row: Any) -> A
         builder.store(builder.fadd(builder.load(address(0), align=8), added), address(0), align=8)
 
     return types.void(out, types.intp, types.float64, source, types.intp), generate
+
+
+_add_row: Any = intrinsic(_typed_add_row)
 
 
 @njit(nogil=True)
