@@ -10,7 +10,7 @@ import pandas as pd
 from ...kernels.findings import StageResult
 from ...kernels.readable import boosting, cross_validation
 from ...kernels.readable.advice import advice_from
-from ...kernels.readable.fitting import MOST_ROWS, Limits
+from ...kernels.readable.fitting import Limits
 from ...kernels.readable.plan import Advice
 from ...kernels.readable.result import summarise
 from ...kernels.sample import Sample
@@ -31,6 +31,10 @@ NEEDS = ()
 AFTER = ("interactions", "recommend")
 
 _CHOOSING_ROWS = {"quick": 10_000, "standard": 30_000, "thorough": 100_000}
+_COMPARED_ROWS = {"quick": 40_000, "standard": 60_000, "thorough": 400_000}
+_LEAST_EFFECTIVE_ROWS = 1_000
+# With so many effective rows, a verdict that turns on the scored ones is too slight to move a score.
+_SETTLED_ROWS = 10_000
 
 
 def check(study: Study, train: Sample) -> None:
@@ -52,7 +56,7 @@ def run(context: Context) -> StageResult:
     limits = replace(limits, scorecard=card_settings(study, context.sample()))
     advice = advice_from([finding for result in context.results.values() for finding in result.findings])
     horizon = study.horizon or context.sample().target.horizon(None, study.target)
-    data = thinned(context.train, MOST_ROWS, study.seed)
+    data = thinned(context.train, _compared_rows(context), study.seed)
     folds = options.folds or (3 if study.effort == "quick" else 5)
     scheme, splits = cross_validation.scoring_splits(load(data), folds, study.seed, asked=bool(options.folds))
 
@@ -71,10 +75,11 @@ def run(context: Context) -> StageResult:
             tasks.boosted_fold, [own | boosters for own in each], "black box", share=0.25
         ) as boxed,
     ):
-        calls = [
-            own | fitting | {"advice": found}
-            for own, found in zip(each, _verdicts(context, each), strict=True)
-        ]
+        if _retests(context):
+            advised = [{"advice": found, "varied": found} for found in _verdicts(context, each)]
+        else:
+            advised = [{"advice": Advice(), "varied": advice}] * len(each)
+        calls = [own | fitting | found for own, found in zip(each, advised, strict=True)]
         readable, sizes = zip(
             *fanout.fan_out(tasks.readable_fold, calls, "readable models", share=0.3), strict=True
         )
@@ -105,7 +110,7 @@ def run(context: Context) -> StageResult:
     if "ordinal" in result.tables:
         result.settings["form"] = result.tables["ordinal"].query("chosen").form.iloc[0]
     result.notes = [
-        *_notes(context, saved.rows, advice, horizon),
+        *_notes(context, advice, horizon),
         *_over_budget(context, result.metrics.get("degrees_of_freedom", 0)),
     ]
     return result
@@ -124,11 +129,33 @@ def _verdicts(context: Context, each: list[dict[str, Any]]) -> list[Advice]:
     return fanout.fan_out(tasks.verdicts_fold, [own | tests for own in each], "verdicts", share=0.3)
 
 
-def _notes(context: Context, fitted: int, advice: Advice, horizon: float | None) -> Iterator[str]:
+def _compared_rows(context: Context) -> int:
+    """More where events are rare."""
+    sample = context.sample()
+    enough = round(len(sample) * _LEAST_EFFECTIVE_ROWS / max(sample.target.effective_size(), 1))
+    return min(max(_COMPARED_ROWS[context.study.effort], enough), _COMPARED_ROWS["thorough"], len(sample))
+
+
+def _retests(context: Context) -> bool:
+    """Always where the verdicts alone say which terms the saved model has."""
+    study = context.study
+    strict = study.scorecard or study.models.only_holding or study.effort == "thorough"
+    return strict or context.sample().target.effective_size() < _SETTLED_ROWS
+
+
+def _notes(context: Context, advice: Advice, horizon: float | None) -> Iterator[str]:
     study, sample, limits = context.study, context.sample(), _limits(context.study)
-    yield from sampled("The readable model is fitted to", fitted, len(sample))
-    if limits.choosing_rows < fitted:
-        yield f"Its terms are chosen on at most {limits.choosing_rows:,} of them."
+    if limits.choosing_rows < len(sample) and not study.scorecard:
+        yield (
+            f"The readable model is fitted to all {len(sample):,} rows. Pairs without a verdict are sought "
+            f"in at most {limits.choosing_rows:,}."
+        )
+    yield from sampled("The models are compared on", _compared_rows(context), len(sample))
+    if advice != Advice() and not _retests(context):
+        yield (
+            "In the comparison, the variants follow the verdicts from all the rows. The readable model is "
+            "built without them, so its score owes nothing to the scored rows."
+        )
     if len(advice.pairs) > limits.max_pairs:
         yield f"Of the {len(advice.pairs)} pairs that hold, the model has the largest {limits.max_pairs}."
     if not context.earlier("interactions"):

@@ -24,6 +24,8 @@ _GRIDS = {
 _MOST_TREES = {"quick": 600, "standard": 2000, "thorough": 5000}
 # With more rows than this, one inner fold tunes steadily enough.
 _FEW_ROWS = 1000
+# From here on a round is costly, and steps twice as long lose next to nothing.
+_MANY_ROWS = 10_000
 _STRIDE = 20
 _PATIENCE = 3
 
@@ -99,6 +101,11 @@ class Tuning:
     def of(cls, sample: Sample, searched: Sequence[Learner], fixed: Learner, seed: int) -> "Tuning":
         """Each booster with early stopping, and then the `fixed` learner as it is."""
         splits = inner_splits(sample, 3, seed)[-1 if len(sample) > _FEW_ROWS else 0 :]
+        if len(sample) >= _MANY_ROWS:
+            searched = [
+                Learner(own.family, own.params | {"learning_rate": 2 * own.params["learning_rate"]})
+                for own in searched
+            ]
         trials = [[stopped_trial(sample, split, own, seed) for split in splits] for own in searched]
         # All the rows carry a few more trees than two thirds of them did.
         trees = [round(np.mean([trial.trees or 0 for trial in own]) * 4 / 3) for own in trials]

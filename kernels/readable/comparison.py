@@ -13,9 +13,11 @@ from ..inference.influence import Influence
 from ..model.fit import Fit
 from ..sample import Sample
 from ..sample.grids import bands
-from ..targets.link import Forecast, Link
+from ..targets.link import Forecast, Link, Scorer
 
 LEVEL = 0.95
+# With so many rows that have the event, a resample moves a score as its influence function says.
+_MANY_EVENTS = 1000
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ def compare(test: Sample, link: Link, forecasts: Mapping[str, Forecast], draws: 
     keys = {
         name: forecast.eta.tobytes() + forecast.expected.tobytes() for name, forecast in forecasts.items()
     }
-    scorers = {keys[name]: link.scorer(test.target, forecast) for name, forecast in forecasts.items()}
+    scorers = {keys[name]: _scorer(test, link, forecast) for name, forecast in forecasts.items()}
     rng, rows = np.random.default_rng(seed), [[score(test.weights) for score in scorers.values()]]
     for _ in range(draws):
         weights = test.weights * test.dependence.bootstrap(rng)
@@ -69,6 +71,15 @@ def compare(test: Sample, link: Link, forecasts: Mapping[str, Forecast], draws: 
     calibration = pd.concat(groups, ignore_index=True)[["model", "group", "rows", "predicted", "observed"]]
     gain, kept = ((better[name] - better["linear"]).to_numpy() for name in ("boosted", "recommended"))
     return Comparison(scores, _recovery(gain, kept), calibration)
+
+
+def _scorer(test: Sample, link: Link, forecast: Forecast) -> Scorer:
+    if test.target.events is None or test.target.informative() < _MANY_EVENTS:
+        return link.scorer(test.target, forecast)
+    value, influence = link.scored(test.target, forecast, test.weights)
+    return lambda weights: (
+        value + float((weights / weights.sum() - test.weights / test.weights.sum()) @ influence)
+    )
 
 
 def _interval(values: np.ndarray) -> tuple[float, float]:

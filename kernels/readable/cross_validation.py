@@ -11,13 +11,14 @@ from ..sample import Sample
 from ..sample.splits import Split, holdout, inner_splits, thin
 from ..targets.link import Forecast
 from . import grades
-from .fitting import Limits, ReadableFit, most_rows
+from .fitting import Limits, ReadableFit
 from .model import ReadableModel
 from .plan import VARIANTS, Advice, Plan, plan
 
 Scheme = Literal["cross-validation", "holdout", "latest rows"]
 # One holdout gives a steady score from here on: rows, and rows again where the events are few.
 _MANY_ROWS, _MANY_RARE_ROWS, _FEW_EVENTS = 4_000, 20_000, 400
+_MOST_CELLS = 60_000_000
 
 
 def scoring_splits(sample: Sample, folds: int, seed: int, *, asked: bool) -> tuple[Scheme, list[Split]]:
@@ -43,8 +44,10 @@ def recommended(
     horizon: float | None,
     target: str = "",
     classifiers: Sequence[str] = (),
+    *,
+    compared: bool = False,
 ) -> Built:
-    """All that makes the saved model from rows and verdicts."""
+    """All that makes the saved model from rows and verdicts. If it is to be `compared`, its relatives too."""
     free = ReadableFit.chosen(sample, limits, advice)
     fitted = free.monotone(limits.monotone)
     models = {"recommended": fitted.model(target, horizon)}
@@ -53,8 +56,10 @@ def recommended(
         return Built(models | {"unconstrained": free.model(target, horizon)}, fitted)
     if not sample.target.grades:
         return Built(models, fitted)
-    table, forms = grades.inner_choice(fitted, classifiers), grades.forms(fitted, target)
-    return Built({"recommended": forms[table.form[table.chosen].iloc[0]]} | forms, fitted, table)
+    table = grades.inner_choice(fitted, classifiers)
+    chosen = table.form[table.chosen].iloc[0]
+    forms = grades.forms(fitted, target, grades.READABLE if compared else [chosen])
+    return Built({"recommended": forms[chosen]} | forms, fitted, table)
 
 
 def variant_plan(names: Sequence[str], advice: Advice, variant: str, limits: Limits) -> Plan:
@@ -63,18 +68,19 @@ def variant_plan(names: Sequence[str], advice: Advice, variant: str, limits: Lim
 
 
 def all_models(
-    sample: Sample, limits: Limits, advice: Advice, horizon: float | None
+    sample: Sample, limits: Limits, advice: Advice, varied: Advice, horizon: float | None
 ) -> dict[str, ReadableModel]:
-    """The readable models that are compared. Variants with the same terms are fitted once."""
-    plans = {name: tuple(variant_plan(sample.names, advice, name, limits).specs) for name in VARIANTS}
-    rows = thin(sample, most_rows(sample, min(len(advice.pairs), limits.max_pairs)), 0)
+    """The readable models that are compared. Variants follow `varied`, and like ones are fitted once."""
+    plans = {name: tuple(variant_plan(sample.names, varied, name, limits).specs) for name in VARIANTS}
+    mains = min(sum(len(feature.levels) or 10 for feature in sample.features), 4500)
+    rows = thin(sample, _MOST_CELLS // (mains + min(len(varied.pairs), limits.max_pairs) * 100), 0)
     fitted = {specs: ReadableFit.planned(rows, specs).model("", horizon) for specs in {*plans.values()}}
     additive = ReadableFit.chosen(
         sample, Limits(max_pairs=0, keep=limits.keep, choosing_rows=limits.choosing_rows)
     )
     models = {"linear": fitted[plans["baseline"]], "additive": additive.model("", horizon)}
     models |= {name: fitted[specs] for name, specs in plans.items()}
-    return models | recommended(sample, limits, advice, horizon).models
+    return models | recommended(sample, limits, advice, horizon, compared=True).models
 
 
 def forecasts(models: Mapping[str, ReadableModel], test: Sample) -> dict[str, Forecast]:

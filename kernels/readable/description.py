@@ -8,16 +8,19 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 
-from ..inference.influence import Influence
 from ..model.codings import Levels, Ramps, Values
 from ..sample.features import Feature
+from ..sample.splits import thin
 from .fitting import ReadableFit
+from .intervals import Errors
 from .knots import FEWEST_ROWS, is_whole, rounded
 from .model import ReadableModel
 from .plan import Advice
 
 _MOST_POINTS = 32
 _MOST_LINES = 4
+# Enough for quartiles that are rounded, and for the terms' sizes.
+_TYPICAL_ROWS = 100_000
 _REACH = float(ndtri(0.975))
 _RATIOS = [
     "feature",
@@ -89,7 +92,7 @@ class _Reader:
     """`keys` are the fit's, the largest term first. They leave out what only a competing outcome needs."""
 
     def __init__(self, model: ReadableModel, fitted: ReadableFit) -> None:
-        self.model, self.fitted, self.sample = model, fitted, fitted.fit.sample
+        self.model, self.fitted, self.sample = model, fitted, thin(fitted.fit.sample, _TYPICAL_ROWS, 0)
         self.terms = dict(zip(fitted.effects, model.without_competing().terms, strict=False))
         self.questions = model.link.questions or [""]
         self.sizes = {key: self._size(key) for key in self.terms}
@@ -98,10 +101,7 @@ class _Reader:
         used = {self.sample.index(feature.name) for feature in model.features}
         self.reference = {j: self._typical(j, (0.5,), 1)[0] for j in used}
         self.freedom = fitted.fit.freedom
-        chosen = np.arange(len(fitted.fit.coef)) > 0
-        self.uncertainty = (
-            Influence(fitted.fit).uncertainty(chosen) if chosen.any() and not model.link.questions else None
-        )
+        self.errors = Errors.of(fitted.fit) if len(self.freedom) > 1 and not model.link.questions else None
 
     def _size(self, *keys: Hashable) -> float:
         effect, weights = sum(self.terms[key].effect(self.sample.values) for key in keys), self.sample.weights
@@ -163,11 +163,7 @@ class _Reader:
         return effect, self._errors(design)
 
     def _errors(self, design: np.ndarray) -> np.ndarray:
-        return (
-            np.full(len(design), np.nan)
-            if self.uncertainty is None
-            else self.uncertainty.errors(design[:, 1:])
-        )
+        return np.full(len(design), np.nan) if self.errors is None else self.errors(design)
 
     def _read_with(self, key: Hashable) -> str:
         others = key if isinstance(key, tuple) else self._pairs_of(key)

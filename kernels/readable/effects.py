@@ -9,11 +9,14 @@ from scipy.linalg import block_diag
 from scipy.special import ndtri
 
 from ..model.codings import Levels, Ramps, Values
+from ..model.design import Columns, coded, crossed
 from ..model.smooth import WEAK_PRIOR, Entry
 from ..model.term import Factor, Term
 from ..sample import Sample
+from ..sample.discretised import FeatureGrid
 from ..sample.features import without_codes
 from .knots import coding_for
+from .tabled import grid_of, mean_products
 
 Bend = Literal["line", "square", "spline"]
 _MOST_SEGMENTS = 32
@@ -33,13 +36,16 @@ class Effect:
     """A term whose coefficients are `axes`, (width, k), times k independent normal variables.
 
     Their prior variances are a sum of `components`: (k,) weights, each times a variance that the data
-    chooses. The variables that are `free` are not shrunk.
+    chooses. The variables that are `free` are not shrunk. A pair's axes are the products, in (k, 2) `cells`,
+    of those of its `sides`.
     """
 
     term: Term
     axes: np.ndarray
     components: Mapping[str, np.ndarray] = field(default_factory=dict)
     free: np.ndarray | bool = False
+    sides: tuple[np.ndarray, ...] = ()
+    cells: np.ndarray | None = None
 
     @classmethod
     def plain(cls, entry: Entry) -> Self:
@@ -54,6 +60,17 @@ class Effect:
     def columns(self, values: Values) -> np.ndarray:
         return self.term.centred(values) @ self.axes
 
+    def block(self, sample: Sample, grids: dict[Ramps | Levels, FeatureGrid]) -> Columns:
+        """The `columns` of a sample, as tables if it is large. `grids` keeps those of its codings."""
+        tables = []
+        for factor, axes in zip(self.term.factors, self.sides or (self.axes,), strict=False):
+            if not isinstance(coding := factor.coding, Ramps | Levels):
+                return self.columns(sample.values)
+            if coding not in grids:
+                grids[coding] = grid_of(coding, sample.values[coding.feature])
+            tables.append(coded(grids[coding], _at_points(factor, grids[coding]) @ axes))
+        return crossed(tables[0], tables[1], self.cells) if self.sides else tables[0]
+
     def prior(self, variances: Mapping[str, float]) -> np.ndarray:
         """(k,) standard deviations."""
         floor = np.full(self.width, 1e-12) + WEAK_PRIOR**2 * self.free
@@ -63,7 +80,17 @@ class Effect:
         """With only the axes in a mask."""
         components = {name: own[kept] for name, own in self.components.items() if own[kept].any()}
         free = np.broadcast_to(self.free, self.width)[kept]
-        return replace(self, axes=self.axes[:, kept], components=components, free=free)
+        cells = None if self.cells is None else self.cells[kept]
+        return replace(self, axes=self.axes[:, kept], components=components, free=free, cells=cells)
+
+
+def _placed(coding: Ramps | Levels, x: np.ndarray) -> tuple[Factor, FeatureGrid]:
+    grid = grid_of(coding, x)
+    return Factor.of(coding, {coding.feature: grid.points}, grid.counts), grid
+
+
+def _at_points(factor: Factor, grid: FeatureGrid) -> np.ndarray:
+    return factor.centred({factor.features[0]: grid.points})
 
 
 def main_effect(sample: Sample, j: int, bend: Bend = "spline", *, kept: bool = False) -> Effect:
@@ -71,28 +98,36 @@ def main_effect(sample: Sample, j: int, bend: Bend = "spline", *, kept: bool = F
 
     The line or the levels of a feature that is `kept` are not shrunk.
     """
-    feature, x, values = sample.features[j], sample.X[:, j], sample.values
+    feature, x = sample.features[j], np.ascontiguousarray(sample.X[:, j])
     segments = min(sample.target.effective_size() / 12, _MAIN_COLUMNS / len(sample.features))
     straight = bend == "line" and not feature.period
     coding = coding_for(feature, x, 1 if straight else int(np.clip(segments, 4, _MOST_SEGMENTS)))
-    term = Term.of("levels", values, coding)
+    factor, grid = _placed(coding, x)
+    term = Term("levels", (factor,))
     if isinstance(coding, Levels) or len(coding.knots) < 2:
         # Two levels are expected to differ as the two sides of a number do.
         name, weight = ("line", 2.0) if term.width == 2 else ("levels", 1.0)
         return Effect(term, np.eye(term.width), {} if kept else {name: np.full(term.width, weight)}, kept)
 
-    knots, line = np.array(coding.knots), x[feature.on_line(x)]
-    distinct = len(np.unique(line))
-    ramps = term.centred(values)[:, : len(knots) - 1]
+    knots = np.array(coding.knots)
+    ramps = _at_points(factor, grid)[:, : len(knots) - 1]
+    gram, seen = mean_products(grid, ramps), ramps[grid.counts > 0]
+    distinct = np.count_nonzero(grid.counts[feature.on_line(grid.points)]) if grid.along is None else len(x)
+
+    def standard(increments: np.ndarray) -> np.ndarray:
+        """Scaled to a spread of 1, or less where a few rows would then lie far from the rest."""
+        spread = max(abs(increments @ gram @ increments) ** 0.5, np.ptp(seen @ increments) / min(distinct, 6))
+        return increments[:, None] / (spread or np.inf)
+
     blocks: list[tuple[np.ndarray, dict[str, np.ndarray]]] = []
     if not feature.period:
-        blocks.append((_standard(ramps, np.diff(knots), distinct), {"line": np.ones(1)}))
+        blocks.append((standard(np.diff(knots)), {"line": np.ones(1)}))
     if len(knots) > 2 and bend == "square" and not feature.period:
         blocks.append(
-            (_standard(ramps, np.diff((knots - line.mean()) ** 2), distinct), {"smooth": np.ones(1)})
+            (standard(np.diff((knots - x[feature.on_line(x)].mean()) ** 2)), {"smooth": np.ones(1)})
         )
     elif len(knots) > 2 or feature.period:
-        axes, sizes = _principal(ramps, _walk(coding, x, cyclic=bool(feature.period)))
+        axes, sizes = _principal(gram, _walk(coding, x, cyclic=bool(feature.period)))
         blocks.append((axes, {"smooth": sizes**2, "rough": sizes}))
     gaps = coding.flags.width
     axes = block_diag(np.hstack([own for own, _ in blocks]), np.eye(gaps))
@@ -107,12 +142,6 @@ def main_effect(sample: Sample, j: int, bend: Bend = "spline", *, kept: bool = F
     return Effect(replace(term, form="curve" if len(knots) > 2 else "line"), axes, components, free)
 
 
-def _standard(ramps: np.ndarray, increments: np.ndarray, values: int) -> np.ndarray:
-    """Increments scaled to a spread of 1, or less where a few rows would then lie far from the rest."""
-    effect = ramps @ increments
-    return increments[:, None] / (max(effect.std(), np.ptp(effect) / min(values, 6)) or np.inf)
-
-
 def _walk(coding: Ramps, x: np.ndarray, *, cyclic: bool) -> np.ndarray:
     """The increments' covariance in a random walk, which skew hardly affects. A cyclic one closes."""
     knots = np.array(coding.knots)
@@ -125,11 +154,11 @@ def _walk(coding: Ramps, x: np.ndarray, *, cyclic: bool) -> np.ndarray:
     return np.diag(_BY_RANK * np.diff(scores) / (np.ptp(scores) or 1) + (1 - _BY_RANK) * even)
 
 
-def _principal(columns: np.ndarray, covariance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A prior's principal axes in these rows, each of variance 1, and their sizes, up to 1."""
+def _principal(gram: np.ndarray, covariance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """A prior's principal axes in rows with this `gram`, each of variance 1, and their sizes, up to 1."""
     sizes, axes = np.linalg.eigh(covariance)
     root = axes * np.sqrt(sizes.clip(0))
-    sizes, axes = np.linalg.eigh(root.T @ (columns.T @ columns / len(columns)) @ root)
+    sizes, axes = np.linalg.eigh(root.T @ gram @ root)
     kept = np.flatnonzero(sizes > max(1e-7 * sizes.max(initial=0), 1e-12))[::-1]
     return root @ axes[:, kept] / np.sqrt(sizes[kept]), sizes[kept] / sizes.max(initial=_USUAL_SIZE)
 
@@ -140,7 +169,7 @@ class Side(NamedTuple):
     factor: Factor
     axes: np.ndarray
     sizes: np.ndarray
-    columns: np.ndarray
+    columns: Columns
     finer: "Side | None" = None
 
     def beside(self, partner: "Side") -> "Side":
@@ -165,10 +194,10 @@ class Side(NamedTuple):
             places = np.linspace(0, len(coding.knots) - 1, segments + 1)
             coding = replace(coding, knots=tuple(sorted({coding.knots[round(at)] for at in places})))
             walk = _walk(coding, x, cyclic=cyclic)
-        factor = Factor.of(coding, sample.values)
-        columns = factor.centred(sample.values)
-        axes, sizes = _principal(columns, block_diag(walk, np.eye(coding.flags.width) / 2))
-        return cls(factor, axes, sizes, columns @ axes, finer)
+        factor, grid = _placed(coding, x)
+        table, prior = _at_points(factor, grid), block_diag(walk, np.eye(coding.flags.width) / 2)
+        axes, sizes = _principal(mean_products(grid, table), prior)
+        return cls(factor, axes, sizes, coded(grid, table @ axes), finer)
 
 
 class Surface(NamedTuple):
@@ -186,11 +215,15 @@ class Surface(NamedTuple):
         places = np.argsort(-sizes, kind="stable")[:PAIR_AXES]
         return cls(left, right, places, sizes[places])
 
-    def columns(self) -> np.ndarray:
-        a, b = np.divmod(self.places, len(self.right.sizes))
-        return self.left.columns[:, a] * self.right.columns[:, b]
+    @property
+    def cells(self) -> np.ndarray:
+        return np.column_stack(np.divmod(self.places, len(self.right.sizes)))
+
+    def columns(self) -> Columns:
+        return crossed(self.left.columns, self.right.columns, self.cells)
 
     def effect(self) -> Effect:
         axes = np.kron(self.left.axes, self.right.axes)[:, self.places]
         components = {"smooth pair": self.sizes**2, "rough pair": self.sizes**0.7}
-        return Effect(Term("pair", (self.left.factor, self.right.factor)), axes, components)
+        term = Term("pair", (self.left.factor, self.right.factor))
+        return Effect(term, axes, components, sides=(self.left.axes, self.right.axes), cells=self.cells)

@@ -22,8 +22,9 @@ from .monotone import Coefficients, check_monotone, coefficients, exactly_monoto
 from .plan import Advice, Spec
 from .shrinkage import ShrunkFit
 
-MOST_ROWS = 200_000
 _MOST_CELLS = 60_000_000
+# Rows times features squared: the cost of an information matrix. Beyond it, a sample says which features go.
+_MOST_PRODUCTS = 5e9
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ class ReadableFit:
     def chosen(cls, sample: Sample, limits: Limits, advice: Advice | None = None) -> Self:
         """With the terms that the `advice` and the data ask for. `monotone` has yet to bound them."""
         limits.check(sample)
-        sample, advice = pooled(thin(sample, MOST_ROWS, 0)), advice or Advice()
+        sample, advice = pooled(sample), advice or Advice()
         mains = {}
         for j, name in enumerate(sample.names):
             straight = limits.only_holding and name not in advice.nonlinear
@@ -133,7 +134,7 @@ def _outcomes(sample: Sample) -> list[Sample]:
 def _chosen(
     sample: Sample, mains: Mapping[int, Effect], limits: Limits, advice: Advice
 ) -> tuple[ShrunkFit, list[search.Trial]]:
-    """The terms are chosen on as many rows as keep the search quick, and then fitted to all that fit."""
+    """The terms are chosen on as many rows as keep the search quick, and then fitted to all."""
     width = 1 + sum(own.width for own in mains.values()) + limits.max_pairs * PAIR_AXES
     few, trials = thin(sample, min(limits.choosing_rows, _MOST_CELLS // width), 0), []
     model = ShrunkFit.empty(few).with_effects({**mains}).tuned()
@@ -145,16 +146,9 @@ def _chosen(
         if not limits.only_holding:
             model, trials = search.with_found_pairs(model, sides, limits.max_pairs)
     kept, needed = ({*map(sample.index, names)} for names in (limits.keep, advice.nonlinear))
-    model = search.without_weakest(
-        model, kept, mains.keys() if limits.only_holding else needed, limits.max_features
-    )
-    model = model.tuned(1).compact(len(sample), limits.monotone)
+    spared = kept, mains.keys() if limits.only_holding else needed, limits.max_features
+    if len(few) == len(sample) or len(sample) * len(mains) ** 2 > _MOST_PRODUCTS:
+        model = search.without_weakest(model, *spared).tuned(1)
     if len(few) < len(sample):
-        model = model.on(thin(sample, _MOST_CELLS // len(model.fit.coef), 0)).tuned(2)
-    return model, trials
-
-
-def most_rows(sample: Sample, pairs: int) -> int:
-    """As many rows as keep the widest of the planned designs within memory."""
-    mains = min(sum(len(feature.levels) or 10 for feature in sample.features), 4500)
-    return min(MOST_ROWS, _MOST_CELLS // (mains + pairs * 100))
+        model = search.without_weakest(model.on_all(sample), *spared)
+    return model.compact(limits.monotone), trials

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..model.fit import Fit
 from ..model.smooth import WEAK_PRIOR
 from ..ordinal.decomposition import OrdinalDecomposition
 from ..ordinal.metrics import ranked_probability_scores
@@ -20,6 +19,7 @@ from ..targets.link import Forecast
 from .fitting import ReadableFit
 from .model import ReadableModel
 from .monotone import coefficients
+from .tabled import TabledFit
 
 CUMULATIVE = "cumulative link"
 READABLE = (CUMULATIVE, *DECOMPOSITIONS)
@@ -37,11 +37,11 @@ def decomposed(shared: ReadableFit, decomposition: Decomposition, target: str = 
     if not sample.target.informative():
         return shared.model(target)  # One grade, as the earliest rows may have, leaves no question to ask.
     trend = fit.eta - fit.intercept
-    blocks = {key: fit.columns(key) for key in shared.effects}
+    blocks = {key: fit.design[:, fit.block(key)] for key in shared.effects}
     sums = []
     for rows, above in questions(sample.target.y, decomposition):
         asked = replace(sample.take(rows), target=Binary(above.astype(float)))
-        own, coef = Fit.of(asked, {"shared": trend[rows, None]}, WEAK_PRIOR), np.zeros(len(fit.coef))
+        own, coef = TabledFit.of(asked, {"shared": trend[rows, None]}, WEAK_PRIOR), np.zeros(len(fit.coef))
         if min(above.sum(), (~above).sum()) >= _FEWEST_ANSWERS:
             departures = {key: columns[rows] for key, columns in blocks.items()}
             own = own.extend(departures, np.minimum(fit.prior[1:], 0.2)).tuned(blocks)
@@ -56,9 +56,9 @@ def decomposed(shared: ReadableFit, decomposition: Decomposition, target: str = 
     return shared.saved(target, link, [own[0] for own in sums], found)
 
 
-def forms(shared: ReadableFit, target: str = "") -> dict[str, ReadableModel]:
-    return {CUMULATIVE: shared.model(target)} | {
-        how: decomposed(shared, how, target) for how in DECOMPOSITIONS
+def forms(shared: ReadableFit, target: str = "", names: Sequence[Any] = READABLE) -> dict[str, ReadableModel]:
+    return {
+        how: shared.model(target) if how == CUMULATIVE else decomposed(shared, how, target) for how in names
     }
 
 

@@ -16,7 +16,7 @@ _MOST_LEVELS = 300
 
 def pooled(sample: Sample) -> Sample:
     """With the rare levels taken out of the features, and `POOLED` in their rows."""
-    X, features = np.array(sample.X, order="F"), list(sample.features)
+    X, features = sample.X, list(sample.features)
     for j, feature in enumerate(features):
         if feature.categorical:
             named = X[:, j] >= 0
@@ -24,6 +24,9 @@ def pooled(sample: Sample) -> Sample:
             counts = np.bincount(codes, minlength=len(feature.levels))
             common = np.argsort(-counts, kind="stable")[:_MOST_LEVELS]
             kept = np.sort(common[counts[common] >= FEWEST_ROWS])
+            if len(kept) == len(counts):
+                continue
+            X = np.array(X, order="F") if X is sample.X else X
             recoded = np.full(len(counts), POOLED)
             recoded[kept] = np.arange(len(kept))
             X[named, j] = recoded[codes]
@@ -55,7 +58,7 @@ def coding_for(feature: Feature, x: np.ndarray, segments: int) -> Ramps | Levels
 
 def is_whole(feature: Feature, line: np.ndarray) -> bool:
     """Whether nothing finer than whole numbers, or whole days, is worth reading."""
-    return feature.kind == "date" or not (line % 1).any()
+    return feature.kind == "date" or np.array_equal(line, np.rint(line))
 
 
 def _rows_at(line: np.ndarray, values: np.ndarray | float) -> np.ndarray:
@@ -65,15 +68,16 @@ def _rows_at(line: np.ndarray, values: np.ndarray | float) -> np.ndarray:
 def _knots(line: np.ndarray, segments: int, *, whole: bool) -> tuple[float, ...]:
     """Quantiles of the sorted values, closer in the tails, and without the most extreme rows."""
     inner = np.clip(line, *np.sort(line[[FEWEST_ROWS - 1, -FEWEST_ROWS]]))
-    values, counts = np.unique(inner, return_counts=True)
+    starts = np.flatnonzero(np.r_[True, inner[1:] != inner[:-1]])
+    values, counts = inner[starts], np.diff(np.r_[starts, len(inner)])
     if len(values) == 1:
         return (float(values[0]),) if _rows_at(line, values[0]) >= FEWEST_ROWS else (_outwards(line, 1),)
     if len(values) > segments + 1:
         even = np.linspace(0, 1, segments + 1)
         shares = (even + (1 - np.cos(np.pi * even)) / 2) / 2
         # A value that many rows share takes up one knot, and leaves the others to the rest.
-        weights = np.minimum(counts, np.ceil(len(line) / segments))
-        values = np.unique(np.quantile(values, shares, weights=weights, method="inverted_cdf"))
+        reached = np.cumsum(np.minimum(counts, np.ceil(len(line) / segments)))
+        values = np.unique(values[np.searchsorted(reached / reached[-1], shares)])
     gaps = np.diff(values)
     room = np.minimum(np.r_[gaps[0], gaps], np.r_[gaps, gaps[-1]])
     return tuple(sorted({rounded(line, *own, whole=whole) for own in zip(values, room, strict=True)}))

@@ -6,8 +6,11 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import solve_triangular
 
+from ..inference.influence import sketch
+from ..model.design import Columns, strips
 from ..model.fit import Fit
 from ..sample.dependence import Clustering
+from ..sample.discretised import LARGE
 
 _LARGEST_COLUMNS = 6
 _MOST_LEVERAGE = 0.9
@@ -17,10 +20,14 @@ _MOST_KURTOSIS = 20
 
 @dataclass(frozen=True)
 class Noise:
-    """A flexible fit absorbs the noise that misleads it most, so its residuals are not taken as they are."""
+    """A flexible fit absorbs the noise that misleads it most, so its residuals are not taken as they are.
+
+    `known` are the `shocks`, where a sample of the rows has already given them.
+    """
 
     fit: Fit
     dispersion: float
+    known: tuple[float, ...] = ()
 
     @cached_property
     def _uneven(self) -> bool:
@@ -32,13 +39,17 @@ class Noise:
         squares = (self.fit.working.residual / self.fit.sample.weights) ** 2 / self.dispersion
         return bool(np.mean(squares**2) > _MOST_KURTOSIS * squares.mean() ** 2)
 
-    def design_effect(self, columns: np.ndarray) -> float:
+    def design_effect(self, columns: Columns, scales: np.ndarray | float = 1.0) -> float:
         """How many times more the largest columns' scores vary than with independent, even rows."""
         weighting = float(np.mean(self.fit.sample.weights**2))
-        if not (self._uneven or self.fit.sample.dependence.clusterings) or not columns.any():
+        if not (self._uneven or self.fit.sample.dependence.clusterings):
             return weighting
-        columns = columns[:, np.argsort(-columns.var(axis=0))[:_LARGEST_COLUMNS]]
-        return max(weighting, self._of_rows(columns)) * self._of_clusters(columns)
+        scales = np.broadcast_to(scales, columns.shape[1])
+        sizes = np.asarray(columns[:: len(columns) // LARGE + 1]).var(axis=0) * scales**2
+        chosen = np.sort(np.argsort(-sizes)[:_LARGEST_COLUMNS])
+        if not (largest := np.asarray(columns[:, chosen]) * scales[chosen]).any():
+            return weighting
+        return max(weighting, self._of_rows(largest)) * self._of_clusters(largest)
 
     def _of_rows(self, columns: np.ndarray) -> float:
         if not self._uneven:
@@ -50,7 +61,9 @@ class Noise:
     @cached_property
     def _squares(self) -> np.ndarray:
         """(rows,) the squared residuals that the rows would have if each were left out."""
-        leverage = self.fit.anchor.curvature * (self.fit.whitened() ** 2).sum(axis=1)
+        rows, width = self.fit.design.shape
+        whitened = self.fit.whitened(None if rows < LARGE else sketch(width, rows))
+        leverage = self.fit.anchor.curvature * (whitened**2).sum(axis=1)
         return (self.fit.working.residual / (1 - leverage.clip(max=_MOST_LEVERAGE))) ** 2
 
     def _of_clusters(self, columns: np.ndarray) -> float:
@@ -62,13 +75,13 @@ class Noise:
         sandwich = max(np.trace(own) for own in dependence.sandwiches(terms)) / (np.sum(terms**2) + 1e-300)
         added = sum(
             shock * max(np.sum(own.totals(weighed) ** 2) - np.sum(weighed**2), 0)
-            for own, shock in zip(dependence.clusterings, self._shocks, strict=True)
+            for own, shock in zip(dependence.clusterings, self.shocks, strict=True)
         )
         return float(max(sandwich, 1 + added / (np.sum(weighed * columns) + 1e-300)))
 
     @cached_property
-    def _shocks(self) -> list[float]:
-        return [self._shock(own) for own in self.fit.sample.dependence.clusterings]
+    def shocks(self) -> tuple[float, ...]:
+        return self.known or tuple(map(self._shock, self.fit.sample.dependence.clusterings))
 
     def _shock(self, clusters: Clustering) -> float:
         """The variance of the clusters' intercepts over that of the rows' noise, by moments.
@@ -78,7 +91,8 @@ class Noise:
         """
         fit, residual = self.fit, self.fit.working.residual
         mass = clusters.totals(fit.anchor.curvature)
-        shared = clusters.totals(fit.anchor.weigh(np.asarray(fit.design)))
+        parts = (np.asarray(fit.design[:, span]) for span in strips(*fit.design.shape))
+        shared = np.hstack([clusters.totals(fit.anchor.weigh(own)) for own in parts])
         taken = solve_triangular(fit.factor, shared.T, lower=True, check_finite=False)
         absorbed, noise = (taken**2).sum(axis=0), residual @ residual / mass.sum() + 1e-300
         left = mass @ mass - 2 * mass @ absorbed + np.sum((taken @ taken.T) ** 2)

@@ -25,10 +25,9 @@ Counts = dict[str, float]
 
 
 class Saved(NamedTuple):
-    """The model of all the rows, of which `rows` were used, and its tables. A card has no description."""
+    """The model of all the rows, and its tables. A card has no description."""
 
     model: ReadableModel
-    rows: int
     description: Description | None
     tables: dict[str, pd.DataFrame]
 
@@ -43,7 +42,7 @@ class Saved(NamedTuple):
             "offers": pd.DataFrame(offers, columns=["term", "log_bayes_factor", "gain", "error", "accepted"]),
             "sparse": sparse_cases(sample, model.features),
         } | ({} if built.forms is None else {"ordinal": built.forms})
-        return cls(model, len(fitted.fit.sample), describe(model, fitted, advice), tables)
+        return cls(model, describe(model, fitted, advice), tables)
 
 
 def summarise(saved: Saved, comparison: Comparison, sizes: Sequence[Mapping[str, Counts]]) -> StageResult:

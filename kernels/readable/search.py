@@ -20,6 +20,7 @@ _SHORTLIST = 16
 _ROUNDS = 5
 _FEWEST_PAIRS, _LEAST_ODDS = 10, 2
 _FEWEST_OUTCOMES = 50
+_MUCH = 0.02
 # An axis of a pair that would get a smaller degree of freedom is not worth a pass over the rows.
 _LEAST_FREEDOM = 0.02
 
@@ -43,15 +44,20 @@ class _Candidate:
     def __init__(self, model: ShrunkFit, surface: Surface) -> None:
         fit = model.fit
         self.fit, self.surface, self.dispersion = fit, surface, model.dispersion
-        self.columns = surface.columns() * np.sqrt(surface.sizes) * fit.sample.target.unit(fit.sample.weights)
-        weighed, inflation = fit.anchor.weigh(self.columns), model.noise.design_effect(self.columns)
-        self.shared = solve_triangular(fit.factor, fit.design.T @ weighed, lower=True, check_finite=False)
-        self.noise = self.dispersion * inflation
-        sizes, self.axes = np.linalg.eigh(
-            (self.columns.T @ weighed - self.shared.T @ self.shared) / self.noise
+        self.columns, self.scales = (
+            surface.columns(),
+            np.sqrt(surface.sizes) * fit.sample.target.unit(fit.sample.weights),
         )
+        (shared, own), inflation = (
+            fit.beside(self.columns),
+            model.noise.design_effect(self.columns, self.scales),
+        )
+        self.shared = solve_triangular(fit.factor, shared * self.scales, lower=True, check_finite=False)
+        self.noise = self.dispersion * inflation
+        own = self.scales[:, None] * own * self.scales - self.shared.T @ self.shared
+        sizes, self.axes = np.linalg.eigh(own / self.noise)
         self.sizes = sizes.clip(1e-12)
-        self.scores = self.axes.T @ (self.columns.T @ fit.working.residual) / self.noise
+        self.scores = self.axes.T @ (self.scales * (self.columns.T @ fit.working.residual)) / self.noise
         self.evidence, likeliest = _evidence(self.scores, self.sizes)
         self.variance, self.used = likeliest / inflation, self.sizes * likeliest > _LEAST_FREEDOM
 
@@ -60,7 +66,7 @@ class _Candidate:
         """(rows, any) the `used` axes, less what the fit has of them."""
         axes = self.axes[:, self.used]
         taken = solve_triangular(self.fit.factor, self.shared @ axes, lower=True, trans="T")
-        return self.columns @ axes - self.fit.combine(taken)
+        return self.columns @ (self.scales[:, None] * axes) - self.fit.combine(taken)
 
     @cached_property
     def robust_evidence(self) -> float:
@@ -79,8 +85,12 @@ class _Candidate:
         fit, sample, left = self.fit, self.fit.sample, self._left
         weighed, terms = fit.anchor.weigh(left), fit.working.centre(left)
         penalty, move = np.eye(left.shape[1]) * self.dispersion / self.variance, np.zeros(len(sample))
+        whole, total = left.T @ weighed + penalty, terms.sum(axis=0)
         for train, test in splits:
-            coef = np.linalg.solve(left[train].T @ weighed[train] + penalty, terms[train].sum(axis=0))
+            unseen = np.delete(np.arange(len(sample)), train)
+            coef = np.linalg.solve(
+                whole - left[unseen].T @ weighed[unseen], total - terms[unseen].sum(axis=0)
+            )
             move[test] = left[test] @ coef
         before = sample.target.loss(fit.eta, sample.weights)
         gain, error = sample.mean_and_error(before - sample.target.loss(fit.eta + move, sample.weights))
@@ -95,9 +105,8 @@ class _Candidate:
 def _evidence(scores: np.ndarray, information: np.ndarray) -> tuple[float, float]:
     """The log Bayes factor, averaged over prior variances since the best of them flatters; and that best."""
     factors = _log_bayes_factor(scores, information, _VARIANCES[:, None]).sum(axis=1)
-    return float(np.log(np.mean(np.exp(factors - factors.max()))) + factors.max()), _VARIANCES[
-        factors.argmax()
-    ]
+    best = factors.argmax()
+    return float(factors[best] + np.log(np.mean(np.exp(factors - factors[best])))), float(_VARIANCES[best])
 
 
 def _log_bayes_factor(scores: np.ndarray, information: np.ndarray, variance: np.ndarray) -> np.ndarray:
@@ -105,19 +114,30 @@ def _log_bayes_factor(scores: np.ndarray, information: np.ndarray, variance: np.
     return (scores**2 * variance / (1 + variance * information) - np.log1p(variance * information)) / 2
 
 
-def _ranked(fit: Fit, sides: Mapping[int, Side]) -> list[Pair]:
-    """Every pair, the most promising first, by its leading axes and without regard to the fit's terms."""
-    keys, at = list(sides), fit.working
-    columns, sizes = (
-        np.zeros((len(fit.sample), len(keys), _SCREENED_AXES)),
-        np.zeros((len(keys), _SCREENED_AXES)),
-    )
+def _leading_axes(sides: Mapping[int, Side], rows: int) -> tuple[np.ndarray, np.ndarray]:
+    """(rows, sides * axes) columns in single precision, which is enough to rank by, and their sizes."""
+    columns = np.zeros((len(sides), _SCREENED_AXES, rows), np.float32)
+    sizes = np.zeros((len(sides), _SCREENED_AXES))
     for place, side in enumerate(sides.values()):
         width = min(len(side.sizes), _SCREENED_AXES)
-        columns[:, place, :width], sizes[place, :width] = side.columns[:, :width], side.sizes[:width]
-    columns, unit = columns.reshape(len(columns), -1), fit.sample.target.unit(fit.sample.weights)
-    scores = columns.T @ (at.residual[:, None] * columns) * unit / fit.dispersion
-    information = (columns**2).T @ (at.curvature[:, None] * columns**2) * unit**2 / fit.dispersion
+        columns[place, :width], sizes[place, :width] = (
+            np.asarray(side.columns[:, :width]).T,
+            side.sizes[:width],
+        )
+    return columns.reshape(-1, rows).T, sizes
+
+
+def _ranked(fit: Fit, keys: Sequence[int], columns: np.ndarray, sizes: np.ndarray) -> list[Pair]:
+    """Every pair, the most promising first, by its leading axes and without regard to the fit's terms."""
+    at, unit = fit.working, fit.sample.target.unit(fit.sample.weights)
+    residual = (at.residual * unit / fit.dispersion).astype(np.float32)
+    roots = (
+        np.square(columns)
+        * np.sqrt(at.curvature.clip(0) * unit**2 / fit.dispersion).astype(np.float32)[:, None]
+    )
+    scores, information = (
+        own.astype(float) for own in (columns.T @ (residual[:, None] * columns), roots.T @ roots)
+    )
     best = np.full((len(keys), len(keys)), -np.inf)
     for variance in _VARIANCES[::2]:
         factors = _log_bayes_factor(scores, information, variance * np.outer(sizes, sizes))
@@ -145,12 +165,14 @@ def with_found_pairs(model: ShrunkFit, sides: Mapping[int, Side], most: int) -> 
         return model, []
     splits, possible = inner_splits(sample, 5, 0), max(len(sides) * (len(sides) - 1) / 2, _FEWEST_PAIRS)
     count = sum(isinstance(key, tuple) for key in model.effects)
+    leading, barren = _leading_axes(sides, len(sample)), set()
     for _ in range(_ROUNDS):
         if count >= most:
             break
         before, gate = model, np.log(max(possible / (count + 1) ** 2, _LEAST_ODDS))
-        listed = [pair for pair in _ranked(model.fit, sides) if pair not in model.effects][:_SHORTLIST]
-        queue = {(a, b): _Candidate(model, Surface.of(sides[a], sides[b])) for a, b in listed}
+        listed = [pair for pair in _ranked(model.fit, list(sides), *leading) if pair not in model.effects]
+        tried = [pair for pair in listed[:_SHORTLIST] if pair not in barren]
+        queue = {(a, b): _Candidate(model, Surface.of(sides[a], sides[b])) for a, b in tried}
         bar = gate
         for pair in sorted(queue, key=lambda pair: -queue[pair].evidence):
             if queue[pair].evidence < bar or count >= most:
@@ -163,6 +185,11 @@ def with_found_pairs(model: ShrunkFit, sides: Mapping[int, Side], most: int) -> 
                     model, count, bar = own.added_to(model, pair), count + 1, max(bar, own.evidence / 4)
         if model is before:
             break
+        gain = sum(
+            trials[pair].gain for pair in model.effects if pair in trials and pair not in before.effects
+        )
+        # A pair with the evidence against it is only tried again once the fit has changed much.
+        barren = barren | {pair for pair in queue if queue[pair].evidence < 0} if gain < _MUCH else set()
         model = model.tuned(1)
     return model, list(trials.values())
 

@@ -10,10 +10,11 @@ import numpy as np
 from scipy.linalg import cholesky
 from scipy.linalg.lapack import dtrtri
 
-from ..model.fit import Fit
+from ..model.design import Columns
 from ..sample import Sample
 from .effects import Effect
 from .noise import Noise
+from .tabled import TabledFit
 
 Variances = Mapping[Hashable, Mapping[str, float]]
 """For each effect, the variance of each of its components."""
@@ -38,11 +39,11 @@ class ShrunkFit:
     effects: Mapping[Hashable, Effect]
     variances: Variances
     inflation: Mapping[Hashable, float]
-    fit: Fit
+    fit: TabledFit
 
     @classmethod
     def empty(cls, sample: Sample) -> Self:
-        return cls({}, {}, {}, Fit.of(sample, {}))
+        return cls({}, {}, {}, TabledFit.of(sample, {}))
 
     def with_effects(self, effects: Mapping[Hashable, Effect], variances: Variances | None = None) -> Self:
         """Refitted with more effects, whose priors are not yet tuned."""
@@ -51,11 +52,10 @@ class ShrunkFit:
                 key: {name: _FIRST_VARIANCES.get(name, _FIRST_OTHERS) for name in own.components}
                 for key, own in effects.items()
             }
-        values = self.fit.sample.values
-        blocks = {key: own.columns(values) for key, own in effects.items()}
+        blocks = _blocks(effects, self.fit.sample)
         priors = {key: own.prior(variances[key]) for key, own in effects.items()}
         fit = self.fit.extend(blocks, np.concatenate([np.empty(0), *priors.values()]))
-        inflation = {key: self.noise.design_effect(blocks[key] * priors[key]) for key in effects}
+        inflation = {key: self.noise.design_effect(blocks[key], priors[key]) for key in effects}
         return type(self)(
             {**self.effects, **effects}, {**self.variances, **variances}, {**self.inflation, **inflation}, fit
         )
@@ -68,9 +68,15 @@ class ShrunkFit:
         """Refitted to other rows, with the same priors."""
         return self.empty(sample).with_effects(self.effects, self.variances)
 
-    def compact(self, rows: int, whole: Collection[str]) -> Self:
-        """Less the axes that even so many rows would shrink to nothing. Features in `whole` keep theirs."""
-        used, effects = self.freedom * rows / len(self.fit.sample) > _LEAST_FREEDOM, {}
+    def on_all(self, sample: Sample) -> Self:
+        """Refitted and tuned to all the rows of which it has seen a sample."""
+        model = replace(self, fit=TabledFit.like(self.fit, sample, _blocks(self.effects, sample)))
+        model = model._with_design_effects(Noise(model.fit, model.dispersion, self.noise.shocks))
+        return model._retuned()._retuned() if any(own.components for own in self.effects.values()) else model
+
+    def compact(self, whole: Collection[str]) -> Self:
+        """Less the axes that are shrunk to nothing. Features in `whole` keep theirs."""
+        used, effects = self.freedom > _LEAST_FREEDOM, {}
         used[0] = True
         for key, own in self.effects.items():
             block = self.fit.block(key)
@@ -109,16 +115,22 @@ class ShrunkFit:
         """Refitted with the variances moved towards those of the highest marginal likelihood."""
         model = self
         for _ in range(rounds * any(own.components for own in self.effects.values())):
-            variances = model._likelier()
-            # The fit weighs a prior against its uncorrected dispersion, and would shrink too little.
-            prior = model._prior(variances) * np.sqrt(model.fit.dispersion / model.dispersion)
-            fit = replace(model.fit, prior=prior).extend({})
-            model = replace(model, variances=variances, fit=fit)._with_design_effects()
+            model = model._retuned()
+            model = model._with_design_effects(model.noise)
         return model
 
-    def _with_design_effects(self) -> Self:
-        columns = ((key, self.fit.columns(key) * self.fit.prior[self.fit.block(key)]) for key in self.effects)
-        return replace(self, inflation={key: self.noise.design_effect(own) for key, own in columns})
+    def _retuned(self) -> Self:
+        variances = self._likelier()
+        # The fit weighs a prior against its uncorrected dispersion, and would shrink too little.
+        prior = self._prior(variances) * np.sqrt(self.fit.dispersion / self.dispersion)
+        return replace(self, variances=variances, fit=replace(self.fit, prior=prior).extend({}))
+
+    def _with_design_effects(self, noise: Noise) -> Self:
+        fit, inflation = self.fit, {}
+        for key in self.effects:
+            own = fit.block(key)
+            inflation[key] = noise.design_effect(fit.design[:, own], fit.prior[own])
+        return replace(self, inflation=inflation)
 
     def _prior(self, variances: Variances) -> np.ndarray:
         priors = (own.prior(variances[key]) for key, own in self.effects.items())
@@ -151,6 +163,11 @@ class ShrunkFit:
                 for key, variance in zip(own, moved, strict=True):
                     variances[key][name] = variance
         return variances
+
+
+def _blocks(effects: Mapping[Hashable, Effect], sample: Sample) -> dict[Hashable, Columns]:
+    grids = {}
+    return {key: own.block(sample, grids) for key, own in effects.items()}
 
 
 def _pooled_step(

@@ -16,6 +16,8 @@ _TRENDS = {"up": "ascending", "down": "descending", "auto": "auto_asc_desc", Non
 # A pair's partner needs classes even where it has no effect alone, and few enough for a table.
 _PARTNER_CLASSES = 4
 _MOST_PARTNER_CLASSES = 6
+# Cuts are rounded by more than further rows would move them.
+_CUTTING_ROWS = 100_000
 
 
 def coarse_classes(sample: Sample, j: int, settings: CardSettings, *, partner: bool = False) -> Classes:
@@ -50,19 +52,20 @@ def _optimal_cuts(
 ) -> list[float]:
     from optbinning import OptimalBinning  # It takes a second to import.
 
-    events, distinct = (sample.target.y[on]), np.unique(x)
-    if len(distinct) < 2 or events.min() == events.max():
+    share = float(np.clip(max(settings.min_share * len(sample), FEWEST_ROWS) / max(len(x), 1), 1e-6, 0.5))
+    events, weights = sample.target.y[on], sample.weights[on]
+    if len(x) > _CUTTING_ROWS:
+        rows = np.random.default_rng(settings.seed).choice(len(x), _CUTTING_ROWS, replace=False)
+        x, events, weights = x[rows], events[rows], weights[rows]
+    if len(distinct := np.unique(x)) < 2 or events.min() == events.max():
         return []
-    share = float(np.clip(max(settings.min_share * len(sample), FEWEST_ROWS) / len(x), 1e-6, 0.5))
     binning = OptimalBinning(
         monotonic_trend=trend,
         min_prebin_size=share,
         max_n_bins=_MOST_PARTNER_CLASSES if partner else None,
     )
     # optbinning works in single precision, which cannot tell close values apart. Their ranks it can.
-    splits = binning.fit(
-        np.searchsorted(distinct, x).astype(float), events.astype(int), sample.weights[on]
-    ).splits
+    splits = binning.fit(np.searchsorted(distinct, x).astype(float), events.astype(int), weights).splits
     return distinct[np.ceil(splits).astype(int)].tolist()
 
 

@@ -13,15 +13,17 @@ from typing import Self
 import numpy as np
 
 from ..errors import InputError
-from ..model.algebra import products
 from ..model.bounds import bounded
 from ..model.codings import Classes
+from ..model.design import Columns, coded, crossed
 from ..model.fit import Fit
 from ..model.term import Factor
 from ..readable.knots import pooled
 from ..readable.model import FittedTerm, ReadableModel
 from ..readable.monotone import SIGNS, check_monotone
+from ..readable.tabled import TabledFit
 from ..sample import Sample
+from ..sample.discretised import FeatureGrid
 from ..targets.binary import Chance
 from .classing import coarse_classes
 from .settings import CardSettings
@@ -95,11 +97,12 @@ class _Side:
     """A feature's classes, and (classes, any) `axes` along which their centred effects are fitted.
 
     `steps` lead from each class on the line to the next. The other classes lie `apart`, and are exchangeable.
+    The last point of the `grid` is for the rows in no class.
     """
 
     classes: Classes
     axes: dict[str, np.ndarray]
-    rows: np.ndarray
+    grid: FeatureGrid
 
     @classmethod
     def of(cls, classes: Classes, sample: Sample) -> Self:
@@ -110,17 +113,18 @@ class _Side:
         if ordered:
             steps[ordered:] = np.average(steps[:ordered], 0, shares[:ordered])
         axes = {"steps": steps, "apart": np.eye(count)[:, ordered:]}
+        grid = FeatureGrid(np.arange(count + 1), (rows % (count + 1)).astype(np.uint16))
         return cls(
-            classes, {k: own - np.average(own, 0, shares) for k, own in axes.items() if own.size}, rows
+            classes, {k: own - np.average(own, 0, shares) for k, own in axes.items() if own.size}, grid
         )
 
     @property
     def all_axes(self) -> np.ndarray:
         return np.hstack(list(self.axes.values()))
 
-    def columns(self, axes: np.ndarray) -> np.ndarray:
+    def columns(self, axes: np.ndarray) -> Columns:
         """A row in no class has the average effect."""
-        return np.vstack([axes, np.zeros(axes.shape[1])])[self.rows]
+        return coded(self.grid, np.vstack([axes, np.zeros(axes.shape[1])]))
 
 
 @dataclass(frozen=True)
@@ -133,16 +137,16 @@ class _Card:
 
     @classmethod
     def of(cls, sample: Sample, sides: Mapping[str, _Side], terms: list[Names]) -> Self:
-        blocks: dict[Hashable, np.ndarray] = {}
+        blocks: dict[Hashable, Columns] = {}
         priors = []
         for names in terms:
             first, *second = (sides[name] for name in names)
             own = {kind: first.columns(axes) for kind, axes in first.axes.items()}
             if second:
-                own = {"pair": products(*(side.columns(side.all_axes) for side in (first, *second)))}
+                own = {"pair": crossed(first.columns(first.all_axes), second[0].columns(second[0].all_axes))}
             blocks |= {(names, kind): columns for kind, columns in own.items()}
-            priors += [_FIRST_PRIORS[kind] for kind, columns in own.items() for _ in columns.T]
-        return cls(sides, terms, Fit.of(sample, blocks, np.array(priors)).tuned(blocks, rounds=3))
+            priors += [_FIRST_PRIORS[kind] for kind, columns in own.items() for _ in range(columns.shape[1])]
+        return cls(sides, terms, TabledFit.of(sample, blocks, np.array(priors)).tuned(blocks, rounds=3))
 
     def effects(self, names: Names) -> np.ndarray:
         """(classes of each feature, coefficients) what each coefficient adds to the term's table."""
@@ -173,7 +177,7 @@ class _Card:
     def trend(self, name: str) -> int:
         """1 if the effect mostly rises along the line, and else -1."""
         side = self.sides[name]
-        rows = side.rows[(side.rows >= 0) & (side.rows < len(side.classes.intervals))]
+        rows = side.grid.codes[side.grid.codes < len(side.classes.intervals)]
         effect = self.effects((name,)) @ self.fit.coef
         return -1 if len(rows) and (rows - rows.mean()) @ effect[rows] < 0 else 1
 

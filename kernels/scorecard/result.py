@@ -5,19 +5,16 @@ from dataclasses import replace
 import pandas as pd
 
 from ..export.table import lookup_table
-from ..readable.fitting import Limits, most_rows
+from ..readable.fitting import Limits
 from ..readable.model import ReadableModel
 from ..readable.plan import Advice
 from ..sample import Sample
-from ..sample.splits import thin
 from .fitting import fit_scorecard
 from .tables import card_tables
 
 
-def advised_card(
-    sample: Sample, limits: Limits, advice: Advice, target: str = ""
-) -> tuple[ReadableModel, Sample]:
-    """The card with the pairs that hold and without the exclusions that do, and the rows that it has used."""
+def advised_card(sample: Sample, limits: Limits, advice: Advice, target: str = "") -> ReadableModel:
+    """The card with the pairs that hold and without the exclusions that do."""
     assert limits.scorecard
     settings = replace(
         limits.scorecard, monotone=limits.monotone, keep=limits.keep, max_features=limits.max_features
@@ -25,8 +22,7 @@ def advised_card(
     pairs = advice.pairs[: limits.max_pairs]
     partners = {name for pair in pairs for name in pair if limits.hierarchy == "keep"}
     excluded = {*advice.exclusion} - {*limits.keep} - partners
-    rows = thin(sample, most_rows(sample, len(pairs)), 0)
-    return fit_scorecard(rows, pairs, settings, target, excluded), rows
+    return fit_scorecard(sample, pairs, settings, target, excluded)
 
 
 def compared_cards(sample: Sample, limits: Limits, advice: Advice) -> dict[str, ReadableModel]:
@@ -34,7 +30,7 @@ def compared_cards(sample: Sample, limits: Limits, advice: Advice) -> dict[str, 
     asked = {"recommended": limits} | (
         {"unconstrained": replace(limits, monotone={})} if limits.monotone else {}
     )
-    return {name: advised_card(sample, own, advice)[0] for name, own in asked.items()}
+    return {name: advised_card(sample, own, advice) for name, own in asked.items()}
 
 
 def published(card: ReadableModel, rows: Sample) -> dict[str, pd.DataFrame]:

@@ -25,8 +25,8 @@ def fit_saved(
     """Choose, fit and describe the readable model of all the rows."""
     sample = load(data)
     if limits.scorecard:
-        card, rows = advised_card(sample, limits, advice, target)
-        return Saved(card, len(rows), None, published(card, rows))
+        card = advised_card(sample, limits, advice, target)
+        return Saved(card, None, published(card, sample))
     return Saved.of(
         cross_validation.recommended(sample, limits, advice, horizon, target, classifiers), sample, advice
     )
@@ -52,13 +52,14 @@ def readable_fold(
     split: Split,
     limits: Limits,
     advice: Advice,
+    varied: Advice,
     horizon: float | None,
     classifiers: list[str],
     seed: int,
 ) -> tuple[dict[str, Forecast], dict[str, Counts]]:
-    """Build every readable model, and forecast the rows that it has not seen."""
+    """Build every readable model, and forecast the rows that it has not seen. Variants follow `varied`."""
     train, test = map(load(data).take, split)
-    models = cross_validation.all_models(train, limits, advice, horizon)
+    models = cross_validation.all_models(train, limits, advice, varied, horizon)
     if limits.scorecard:
         models |= {"smooth": models["recommended"]} | compared_cards(train, limits, advice)
     forecasts = cross_validation.forecasts(models, test)

@@ -127,6 +127,15 @@ def test_the_outcomes_of_the_scored_rows_change_the_saved_model_and_none_of_thei
     )
 
 
+def test_in_a_large_table_the_verdicts_reach_the_variants_and_not_the_readable_models_score(monkeypatch):
+    monkeypatch.setattr(models, "_SETTLED_ROWS", 0)
+    prepared = prepared_for(frame_of("continuous", 400), drop=["hour"])
+    advised, plain = run(prepared, FOUND), run(prepared, [])
+    assert scores(advised)["nonlinear"].score > scores(plain)["nonlinear"].score
+    assert scores(advised)["recommended"].score == scores(plain)["recommended"].score
+    assert any("verdicts from all the rows" in note for note in advised.notes)
+
+
 def test_a_large_table_is_scored_on_one_holdout_unless_folds_are_asked_for():
     sample = prepared_for(frame_of("continuous", 4400)).sample
     assert [len(split.test) for split in scoring_splits(sample, 5, 0, asked=False)[1]] == [1100]
