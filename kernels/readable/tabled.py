@@ -5,7 +5,7 @@ A curve is straight between its knots, so nothing is rounded: the fit is that of
 
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, Self, TypeGuard
 
 import numpy as np
 
@@ -95,7 +95,7 @@ def _between(left: Design, right: Design, weights: np.ndarray) -> np.ndarray:
     return np.triu(found) + np.triu(found, 1).T if mirrored else found
 
 
-def _is_tabled(block: Block) -> bool:
+def _is_tabled(block: Block) -> TypeGuard[Coded | Product]:
     return isinstance(block, Coded | Product)
 
 

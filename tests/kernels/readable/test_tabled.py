@@ -12,6 +12,7 @@ from holdsup.kernels.model.design import Design
 from holdsup.kernels.model.term import Factor
 from holdsup.kernels.readable import intervals
 from holdsup.kernels.readable.cross_validation import recommended
+from holdsup.kernels.readable.description import describe
 from holdsup.kernels.readable.fitting import Limits, ReadableFit
 from holdsup.kernels.readable.plan import Advice
 from holdsup.kernels.readable.tabled import grid_of
@@ -104,3 +105,20 @@ def test_the_errors_of_a_large_fit_are_those_from_every_rows_influence(kind, gro
     if kind == "continuous" and not grouped:
         np.testing.assert_allclose(ratios, 1)
     assert ((ratios > 0.95) & (ratios < 1.3)).all()
+
+
+@pytest.mark.parametrize("kind", ["ordinal", "binary"])
+def test_a_large_panel_is_decomposed_or_bounded_and_described(kind, monkeypatch):
+    monkeypatch.setattr(intervals, "_MOST_CELLS", 0)
+    rows = np.arange(2 * LARGE)
+    sample = replace(sample_of(kind, len(rows)).select([0, 1, 2]), groups=rows // 20, time=rows % 20)
+    limits = replace(FEW, max_pairs=1, monotone={"age": "up"} if kind == "binary" else {})
+    built = recommended(sample, limits, advice := Advice(pairs=PAIRS.pairs[:1]), None, compared=True)
+    grid = pd.DataFrame({"age": np.arange(20, 80), "dose": 0.5, "town": "Cork"})
+    etas = {name: own.forecast(own.encoded(grid), len(grid)).eta for name, own in built.models.items()}
+    if kind == "binary":
+        assert np.diff(etas["recommended"]).min() >= 0 > np.diff(etas["unconstrained"]).min()
+    else:
+        np.testing.assert_allclose(etas["one-vs-next"], etas["cumulative link"], atol=0.15)
+    ratios = describe(built.fitted.model(), built.fitted, advice).ratios.query("feature == 'dose'")
+    assert (ratios.high - ratios.low).between(0.02, 1).all()
