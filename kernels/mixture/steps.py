@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..model.around import Around
 from ..model.outcome import OutcomeModel
 from ..model.term import Subset
 from ..regions.jumps import Jump, SmoothPair
@@ -22,7 +23,7 @@ def steps(model: OutcomeModel, pairs: Sequence[Subset]) -> dict[Subset, Jump]:
     count = sum(j in numbers for pair in pairs for j in pair)
     for pair in pairs:
         if sides := [(j, z) for j, z in (pair, pair[::-1]) if z in numbers]:
-            reduced = model.fit.without(pair)
+            reduced = Around.of(model, pair).reduced
             smooth = [SmoothPair(model, reduced, j, z) for j, z in sides]
             jumps = [Jump(1.0) if (cut := own.best_cut()) is None else own.jump(cut) for own in smooth]
             found[pair] = Jump(min(min(jumps).p_value * count, 1.0), max(own.p_gradual for own in jumps))

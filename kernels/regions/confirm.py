@@ -12,10 +12,11 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from ..inference.score_test import ScoreTest
-from ..model.algebra import products
+from ..model.around import Around
+from ..model.design import at_points, centred, crossed
 from ..model.fit import Fit
 from ..model.outcome import OutcomeModel
-from ..model.refine import FLAT_PRIOR
+from ..model.refine import FLAT_PRIOR, main_keys
 from ..model.term import Subset
 from ..pairs.screen import PairTests
 from .disclosure import pooled
@@ -50,7 +51,7 @@ class SplitTester:
     def __init__(self, model: OutcomeModel, pairs: PairTests, alpha: float) -> None:
         self._given, self._pairs, self._alpha, self._sample = model, pairs, alpha, model.sample
         # A pair is tested from both of its sides, and at several depths.
-        self._without = lru_cache(_KEPT_FITS)(lambda pair: self._model.fit.without(pair))
+        self._around = lru_cache(_KEPT_FITS)(lambda pair: Around.of(self._model, pair))
 
     @cached_property
     def _model(self) -> OutcomeModel:
@@ -105,10 +106,10 @@ class SplitTester:
         if index and (not len(rows) or sample.target.take(rows).effective_size() < _LEAST_OUTCOMES):
             return SplitTest(1.0, 1.0), None
         sides = np.column_stack([rows_in(rule, X, split.names)[rows] for rule in rules])
-        fit = reduced = self._without(pair)
+        fit = reduced = self._around(pair).reduced
         if index:
             above = [_pair(j, sample.index(condition.feature)) for condition in region.rule]
-            fit = self._refitted(reduced, rows, [*above, *model.alike(pair, model.terms)])
+            fit = self._refitted(self._around(pair), rows, [*above, *model.alike(pair, model.terms)])
 
         feature, x = sample.features[z], X[rows, split.index(sample.names[z])]
         seen = feature.on_line(x)
@@ -134,20 +135,21 @@ class SplitTester:
             p_value = min(self._differ(fit.without(*later), j, rows, sides) * groupings, p_value)
         return SplitTest(p_value, min(max(p_value * count * factor, p_beside), 1.0)), None
 
-    def _refitted(self, fit: Fit, rows: np.ndarray, near: list[Subset]) -> Fit:
-        """On some rows. The terms that are not `near` keep their shapes, as one column."""
-        far = [term for term in self._model.terms if term not in near]
-        rest = fit.part(*far)[rows, None] / self._sample.target.unit(self._sample.weights)
-        keys = [key for key in dict.fromkeys(fit.owners) if key not in far]
+    def _refitted(self, around: Around, rows: np.ndarray, near: list[Subset]) -> Fit:
+        """On some rows. Held blocks, and the terms that are not `near`, keep their shapes as one column."""
+        fit, far = around.whole, [term for term in self._model.terms if term not in near]
+        free = {*around.reduced.owners, *near, *(key for term in near for j in term for key in main_keys(j))}
+        keys = [key for key in dict.fromkeys(fit.owners) if key in free and key not in far]
+        rest = fit.part(*{*fit.owners} - {*keys})[rows, None] / self._sample.target.unit(self._sample.weights)
         return fit.on(rows, keys=keys).extend({"rest": rest - rest.mean()}, FLAT_PRIOR)
 
     def _differ(self, fit: Fit, j: int, rows: np.ndarray, sides: np.ndarray) -> float:
         """The p-value against one effect of feature j on all of the (rows, children) sides."""
         probes, contrasts = self._model.probes[j], (sides - sides.mean(axis=0))[:, 1:]
-        profiles = np.asarray(probes.block[rows])
-        profiles = profiles - profiles.mean(axis=0)
+        grid = self._sample.grid(j)
+        profiles = centred(grid.take(rows), at_points(grid, probes.block))
         fit = fit.extend({"sides": contrasts, "profiles": profiles})
-        (scores,) = ScoreTest(fit).scores([products(profiles, contrasts)])
+        (scores,) = ScoreTest(fit).scores([crossed(profiles, contrasts)])
         place = np.arange(profiles.shape[1] * contrasts.shape[1]).reshape(-1, contrasts.shape[1])
         tests = {
             "trend": probes.shapes[: probes.trend],

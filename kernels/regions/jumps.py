@@ -15,9 +15,11 @@ from numpy.polynomial.legendre import legvander
 from scipy.special import ndtri
 
 from ..inference.score_test import Scores, ScoreTest
-from ..model.algebra import products, whitener
+from ..model.algebra import whitener
+from ..model.design import Columns, at_points, centred, coded, crossed, joined
 from ..model.fit import Fit
 from ..model.outcome import OutcomeModel
+from ..sample.discretised import FeatureGrid
 from .proposers import plain_cut
 
 _DEGREE = 5
@@ -58,15 +60,15 @@ class SmoothPair:
         rows, fit = within or (slice(None), reduced)
         feature, self._x = model.sample.features[z], model.sample.X[rows, z]
         self._seen = feature.on_line(self._x)
-        self._values, index = np.unique(self._x[self._seen], return_inverse=True)
-        self._smooth, self._finer = (self._on_rows(own[index]) for own in _polynomials(self._values))
-        profiles, prior = _profiles(model, reduced, j, z)
-        self._profiles = profiles[rows] - profiles[rows].mean(axis=0)
+        self._values, grid = np.unique(self._x[self._seen]), model.sample.grid(z).take(rows)
+        smooth, finer = (_standard(grid, own) for own in _polynomials(self._values, grid.points[grid.off :]))
+        self._smooth, self._finer = grid.to_rows(smooth), grid.to_rows(finer)
+        self._profiles, prior = _profiles(model, reduced, j, z, rows)
         # A missing value or a special code has an effect of its own, and is on neither side of a cut.
-        gaps = [gap[:, None] * self._profiles for gap in feature.gaps(self._x) if gap.any()]
-        self._flat = fit.extend({"profiles": np.column_stack([self._profiles, *gaps])})
-        decay = np.maximum(1 / np.arange(1, self._smooth.shape[1] + 1), 0.25)
-        surface = products(self._profiles, self._smooth)
+        gaps = [crossed(_indicator(gap), self._profiles) for gap in feature.gaps(self._x) if gap.any()]
+        self._flat = fit.extend({"profiles": joined([self._profiles, *gaps])})
+        decay = np.maximum(1 / np.arange(1, smooth.shape[1] + 1), 0.25)
+        surface = crossed(self._profiles, coded(grid, smooth))
         self._fit = self._flat.extend({"surface": surface}, np.kron(prior, decay))
         self._p_jumps: dict[int, float] = {}
 
@@ -75,7 +77,9 @@ class SmoothPair:
         if (side := self._side(cut)) is None:
             return Jump(1.0)
         trend = self._smooth[:, :3] * self._leading[:, None]
-        (scores,) = ScoreTest(self._flat).scores([np.column_stack([trend, side * self._profiles])])
+        (scores,) = ScoreTest(self._flat).scores(
+            [np.column_stack([trend, side * np.asarray(self._profiles)])]
+        )
         own = range(trend.shape[1])
         return Jump(self.p_jump(cut), scores.beside(own, range(len(own), len(scores.score))).test().p_value)
 
@@ -92,7 +96,7 @@ class SmoothPair:
     def _test(self, side: np.ndarray) -> float:
         # A step in the other feature's own effect is no change in this one's.
         fit = self._fit.extend({"side": side})
-        steps = self._flat.project(side * self._profiles)
+        steps = self._flat.project(side * np.asarray(self._profiles))
         weighed, surface = self._flat.working.weigh(steps), self._flat.project(fit.part("surface")[:, None])
         profile = self._profiles @ np.linalg.lstsq(weighed.T @ steps, weighed.T @ surface, rcond=1e-6)[0]
 
@@ -145,30 +149,41 @@ class SmoothPair:
         return found
 
 
-def _polynomials(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Over the distinct values: the smooth columns, and finer ones. Neither can give each value a level."""
+def _polynomials(values: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """At the points: the smooth columns, and finer ones. Neither can give each distinct value a level."""
     count = len(values)
     if count <= _FEW_VALUES:
-        smooth = legvander(2 * (values - values[0]) / np.ptp(values) - 1, min(count // 2, _DEGREE))[:, 1:]
+        smooth = legvander(2 * (points - values[0]) / np.ptp(values) - 1, min(count // 2, _DEGREE))[:, 1:]
         return smooth, smooth[:, :0]
-    ranks = (np.arange(count) + 0.5) / count
+    ranks = np.interp(points, values, (np.arange(count) + 0.5) / count)
     powers = legvander(2 * ranks - 1, min(count // 2, _FINER_DEGREE))
-    smooth = np.column_stack([values, ndtri(ranks), powers[:, 2 : _DEGREE + 1]])
+    smooth = np.column_stack([points, ndtri(ranks), powers[:, 2 : _DEGREE + 1]])
     return smooth, np.column_stack([powers[:, 1], powers[:, _DEGREE + 1 :]])
 
 
-def _profiles(model: OutcomeModel, reduced: Fit, j: int, z: int) -> tuple[np.ndarray, np.ndarray]:
+def _standard(grid: FeatureGrid, on_line: np.ndarray) -> np.ndarray:
+    """A table over all of the grid's points: standardised on the number line, and 0 off it."""
+    counts = grid.counts[grid.off :]
+    on_line = on_line - counts @ on_line / counts.sum()
+    return np.pad(on_line / np.sqrt(counts @ on_line**2 / counts.sum()), ((grid.off, 0), (0, 0)))
+
+
+def _indicator(rows: np.ndarray) -> Columns:
+    return coded(FeatureGrid.of_mask(rows), np.eye(2)[:, 1:])
+
+
+def _profiles(
+    model: OutcomeModel, reduced: Fit, j: int, z: int, rows: np.ndarray | slice
+) -> tuple[Columns, np.ndarray]:
     """The shapes that feature j's effect may take, its edges in the pair included, and their priors."""
-    probes = model.probes[j]
-    chosen = list(range(len(probes.prior))) if model.sample.features[j].categorical else probes.rich
-    columns, prior = probes.columns(chosen), probes.prior[chosen]
+    sample, probes, other = model.sample, model.probes[j], model.probes[z]
+    chosen = list(range(len(probes.prior))) if sample.features[j].categorical else probes.rich
+    tables, x = [(sample.grid(j), at_points(sample.grid(j), probes.block[:, chosen]))], sample.X[:, j]
     for _ in range(_MOST_EDGES * (j in model.mains.cuts)):
-        if not (
-            step := model.mains.best_step(
-                reduced, j, columns, model.probes[z].block[:, model.probes[z].coarse]
-            )
-        ):
+        axis = joined([centred(*own) for own in tables])
+        if not (step := model.mains.best_step(reduced, j, axis, other.block[:, other.coarse])):
             break
-        edge = np.asarray(model.mains.step(j, step.cut))
-        columns, prior = np.column_stack([columns, edge / edge.std()]), np.r_[prior, 1.0]
-    return columns, prior
+        above = sample.features[j].on_line(x) & (x > step.cut)
+        tables.append((FeatureGrid.of_mask(above), np.eye(2)[:, 1:] / above.std()))
+    prior = np.r_[probes.prior[chosen], np.ones(len(tables) - 1)]
+    return joined([centred(grid.take(rows), table) for grid, table in tables]), prior

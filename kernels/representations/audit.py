@@ -18,6 +18,7 @@ from scipy.special import ndtri
 
 from ..findings import Finding, StageResult
 from ..inference.status import Evidence, Status
+from ..model.around import Around
 from ..model.outcome import OutcomeModel
 from ..model.term import Pair
 from ..pairs import Names
@@ -57,12 +58,12 @@ def examine(model: OutcomeModel, plan: FormulaPlan, protocol: Protocol) -> dict[
     """On all of the model's rows. A pair's residuals are those of the model without it."""
     sample, found = model.sample, {}
     base, pairs = plan.base(sample)
-    full = (model.on(base) if plan.engineered else model).with_terms(list(pairs.values())).fit
+    model = (model.on(base) if plan.engineered else model).with_terms(list(pairs.values()))
     for names, formulas in plan.formulas.items():
         parts = joint_parts(
             base, pairs[names], {formula.name: formula.values(sample) for formula in formulas}
         )
-        reduced = full.without(pairs[names])
+        full, reduced, _ = Around.of(model, pairs[names])
         tests = protocol.examine(reduced, parts)
         additive = {row["representation"] for row in tests if row["additive"]}
         joint = {name: part for name, part in parts.items() if part is not None and name not in additive}
