@@ -135,7 +135,9 @@ def _trend(means: np.ndarray, logs: np.ndarray, trust: np.ndarray) -> tuple[np.n
 
 def between_variance(means: np.ndarray, variances: np.ndarray) -> float:
     """The variance of the cells' true means about 0, by Fisher scoring from means with known variances."""
-    excess, between = means**2 - variances, float(np.median(variances))
+    # A search calls this thousands of times, and `np.median` would take most of that.
+    excess, ordered, middle = means**2 - variances, np.sort(variances), len(variances) // 2
+    between = float(ordered[middle] + ordered[~middle]) / 2
     for _ in range(3):
         trust = 1 / (between + variances) ** 2
         between = max(float(trust @ excess / trust.sum()), 0.0)
