@@ -11,6 +11,7 @@ from ...kernels.errors import InputError
 from ...kernels.findings import StageResult
 from ...kernels.inference.gain import Gain, gains
 from ...kernels.mixture.confirm import WEIGHED_ROWS, Examined, MixturePlan
+from ...kernels.mixture.held_out import is_settled
 from ...kernels.mixture.result import Subsets, says_nothing, summarise, worth_folds
 from ...kernels.mixture.search import subset_count
 from ...kernels.model.term import Subset
@@ -19,7 +20,7 @@ from ...tasks import fanout
 from ...tasks.cache.store import Handle, load
 from ...tasks.stages import mixture as tasks
 from ...tasks.stages.samples import thinned
-from ..context import Context
+from ..context import Context, Outcome
 from ..folds import over_folds
 from ..notes import sampled
 from . import stage
@@ -35,14 +36,14 @@ def run(context: Context) -> StageResult:
     if earlier is None or earlier.skipped:
         return StageResult("mixture", skipped="There is only one feature, so there is no combination.")
     plan = MixturePlan(**study.mixture.model_dump(), alpha=study.alpha, seed=study.seed)
-    (outcome, tests), data = context.outcome, context.train
+    outcome, data, _ = context.outcome
     pairs = {tuple(map(sample.index, finding.features)): finding for finding in earlier.findings}
     examined = fanout.run(tasks.examine_subsets, "weights and tests", outcome=outcome, plan=plan)
     subsets = worth_folds(examined, pairs, study.alpha)
     twos = [subset for subset in subsets if len(subset) == 2]
     steps = fanout.run(tasks.pair_steps, "steps", outcome=outcome, pairs=twos) if twos else {}
     subsets = [subset for subset in subsets if not says_nothing(steps.get(subset), study.alpha)]
-    gained = _gains(data, subsets, tests.entered, plan)
+    gained = _gains(context.outcome, subsets, plan)
     result = summarise(Subsets(sample.names, examined, pairs, gained, study.alpha, steps))
     result.settings = study.mixture.model_dump() | {"folds": plan.folds.count}
     result.notes = list(_notes(sample, examined, plan))
@@ -53,14 +54,22 @@ def run(context: Context) -> StageResult:
     return result
 
 
-def _gains(
-    data: Handle, subsets: list[Subset], entered: list[Subset], plan: MixturePlan
-) -> dict[Subset, Gain]:
+def _gains(outcome: Outcome, subsets: list[Subset], plan: MixturePlan) -> dict[Subset, Gain]:
     if not subsets:
         return {}
-    shared, sample = {"data": data, "subsets": subsets, "entered": entered, "bins": plan.bins}, load(data)
-    losses = np.concatenate(over_folds(tasks.subset_fold, plan.folds, "inner folds", 0.3, **shared))
-    return dict(zip(subsets, gains(sample.take(plan.folds.tested(sample)), losses), strict=True))
+    if is_settled(sample := load(outcome.data)):
+        losses = fanout.run(
+            tasks.settled_folds, "inner folds", outcome=outcome.model, subsets=subsets, plan=plan
+        )
+    else:
+        shared = {
+            "data": outcome.data,
+            "subsets": subsets,
+            "entered": outcome.pairs.entered,
+            "bins": plan.bins,
+        }
+        losses = np.concatenate(over_folds(tasks.subset_fold, plan.folds, "inner folds", 0.3, **shared))
+    return dict(zip(subsets, gains(sample.select([]).take(plan.folds.tested(sample)), losses), strict=True))
 
 
 def _check_predictions(data: Handle, features: list[int], plan: MixturePlan, result: StageResult) -> None:

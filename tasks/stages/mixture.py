@@ -33,6 +33,12 @@ def subset_fold(
 
 
 @cached
+def settled_folds(outcome: Handle, subsets: list[Subset], plan: MixturePlan) -> np.ndarray:
+    """What each subset's cells take off the loss of every fold's test rows, in a large table."""
+    return held_out.settled_losses(load(outcome), plan.folds, subsets, plan.bins)
+
+
+@cached
 def mixture_check(data: Handle, features: list[int], plan: MixturePlan, fold: Fold) -> held_out.Check:
     """The mixture's error and the coverage of its intervals, on one fold."""
     sample = load(data).select(features)
