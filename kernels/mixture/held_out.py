@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -14,7 +16,6 @@ from ..sample.discretised import LARGE
 from ..sample.splits import Folds, Split
 from .calibration import calibration
 from .confirm import MixturePlan
-from .levels import Grid
 from .model import Mixture, Settings
 from .shifts import Residuals, grid_of
 from .tester import smaller
@@ -44,12 +45,9 @@ def is_settled(sample: Sample) -> bool:
 
 
 def settled_losses(model: OutcomeModel, folds: Folds, subsets: Sequence[Subset], bins: int) -> np.ndarray:
-    """As `fold_losses` for each fold in turn, but only the cells are refitted.
-
-    What the model has learnt of the test rows can only lower the cells' gain.
-    """
+    """As `fold_losses` for each fold in turn. Of the model, a fold refits only each subset's margins."""
     paired = model.with_terms(_pairs_below(subsets, ()))
-    cells = _Cells(model.sample, subsets, bins, model.additive.eta, paired.fit.eta)
+    cells = _Cells(model.sample, subsets, bins, model.additive.eta, paired.fit.eta, margins=True)
     return np.concatenate([cells.losses(split) for split in folds.splits(model.sample)])
 
 
@@ -58,40 +56,51 @@ def _pairs_below(subsets: Sequence[Subset], entered: Sequence[Subset]) -> list[S
     return [part for part in dict.fromkeys([*entered, *parts]) if len(part) == 2] if parts else []
 
 
+@dataclass(frozen=True)
 class _Cells:
-    """`additive` and `paired` are the (rows,) etas that the pairs' cells shift, and the larger subsets'."""
+    """`additive` and `paired` are the (rows,) etas that the pairs' cells shift, and the larger subsets'.
 
-    def __init__(
-        self, sample: Sample, subsets: Sequence[Subset], bins: int, additive: np.ndarray, paired: np.ndarray
-    ) -> None:
-        self._outcomes, self._subsets, self._additive, self._paired = (
-            sample.select([]),
-            subsets,
-            additive,
-            paired,
-        )
-        wanted = {*subsets, *(part for subset in subsets for part in smaller(subset) if len(part) > 2)}
-        self._keys = {subset: Grid.keys(*grid_of(sample, subset, bins)) for subset in wanted}
+    If those were fitted to the test rows too, the training rows' residuals mirror the test rows' noise. With
+    `margins`, that is taken out first, or the cells would be charged for it.
+    """
+
+    sample: Sample
+    subsets: Sequence[Subset]
+    bins: int
+    additive: np.ndarray
+    paired: np.ndarray
+    margins: bool = False
+
+    @cached_property
+    def _keys(self) -> dict[Subset, np.ndarray]:
+        parts = {part for own in self.subsets for part in [own, *smaller(own), *combinations(own, 1)]}
+        grid, _ = grid_of(self.sample, features := tuple({j for part in parts for j in part}), self.bins)
+        return {part: grid.keys(tuple(map(features.index, part))) for part in parts}
 
     def losses(self, split: Split) -> np.ndarray:
-        train, test = self._outcomes.take(split.train), self._outcomes.take(split.test)
+        train, test = (self.sample.select([]).take(rows) for rows in split)
 
         def loss(eta: np.ndarray) -> np.ndarray:
             return test.target.loss(eta[split.test], test.weights)
 
-        def shifted(eta: np.ndarray, subset: Subset) -> np.ndarray:
+        def shifted(eta: np.ndarray, subset: Subset, *, shrunk: bool = True) -> np.ndarray:
             cell, known = pd.factorize(self._keys[subset][split.train])
-            shift = Residuals(train, eta[split.train]).shifts(cell).shift
+            residuals = Residuals(train, eta[split.train])
+            shift = residuals.shifts(cell).shift if shrunk else residuals.step(cell)
             return eta + np.r_[shift, 0][pd.Index(known).get_indexer(self._keys[subset])]
 
-        found = [loss(self._additive)]
-        found += [found[0] - loss(shifted(self._additive, own)) for own in self._subsets if len(own) == 2]
-        eta, larger = self._paired, [subset for subset in self._subsets if len(subset) > 2]
+        def gain(eta: np.ndarray, subset: Subset) -> tuple[np.ndarray, np.ndarray]:
+            for part in combinations(subset, len(subset) - 1) if self.margins else ():
+                eta = shifted(eta, part, shrunk=False)
+            return loss(eta) - loss(after := shifted(eta, subset)), after
+
+        found = [loss(self.additive), *(gain(self.additive, own)[0] for own in self.subsets if len(own) == 2)]
+        eta, larger = self.paired, [subset for subset in self.subsets if len(subset) > 2]
         for subset in larger:
             for part in smaller(subset):
                 eta = shifted(eta, part) if len(part) > 2 and part not in larger else eta
-            before, eta = loss(eta), shifted(eta, subset)
-            found.append(before - loss(eta))
+            removed, eta = gain(eta, subset)
+            found.append(removed)
         return np.column_stack(found)
 
 

@@ -79,6 +79,11 @@ class Residuals:
         columns = {"subset": subsets, "weight": weights.mode, "weight_sd": weights.errors, "cells": sizes}
         return pd.DataFrame(columns).sort_values("weight", ascending=False, kind="stable", ignore_index=True)
 
+    def step(self, cell: np.ndarray) -> np.ndarray:
+        """(cells,) one Newton step, under a prior as wide as the target's unit."""
+        score, curvature, variance = totals(cell, self._terms)
+        return score / (curvature + variance / curvature / self.sample.target.unit(self.sample.weights) ** 2)
+
     def shifts(self, cell: np.ndarray) -> Shifts:
         """The cells' posterior modes. One Newton step would overshoot in a cell with many rare events."""
         target, weights = self.sample.target, self.sample.weights
