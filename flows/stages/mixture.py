@@ -20,7 +20,7 @@ from ...tasks import fanout
 from ...tasks.cache.store import Handle, load
 from ...tasks.stages import mixture as tasks
 from ...tasks.stages.samples import thinned
-from ..context import Context, Outcome
+from ..context import Context
 from ..folds import over_folds
 from ..notes import sampled
 from . import stage
@@ -36,14 +36,14 @@ def run(context: Context) -> StageResult:
     if earlier is None or earlier.skipped:
         return StageResult("mixture", skipped="There is only one feature, so there is no combination.")
     plan = MixturePlan(**study.mixture.model_dump(), alpha=study.alpha, seed=study.seed)
-    outcome, data, _ = context.outcome
+    outcome, data = context.outcome.model, context.train
     pairs = {tuple(map(sample.index, finding.features)): finding for finding in earlier.findings}
     examined = fanout.run(tasks.examine_subsets, "weights and tests", outcome=outcome, plan=plan)
     subsets = worth_folds(examined, pairs, study.alpha)
     twos = [subset for subset in subsets if len(subset) == 2]
     steps = fanout.run(tasks.pair_steps, "steps", outcome=outcome, pairs=twos) if twos else {}
     subsets = [subset for subset in subsets if not says_nothing(steps.get(subset), study.alpha)]
-    gained = _gains(context.outcome, subsets, plan)
+    gained = _gains(context, subsets, plan)
     result = summarise(Subsets(sample.names, examined, pairs, gained, study.alpha, steps))
     result.settings = study.mixture.model_dump() | {"folds": plan.folds.count}
     result.notes = list(_notes(sample, examined, plan))
@@ -54,20 +54,14 @@ def run(context: Context) -> StageResult:
     return result
 
 
-def _gains(outcome: Outcome, subsets: list[Subset], plan: MixturePlan) -> dict[Subset, Gain]:
+def _gains(context: Context, subsets: list[Subset], plan: MixturePlan) -> dict[Subset, Gain]:
     if not subsets:
         return {}
-    if is_settled(sample := load(outcome.data)):
-        losses = fanout.run(
-            tasks.settled_folds, "inner folds", outcome=outcome.model, subsets=subsets, plan=plan
-        )
+    (outcome, tests), sample = context.outcome, context.sample()
+    if is_settled(sample):
+        losses = fanout.run(tasks.settled_folds, "inner folds", outcome=outcome, subsets=subsets, plan=plan)
     else:
-        shared = {
-            "data": outcome.data,
-            "subsets": subsets,
-            "entered": outcome.pairs.entered,
-            "bins": plan.bins,
-        }
+        shared = {"data": context.train, "subsets": subsets, "entered": tests.entered, "bins": plan.bins}
         losses = np.concatenate(over_folds(tasks.subset_fold, plan.folds, "inner folds", 0.3, **shared))
     return dict(zip(subsets, gains(sample.select([]).take(plan.folds.tested(sample)), losses), strict=True))
 

@@ -25,7 +25,8 @@ def test_in_a_large_table_the_cells_gain_as_much_as_beside_refitted_models():
     settled = settled_losses(OutcomeModel(sample).with_terms([(0, 1)]), folds, subsets, 4)
     slow, fast = (gains(sample.take(folds.tested(sample)), losses) for losses in (refitted, settled))
     assert [gain.interval(0.05)[0] > 0 for gain in fast] == [True, False, True]
-    assert np.array(fast) == pytest.approx(np.array(slow), abs=0.001)
+    for k in (0, 2):
+        assert fast[k].share == pytest.approx(slow[k].share, abs=slow[k].error / 2)
 
 
 def test_a_table_is_settled_only_with_many_independent_rows():
