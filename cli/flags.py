@@ -1,18 +1,16 @@
 """A command's flags, made from the fields of its settings, and how their text becomes those settings."""
 
 import inspect
-import re
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from types import UnionType
-from typing import Annotated, Any, get_args, get_origin
+from typing import Annotated, Any
 
 import typer
 from pydantic import BaseModel
 
+from ..flows.options.text import from_text, type_of
 from ..flows.study import STAGES, Study
 from ..flows.study_file import load_study
-from ..kernels.errors import InputError
 
 Command = Callable[..., None]
 Data = Annotated[str | None, typer.Argument(metavar="DATA", help=Study.model_fields["data"].description)]
@@ -70,51 +68,17 @@ def _flag(settings: type[BaseModel], name: str, panel: str) -> inspect.Parameter
 
 def kind_of(settings: type[BaseModel], name: str) -> Any:
     """The type in which a field is taken from the command line. A choice among words is text."""
-    kind = settings.model_fields[name].annotation
-    kind = get_args(kind)[0] if isinstance(kind, UnionType) else kind
-    kind = get_origin(kind) or kind
+    kind = type_of(settings, name)
     return kind if kind in (list, dict, bool, int, float, Path) else str
 
 
 def given_to(settings: type[BaseModel], flags: Mapping[str, Any]) -> dict[str, Any]:
     """The flags that were given. A list is split at its commas, and its flag may also be repeated."""
     given = {name: value for name, value in flags.items() if value is not None}
-    for name in (name for name in given if kind_of(settings, name) is list):
-        given[name] = [piece.strip() for piece in ",".join(given[name]).split(",") if piece.strip()]
-    return given
+    joined = {name: ",".join(given[name]) for name in given if kind_of(settings, name) in (list, dict)}
+    return from_text(settings, given | joined, spelt)
 
 
 def study_from(flags: Mapping[str, Any], file: Path | None = None) -> Study:
     """The study that a command's arguments describe."""
-    given = given_to(Study, flags)
-    if "cyclical" in given:
-        periods = _assignments("cyclical", given["cyclical"], "hour=24,month=12")
-        if several := [name for name, values in periods.items() if len(set(values)) > 1]:
-            raise InputError(f"--cyclical gives {several[0]!r} two periods. Give it one.")
-        given["cyclical"] = {name: values[0] for name, values in periods.items()}
-    if "special" in given:
-        given["special"] = _assignments("special", given["special"], "income=-1,-2,age=999")
-    if "monotone" in given:
-        given["monotone"] = _directions(given["monotone"])
-    return load_study(file, given)
-
-
-def _directions(texts: list[str]) -> dict[str, str]:
-    """`a=up,b=down` as {a: up, b: down}. A name may hold a comma or an equals sign."""
-    text, one = ",".join(texts).rstrip(", "), r"(?i)(.+?)=\s*(up|down|auto)\s*(?:,|$)"
-    if re.sub(one, "", text):
-        raise InputError(f"--monotone takes COLUMN=up, down or auto, as in age=up, but was given {text!r}.")
-    return {name.strip(): way.lower() for name, way in re.findall(one, text)}
-
-
-def _assignments(flag: str, texts: list[str], example: str) -> dict[str, list[str]]:
-    """`a=1,2,b=3` as {a: [1, 2], b: [3]}. A name may hold a comma or an equals sign."""
-    text = ",".join(texts).rstrip(", ")
-    number = r"\s*[-+]?[\d.]+(?:[eE][-+]?\d+)?\s*"
-    found: dict[str, list[str]] = {}
-    while text:
-        if not (match := re.match(rf"(.+?)=({number}(?:,{number})*)(?:,|$)", text)):
-            raise InputError(f"--{flag} takes COLUMN=NUMBER, as in {example}, but was given {text!r}.")
-        found.setdefault(match[1].strip(), []).extend(value.strip() for value in match[2].split(","))
-        text = text[match.end() :]
-    return found
+    return load_study(file, given_to(Study, flags))

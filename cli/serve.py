@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from . import terminal
+
 if TYPE_CHECKING:
     from ..deployments.serve import Serving
 
@@ -27,7 +29,7 @@ def command(
 
     print("Starting Prefect and MLflow.", flush=True)
     with suppress(KeyboardInterrupt):
-        serve(studies or [], prefect_port, mlflow_port, limit, _announce)
+        serve(studies or [], prefect_port, mlflow_port, limit, _announce, terminal.complain)
 
 
 def _announce(serving: "Serving") -> None:
@@ -40,11 +42,6 @@ def _announce(serving: "Serving") -> None:
         # Output that is not a terminal ends up in logs.
         password = file.read_text().strip() if sys.stdout.isatty() else "PASSWORD"
         print(f"Sign in to {' and '.join(serving.guarded)} as {USER}:{password}. The password is in {file}")
-    for name, study in serving.studies.items():
-        when = (
-            f"runs at {' '.join(study.schedule.split())} ({study.timezone})"
-            if study.schedule
-            else "has no schedule"
-        )
-        print(f"The study {name} {when}.")
+    for name, when in serving.schedules.items():
+        print(f"{name!r} {when}.")
     print("Press Ctrl-C to stop.", flush=True)

@@ -1,21 +1,39 @@
 """The deployments: a form for the audit, each stage and a validation, and one for each study file."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from ..flows.naming import in_own_folder, resolved, study_name
 from ..flows.options.validation import Settings, Validation
-from ..flows.study import Study
 from ..flows.study_file import load_settings
 from ..kernels.errors import InputError
 from ..tasks.home import folder, secret
 from ..tasks.outputs.folder import folder_name
+from . import schedules
+from .form import to_form
+from .schedules import OWNER_TAG
 
-FORM = "holdsup"
+# By flow.
+FORMS = {
+    "audit": "Audit a table",
+    "seeds": "Compare seeds",
+    "bins": "Find bins",
+    "interactions": "Test interactions",
+    "modifiers": "Test modifiers",
+    "representations": "Test representations",
+    "attribution": "Split the attribution",
+    "regions": "Find regions",
+    "mixture": "Fit the mixture",
+    "recommend": "Recommend terms",
+    "models": "Build models",
+    "validate": "Validate a model",
+}
+_FIRST_FORMS = "holdsup"  # Version 0.1's name for them all. A server that has these keeps them.
+_BLANK = {"data": "", "name": ""}  # The form opens the box of a field that has a value.
 STUDY_TAG = "holdsup-study"
 _FORM_TAG = "holdsup-form"
-_OWNER_TAG = "holdsup-owner-"
 
 
 def load_studies(paths: Sequence[Path]) -> dict[str, Settings]:
@@ -27,14 +45,14 @@ def load_studies(paths: Sequence[Path]) -> dict[str, Settings]:
         study = load_settings(file)
         if not (study.data or study.query):
             raise InputError(f"The study {file} names no table. Set `data` or `query` in it.")
-        _schedule(study, file)
+        schedules.from_file(study, file)
         if isinstance(study, Validation) and not study.name:
             study = study.model_copy(update={"name": file.stem})
         name = folder_name(study_name(study))
         if "out" not in study.model_fields_set:
             study = in_own_folder(study)
         study = resolved(study)
-        if name in studies or name == FORM:
+        if name in studies or name in (_FIRST_FORMS, *FORMS.values()):
             raise InputError(f"The name {name!r} of the study {file} is taken. Give it a `name` of its own.")
         if any(other.out == study.out for other in studies.values()):
             raise InputError(f"The study {file} would overwrite another's outputs. Give it its own `out`.")
@@ -48,57 +66,65 @@ def deployments(studies: dict[str, Settings], pool: str | None, **options: Any) 
     The owner is the work pool, or else this home. A name that another owner has gets a suffix.
     """
     from prefect import get_client
-    from prefect.client.schemas.filters import DeploymentFilter, DeploymentFilterTags
     from prefect.types.entrypoint import EntrypointType
 
-    from .flows import FLOWS
+    from .flows import flows_in
 
-    owner = pool or secret("owner")[:8]
-    own_tag = f"{_OWNER_TAG}{owner}"
+    flows, owner = flows_in(os.getcwd()), _owner(pool)
+    options |= {"entrypoint_type": EntrypointType.MODULE_PATH, "work_pool_name": pool}
     with get_client(sync_client=True) as client:
-        tagged = DeploymentFilter(tags=DeploymentFilterTags(any_=[STUDY_TAG, _FORM_TAG]))
-        known = []
-        while page := client.read_deployments(deployment_filter=tagged, offset=len(known)):
-            known += page
-        # One with no owner's tag is from before there were any.
-        others = [d for d in known if own_tag not in d.tags and any(t.startswith(_OWNER_TAG) for t in d.tags)]
-        taken = {deployment.name for deployment in others}
-        names = {name: f"{name} ({owner})" if name in taken else name for name in (FORM, *studies)}
-        for deployment in known:
-            mine = own_tag in deployment.tags or (pool and deployment.work_pool_name == pool)
-            if mine and deployment.name not in names.values():
-                client.pause_deployment(deployment.id)
-
-    options |= {"entrypoint_type": EntrypointType.MODULE_PATH, "paused": False, "work_pool_name": pool}
-    # The form shows a box for `data` only if it has a value, and the schema lacks the usual learners.
-    usual = Study.model_validate({"target": "", "data": ""})
-    blanks = dict.fromkeys(FLOWS, usual.model_dump(mode="json", include={"data", "learners"}))
-    blanks["validate"] = {"data": ""}
-    found = [
-        flow.to_deployment(
-            names[FORM], parameters={"study": blanks[name]}, tags=[_FORM_TAG, own_tag], **options
-        )
-        for name, flow in FLOWS.items()
-    ]
-    for name, study in studies.items():
-        parameters = {"study": study.model_dump(mode="json")}
-        schedules = _schedule(study, name)
-        found.append(
-            FLOWS["validate" if isinstance(study, Validation) else "audit"].to_deployment(
-                names[name], parameters=parameters, schedules=schedules, tags=[STUDY_TAG, own_tag], **options
+        everyones = _registered(client)
+        own = {(_flow_of(known), known.name): known for known in everyones if _is_own(known, pool)}
+        taken = {known.name for known in everyones if not _is_own(known, pool)}
+        forms = [*FORMS.items(), *(key for key in own if key[1] == _FIRST_FORMS)]
+        wanted: list[tuple[str, str, Settings | None]] = [(flow, name, None) for flow, name in forms]
+        wanted += [("validate" if isinstance(s, Validation) else "audit", n, s) for n, s in studies.items()]
+        found = []
+        for flow, name, study in wanted:
+            name = f"{name} ({owner})" if name in taken and (flow, name) not in own else name
+            timing = study and schedules.from_file(study, name)
+            found.append(
+                flows[flow].to_deployment(
+                    name,
+                    parameters={"study": to_form(study) if study else _BLANK},
+                    tags=[STUDY_TAG if study else _FORM_TAG, own_tag(pool)],
+                    **schedules.carried_over(client, own.pop((flow, name), None), timing) | options,
+                )
             )
-        )
+        for left in own.values():
+            # Without a tag it may be anyone's, or one that a user has made of these flows.
+            if own_tag(pool) in left.tags or (pool and STUDY_TAG in left.tags):
+                schedules.pause(client, left)
     return found
 
 
-def _schedule(study: Settings, source: object) -> list[Any]:
-    from prefect.client.schemas.schedules import CronSchedule
-    from pydantic import ValidationError
+def own_deployments(client: Any) -> list[Any]:
+    """Those that this home serves, or has served."""
+    return [known for known in _registered(client) if own_tag() in known.tags]
 
-    try:
-        return [CronSchedule(cron=study.schedule, timezone=study.timezone)] if study.schedule else []
-    except ValidationError as error:
-        wrong = "`timezone`" if error.errors()[0]["loc"][0] == "timezone" else "`schedule`"
-        raise InputError(
-            f"{wrong} in {source} is not valid. Write it as 0 6 * * 1, in a zone such as Europe/Paris."
-        ) from None
+
+def own_tag(pool: str | None = None) -> str:
+    return f"{OWNER_TAG}{_owner(pool)}"
+
+
+def _owner(pool: str | None) -> str:
+    return pool or secret("owner")[:8]
+
+
+def _registered(client: Any) -> list[Any]:
+    from prefect.client.schemas.sorting import DeploymentSort
+
+    found = []
+    while page := client.read_deployments(offset=len(found), sort=DeploymentSort.CREATED_DESC):
+        found += page
+    return [known for known in found if (known.entrypoint or "").startswith(f"{__package__}.flows.")]
+
+
+def _flow_of(known: Any) -> str:
+    return known.entrypoint.rpartition(".")[2]
+
+
+def _is_own(known: Any, pool: str | None) -> bool:
+    """One with no owner's tag is from before there were any, or from `prefect.yaml`."""
+    owners = [tag for tag in known.tags if tag.startswith(OWNER_TAG)]
+    return own_tag(pool) in owners if owners else known.work_pool_name == pool

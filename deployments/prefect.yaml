@@ -14,20 +14,19 @@ pull:
 
 definitions:
   form: &form
-    name: holdsup
     work_pool:
       name: holdsup
 
 deployments:
-  - {<<: *form, entrypoint: holdsup.deployments.flows.audit}
-  - {<<: *form, entrypoint: holdsup.deployments.flows.seeds}
-  - {<<: *form, entrypoint: holdsup.deployments.flows.bins}
-  - {<<: *form, entrypoint: holdsup.deployments.flows.interactions}
-  - {<<: *form, entrypoint: holdsup.deployments.flows.modifiers}
-  - {<<: *form, entrypoint: holdsup.deployments.flows.representations}
-  - {<<: *form, entrypoint: holdsup.deployments.flows.attribution}
-  - {<<: *form, entrypoint: holdsup.deployments.flows.regions}
-  - {<<: *form, entrypoint: holdsup.deployments.flows.mixture}
-  - {<<: *form, entrypoint: holdsup.deployments.flows.recommend}
-  - {<<: *form, entrypoint: holdsup.deployments.flows.models}
-  - {<<: *form, entrypoint: holdsup.deployments.flows.validate}
+  - {<<: *form, entrypoint: holdsup.deployments.flows.audit, name: Audit a table}
+  - {<<: *form, entrypoint: holdsup.deployments.flows.seeds, name: Compare seeds}
+  - {<<: *form, entrypoint: holdsup.deployments.flows.bins, name: Find bins}
+  - {<<: *form, entrypoint: holdsup.deployments.flows.interactions, name: Test interactions}
+  - {<<: *form, entrypoint: holdsup.deployments.flows.modifiers, name: Test modifiers}
+  - {<<: *form, entrypoint: holdsup.deployments.flows.representations, name: Test representations}
+  - {<<: *form, entrypoint: holdsup.deployments.flows.attribution, name: Split the attribution}
+  - {<<: *form, entrypoint: holdsup.deployments.flows.regions, name: Find regions}
+  - {<<: *form, entrypoint: holdsup.deployments.flows.mixture, name: Fit the mixture}
+  - {<<: *form, entrypoint: holdsup.deployments.flows.recommend, name: Recommend terms}
+  - {<<: *form, entrypoint: holdsup.deployments.flows.models, name: Build models}
+  - {<<: *form, entrypoint: holdsup.deployments.flows.validate, name: Validate a model}

@@ -1,5 +1,6 @@
 """Prefect's server, MLflow's server and the deployments, on loopback and on the command line's state."""
 
+import itertools
 import json
 import os
 import secrets
@@ -8,32 +9,41 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
+from typing import Any
 
+import httpx
 from filelock import Timeout
 
-from ..flows.options.validation import Settings
+from ..flows.naming import study_name
 from ..kernels.errors import InputError
 from ..tasks.guest import own_process
 from ..tasks.home import folder, home, secret
 from ..tasks.servers.child import Child, free_port, unwinding_on_sigterm
 from ..tasks.servers.connection import answers, find_server, public, serve_lock, start_server
 from ..tasks.tracking import mlflow_store
-from .catalog import load_studies
+from ..tasks.tracking.mlflow_runs import runs_link
+from . import schedules
+from .catalog import STUDY_TAG, load_studies, own_deployments, own_tag
 from .worker import READY
 
 USER = "admin"
 _PASSWORD_FILE = "serve.password"
+_TICKS_A_LOOK = 10
 _SHORTEST_PASSWORD = 12  # MLflow's rule.
 
 
 @dataclass(frozen=True)
 class Serving:
-    """`guarded` names the UIs that ask for the password in `password_file`."""
+    """`guarded` names the UIs that ask for the password in `password_file`.
+
+    `schedules` says when each study runs, and each form that was given a schedule in Prefect.
+    """
 
     prefect: str
     mlflow: str
-    studies: dict[str, Settings]
+    schedules: dict[str, str]
     password_file: Path
     guarded: list[str]
 
@@ -44,8 +54,12 @@ def serve(
     mlflow_port: int,
     limit: int,
     on_ready: Callable[[Serving], None],
+    on_failure: Callable[[str], None],
 ) -> None:
-    """Runs until interrupted. A server that the environment already names is used, and not started."""
+    """Runs until interrupted. A server that the environment already names is used, and not started.
+
+    `on_failure` gets a sentence for each deployed run that fails.
+    """
     with own_process(), unwinding_on_sigterm(), ExitStack() as stack:
         studies = load_studies(paths)
         children: list[Child] = []
@@ -81,8 +95,10 @@ def serve(
         mlflow = (
             mlflow_store.ui_address() if has_mlflow else _start_mlflow(mlflow_port, password, accounts, own)
         )
-        with server.connected():
-            pass
+        stack.enter_context(server.connected())
+        from prefect import get_client
+
+        client, since = stack.enter_context(get_client(sync_client=True)), datetime.now(UTC)
 
         environment = os.environ | {
             "PREFECT_API_URL": server.url,
@@ -105,11 +121,40 @@ def serve(
         ready.unlink()
 
         guarded = ["Prefect"] * (server.auth == f"{USER}:{password}") + ["MLflow"] * (not has_mlflow)
-        on_ready(Serving(public(prefect), mlflow, studies, password_file, guarded))
-        while True:
+        when = schedules.served(own_deployments(client), STUDY_TAG)
+        runs = runs_link(mlflow, map(study_name, studies.values()))
+        on_ready(Serving(public(prefect), runs, when, password_file, guarded))
+        told: set[str] = set()
+        for tick in itertools.count():
             for child in children:
                 child.check()
+            for run in _failed(client, since, told) if tick % _TICKS_A_LOOK == 0 else ():
+                link = f"{public(prefect)}/v2/runs/flow-run/{run.id}"
+                on_failure(f"The run {run.name} failed. {run.state.message} See {link}")
             time.sleep(0.5)
+
+
+def _failed(client: Any, since: datetime, told: set[str]) -> list[Any]:
+    """This home's deployed runs that have failed or crashed since then. They join those already `told`."""
+    from prefect.client.schemas.filters import FlowRunFilter
+    from prefect.client.schemas.sorting import FlowRunSort
+
+    wanted = {
+        "tags": {"all_": [own_tag()]},
+        "deployment_id": {"is_null_": False},
+        "state": {"type": {"any_": ["FAILED", "CRASHED"]}},
+    }
+    try:
+        runs = client.read_flow_runs(
+            flow_run_filter=FlowRunFilter.model_validate(wanted),
+            sort=FlowRunSort.EXPECTED_START_TIME_DESC,
+            limit=20,
+        )
+    except httpx.HTTPError:  # The next look will find them.
+        return []
+    new = [run for run in reversed(runs) if run.state.timestamp >= since and str(run.id) not in told]
+    told.update(str(run.id) for run in new)
+    return new
 
 
 def _claim(port: int, flag: str, taken: int = -1) -> int:

@@ -17,7 +17,8 @@ import typer
 
 from ..kernels.errors import InputError
 from ..tasks.guest import own_process
-from .catalog import deployments, load_studies
+from . import schedules
+from .catalog import deployments, load_studies, own_deployments
 
 READY = "HOLDSUP_READY_FILE"
 
@@ -37,9 +38,17 @@ def main(
 
 
 def _serve(found: list, limit: int) -> None:
+    from prefect import get_client
     from prefect.runner import Runner
 
-    runner = Runner(name="holdsup", limit=limit, query_seconds=3)
+    class Pausing(Runner):
+        async def _pause_schedules(self) -> None:
+            """Prefect's own pause could not be told from a user's, which must outlast a restart."""
+            with get_client(sync_client=True) as client:
+                for deployment in own_deployments(client):
+                    schedules.pause(client, deployment)
+
+    runner = Pausing(name="holdsup", limit=limit, query_seconds=3)
     for deployment in found:
         runner.add_deployment(deployment)
     if ready := os.environ.get(READY):

@@ -1,9 +1,11 @@
 """What an audit and a validation share: the checks before a run, its Prefect flow, and its MLflow run."""
 
+import re
 import sys
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -61,7 +63,25 @@ def launched(kind: str, study: Settings, meter: Meter, work: Callable[[Session],
     with quiet_libraries():  # They load, and MLflow opens, while a temporary server starts.
         bound = partial(work, session_for(kind, study))
         with server.connected() if server else nullcontext():
-            return as_flow(kind, study, bound, flow_run_name=lambda: naming.study_name(study))
+            return as_flow(kind, study, bound, flow_run_name=lambda: naming.run_name(study, datetime.now()))
+
+
+def name_the_run(study: Settings) -> None:
+    """A deployment's run comes with two random words for a name, unless someone has typed one."""
+    from prefect import get_client
+
+    this = flow_run()
+    if re.fullmatch(r"[a-z]+-[a-z]+|[A-Z][a-z]+-[A-Z][a-z]+", this.name):
+        this.name = naming.run_name(study, this.start_time)
+        with get_client(sync_client=True) as client:
+            client.set_flow_run_name(this.id, this.name)
+
+
+def record_failure(kind: str, study: Settings, words: str) -> None:
+    """Of a deployment's run, which nobody may be watching. A form with no `name` is left to Prefect."""
+    this = flow_run()
+    if study.name or this.auto_scheduled:
+        session_for(kind, study).tracker.log_failure(str(this.id), this.name, words)
 
 
 @contextmanager
@@ -73,7 +93,7 @@ def recorded(session: Session, meter: Meter) -> Iterator[str | None]:
     session.flow_runs.append(this.id)
     prefect_ui.mark_crashed(tracker.close_stale() or [])
     meter.listeners.append(prefect_ui.progress_bar())
-    with tracker.run(tracker.root, str(this.id), f"{tracker.root} {this.start_time:%Y-%m-%d %H:%M:%S}"):
+    with tracker.run(tracker.root, str(this.id), this.name):
         if link := tracker.link():
             prefect_ui.show_link(link)
         yield link

@@ -1,6 +1,7 @@
 """A study's name, and the file and command that repeat it."""
 
 import os
+from datetime import datetime
 from pathlib import Path
 from typing import TypeVar
 
@@ -20,6 +21,11 @@ RESOLVED_FILE = "resolved-study.yaml"
 def study_name(study: Settings) -> str:
     source = Path(study.data).stem if study.data and "://" not in study.data else "table"
     return (study.name or f"{source}-{study.target}")[:200]
+
+
+def run_name(study: Settings, started: datetime) -> str:
+    """In Prefect and in MLflow. The time is this machine's."""
+    return f"{study_name(study)} {started.astimezone():%Y-%m-%d %H:%M:%S}"
 
 
 def in_own_folder(study: S) -> S:

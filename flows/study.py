@@ -33,11 +33,11 @@ StageName = Literal[
 STAGES: tuple[StageName, ...] = get_args(StageName)
 
 # Also in the run form's schema, so that Prefect's server refuses a password before it stores one.
-_NO_PASSWORD = r"^(?![^/]*//[^/:]*:.*@)(?!.*([Pp]assword|PASSWORD|[Pp]asswd|[Pp]wd|PWD)(=|%3[Dd]))"
+NO_PASSWORD = r"^(?![^/]*//[^/:]*:.*@)(?!.*([Pp]assword|PASSWORD|[Pp]asswd|[Pp]wd|PWD)(=|%3[Dd]))"
 
 
 def without_password(url: str | None) -> str | None:
-    if url and not re.match(_NO_PASSWORD, url):
+    if url and not re.match(NO_PASSWORD, url):
         raise ValueError(
             "the URL holds a password, which would be logged. Take it out; for a database, name its "
             "place in password_env or password_secret"
@@ -124,11 +124,11 @@ class Study(Options):
     """How many tasks run at once. By default, one a core."""
     out: str = "holdsup-out"
     """The folder for the report and the findings."""
-    storage: str | None = Field(default=None, json_schema_extra={"pattern": _NO_PASSWORD})
+    storage: str | None = None
     """A folder or fsspec URL for the data and the cache, which every worker must reach."""
     query: str | None = None
     """A SQL query that gives the table, in place of `data`."""
-    database: str | None = Field(default=None, json_schema_extra={"pattern": _NO_PASSWORD})
+    database: str | None = None
     """The SQLAlchemy URL that `query` runs on, without its password."""
     password_env: str | None = None
     """The name of the environment variable that holds the database's password."""

@@ -7,7 +7,7 @@ from .learners import LearnerOptions
 
 
 class InteractionsOptions(Options):
-    surrogate: LearnerOptions | None = None
+    surrogate: LearnerOptions | None = Field(default=None, title="Surrogate")
     """An additive learner that generates the null. By default, the conditional test's main effects."""
     null_draws: int | None = Field(default=None, ge=1, le=100_000)
     """The most null replicates a learner. By default 2 / alpha, or 20 / alpha when thorough."""

@@ -4,14 +4,13 @@ import math
 import re
 import time
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
 from ...kernels.findings import VERDICTS, AuditResult, Finding, StageResult
 from ...kernels.validation.checks import LEVELS, ValidationResult
-from ...report.summary import answer, markdown
 from ..cache.digest import digest
 from ..outputs.formats import json_bytes, labelled, plain
 
@@ -68,10 +67,10 @@ def verdict_tags(findings: Sequence[Finding]) -> dict[str, str]:
     return tags
 
 
-def description(result: AuditResult) -> str:
-    """The facts, in Markdown: as many as fit in a tag."""
-    texts = (markdown(result, most) for most in (20, 10, 5, 2))
-    return next((text for text in texts if len(text) <= _LONGEST_VALUE), answer(result))
+def description(written: Callable[[int], str]) -> dict[str, str]:
+    """The tag that MLflow shows as a run's description, with as many items as fit in it."""
+    texts = map(written, (20, 10, 5, 2))
+    return {"mlflow.note.content": next((text for text in texts if len(text) <= _LONGEST_VALUE), written(0))}
 
 
 def stage_metrics(stage: StageResult) -> dict[str, float]:

@@ -7,24 +7,25 @@ reports it once the outputs are safe.
 import json
 import tempfile
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from functools import wraps
+from functools import partial, wraps
 from importlib import metadata
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 import pandas as pd
 
 from ...kernels.findings import AuditResult, DataSummary, StageResult
 from ...kernels.validation.checks import ValidationResult
+from ...report.summary import escaped
 from ..cache.digest import code_digest, versions
 from ..faults import Fault, disk_is_full
 from ..outputs.formats import findings_table, stage_tables
 from ..servers.connection import public
+from . import descriptions, mlflow_store
 from . import mlflow_records as records
-from . import mlflow_store
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -32,6 +33,7 @@ R = TypeVar("R")
 AUDIT = "audit"
 # Without it the UI opens in its view for language models.
 _VIEW = "?workflowType=machine_learning"
+_MOST_LINKED = 10
 
 
 def all_versions() -> dict[str, str]:
@@ -40,6 +42,21 @@ def all_versions() -> dict[str, str]:
 
 def _address(experiment: str, run: str) -> str:
     return f"{mlflow_store.ui_address()}/#/experiments/{experiment}/runs/{run}{_VIEW}"
+
+
+def runs_link(address: str, studies: Iterable[str]) -> str:
+    """A view of the runs of these studies and of the latest others. MLflow's own first page shows none."""
+    found = []
+    with suppress(Exception):  # It may be down, which each run will report.
+        client = mlflow_store.open_client(mlflow_store.tracking_uri())
+        found = [mlflow_store.experiment_for(client, study) for study in studies]
+        ours = f"tags.`{mlflow_store.KIND_TAG}` = '{mlflow_store.KIND}'"
+        latest = client.search_experiments(filter_string=ours, max_results=_MOST_LINKED)
+        found = list(dict.fromkeys([*found, *(own.experiment_id for own in latest)]))
+    if len(found) < 2:
+        return f"{address}/#/experiments{f'/{found[0]}/runs' if found else ''}{_VIEW}"
+    listed = quote(json.dumps(found, separators=(",", ":")), safe=",")
+    return f"{address}/#/compare-experiments/s{_VIEW}&experiments={listed}"
 
 
 def _code_tags() -> dict[str, str]:
@@ -167,7 +184,12 @@ class Tracker:
         for stage in figures.keys() & self.runs.keys():
             self._log_files(stage, {f"figures/{name}": image for name, image in figures[stage].items()})
         self._log_files(self.root, files, findings_table(result.findings))
-        tags = records.holding_tags(result.findings) | {"mlflow.note.content": records.description(result)}
+        for stage in (stage for stage in result.stages if stage.stage in self.runs):
+            about = records.description(partial(descriptions.of_stage, stage, result))
+            self._client.log_batch(self.runs[stage.stage], **records.batch({}, {}, about))
+        tags = records.holding_tags(result.findings) | records.description(
+            partial(descriptions.of_audit, result)
+        )
         tags |= {f"failure.{stage.stage}": stage.failure for stage in result.stages if stage.failure}
         self._client.log_batch(self.runs[self.root], **records.batch({}, records.audit_metrics(result), tags))
 
@@ -181,13 +203,29 @@ class Tracker:
         self._log_files(self.root, {**files, **images})
         tags = _code_tags() | {"status": result.status, "data.digest": result.data["digest"]}
         tags |= {"cause": result.causes[0].reason} if result.causes else {}
+        made_by = ""
         if audit := result.model["audit_mlflow_run_id"]:
             tags["holdsup.audit_run"] = audit
             with suppress(MlflowException):  # The audit may be recorded elsewhere.
                 link = _address(self._client.get_run(audit).info.experiment_id, audit)
-                tags["mlflow.note.content"] = f"[The audit that made this model]({link})"
+                made_by = f"\n\n[The audit that made this model]({link})"
+        tags |= records.description(lambda most: descriptions.of_validation(result, most) + made_by)
         metrics = records.validation_metrics(result)
         self._client.log_batch(self.runs[self.root], **records.batch(result.study, metrics, tags))
+
+    @_while_it_works
+    def log_failure(self, flow_run: str, title: str, words: str) -> None:
+        """Say why a flow run failed, on its MLflow run. One that failed before it had a run gets one."""
+        wanted = f"tags.`holdsup.flow_run` = '{flow_run}'"
+        if found := self._client.search_runs([self._experiment], wanted):
+            self.runs[self.root] = found[0].info.run_id
+        else:
+            self._begin(self.root, flow_run, title)
+            self._end(self.root, "FAILED")
+        tags = {"failure": words}
+        if not (found and "mlflow.note.content" in found[0].data.tags):
+            tags |= records.description(lambda _: f"**This run failed.** {escaped(words)}")
+        self._client.log_batch(self.runs[self.root], **records.batch({}, {}, tags))
 
     def _log_files(self, name: str, files: Mapping[str, bytes], verdicts: pd.DataFrame | None = None) -> None:
         if verdicts is not None:

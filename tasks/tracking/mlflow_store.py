@@ -21,6 +21,7 @@ from ..servers.connection import public, same_address, served
 from .mlflow_upkeep import keep_up
 
 DEFAULT_PORT = 5000
+KIND_TAG, KIND = "mlflow.experimentKind", "custom_model_development"
 
 
 def local_uri() -> str:
@@ -76,9 +77,7 @@ def experiment_for(client: Any, study: str) -> str:
             database = client.tracking_uri.startswith(("sqlite", "postgresql", "mysql", "mssql"))
             location = (folder("artifacts") / digest(name)[:16]).as_uri() if database else None
             try:
-                return client.create_experiment(
-                    name, location, {"mlflow.experimentKind": "custom_model_development"}
-                )
+                return client.create_experiment(name, location, {KIND_TAG: KIND})
             except MlflowException:  # Another run may have been quicker.
                 if (experiment := client.get_experiment_by_name(name)) is None:
                     raise

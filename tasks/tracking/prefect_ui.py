@@ -22,8 +22,8 @@ from prefect.states import Crashed
 
 from ...kernels.findings import AuditResult
 from ...kernels.validation.checks import Check, ValidationResult
-from ...report.summary import escaped, markdown
 from ..outputs.formats import plain
+from . import descriptions
 from .progress import Progress
 
 CHANGE_EVENT = "holdsup.findings.changed"
@@ -57,15 +57,11 @@ def show_link(link: str) -> None:
 
 
 def show_verdicts(result: AuditResult) -> None:
-    create_markdown_artifact(markdown(result, _MOST_ROWS), description="Verdicts")
+    create_markdown_artifact(descriptions.of_audit(result, _MOST_ROWS), description="Verdicts")
 
 
 def show_status(result: ValidationResult) -> None:
-    lines = [f"**{result.status}**, from {len(result.checks)} checks.", "", "| Status | Check |", "|---|---|"]
-    shown = [*result.causes[:_MOST_ROWS], *(check for check in result.headlines if check.status == "ok")]
-    lines += [f"| {check.status} | {escaped(check.reason)} |" for check in shown]
-    lines += [f"\n{escaped(note)}" for note in result.notes]
-    create_markdown_artifact("\n".join(lines), description="Status")
+    create_markdown_artifact(descriptions.of_validation(result, _MOST_ROWS), description="Status")
 
 
 def announce_change(study: str, payload: dict[str, Any]) -> None:

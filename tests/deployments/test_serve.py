@@ -14,8 +14,8 @@ import yaml
 from commands import findings_in, holdsup, write_study
 from monitored import loans, saved
 
-from holdsup.flows import Validation
-from holdsup.flows.study import STAGES, Study
+from holdsup.deployments.catalog import FORMS
+from holdsup.flows import Study, Validation
 
 pytestmark = pytest.mark.service
 PATIENCE = 300_000
@@ -55,7 +55,8 @@ def test_a_schedule_the_form_and_the_command_line_share_one_service(tmp_path):
             assert run["state_type"] == "COMPLETED", run["state"]["message"]
             return run
 
-        assert all(deployment(f"{stage}/holdsup") for stage in STAGES)
+        assert all(deployment(f"{flow}/{name}") for flow, name in FORMS.items())
+        assert "'each minute' runs at * * * * * (UTC)." in serve.output
         scheduled, monitoring = deployment("audit/each minute"), deployment("validate/monitor")
         waiting = {scheduled, monitoring}
         while waiting:
@@ -85,7 +86,7 @@ def test_a_schedule_the_form_and_the_command_line_share_one_service(tmp_path):
             )
             page.set_default_timeout(PATIENCE)
             page.route(lambda url: "//127.0.0.1:" not in url, lambda route: route.abort())
-            form = deployment("audit/holdsup")
+            form = deployment("audit/Audit a table")
             page.goto(f"{prefect}/v2/")
             page.locator("input[type=password]").fill(f"admin:{password}")
             page.keyboard.press("Enter")
@@ -95,17 +96,23 @@ def test_a_schedule_the_form_and_the_command_line_share_one_service(tmp_path):
             serve.wait_for(lambda: begun(form), 2)
             run = completed(form)
             chosen = run["parameters"]["study"]
-            assert (chosen["effort"], chosen["interactions"]["null_draws"]) == ("quick", 20)
+            assert (chosen["effort"], chosen["stages"]["interactions"]["null_draws"]) == ("quick", 20)
+            assert run["name"].startswith("table-y 2")
+            assert findings_in(tmp_path / "holdsup-out/table-y")["study"]["drop"] == ["c", "d"]
             follow_to_the_report(page, f"{prefect}/v2/runs/flow-run/{run['id']}", mlflow, "Verdicts", "a × b")
             cause = "income is about 1,000 times larger"
             follow_to_the_report(
                 page, f"{prefect}/v2/runs/flow-run/{validation['id']}", mlflow, "Status", cause
             )
-            page.goto(f"{prefect}/v2/deployments/deployment/{deployment('validate/holdsup')}/run")
+            page.goto(f"{prefect}/v2/deployments/deployment/{deployment('validate/Validate a model')}/run")
             page.get_by_label("Model", exact=True).wait_for()
-            assert all(
-                about.description in page.inner_text("form") for about in Validation.model_fields.values()
-            )
+            assert Validation.model_fields["model"].description in page.inner_text("form")
+            page.goto(re.search(r"MLflow +(\S+)", serve.output)[1])
+            page.get_by_role("link", name="each minute 2").first.wait_for()
+
+        wrong = {"study": {"data": "table.csv", "target": "y", "drop": ["a"], "keep": ["a"]}}
+        ask(api, f"deployments/{form}/create_flow_run", {"parameters": wrong})
+        serve.wait_for(lambda: "failed. Column 'a' is in `drop` and `keep`." in serve.output)
 
         for foreign in ({"Origin": "http://elsewhere.invalid"}, {"Host": "elsewhere.invalid"}):
             assert httpx.post(f"{api}/flow_runs/filter", headers=foreign).status_code == 403
@@ -136,22 +143,27 @@ def write_validation(folder):
 
 
 def fill_in_and_submit(page):
-    page.get_by_label("Target", exact=True).fill("y")
-    text = page.inner_text("form")
-    assert all(about.description in text for about in Study.model_fields.values() if about.description)
-    assert page.get_by_label("Alpha (Optional)", exact=True).input_value() == "0.05"
-    assert page.get_by_label("Family").first.input_value() == "xgboost"
+    def first(label, what):
+        return page.get_by_text(f"{label} (Optional)", exact=True).locator(f"xpath=following::{what}[1]")
 
-    page.get_by_role("textbox").nth(2).fill("table.csv")
+    page.get_by_label("Target", exact=True).fill(" y\n")
+    assert Study.model_fields["data"].description in page.inner_text("form")
+    assert page.locator("form").first.bounding_box()["height"] < 2500
+    first("Data", "textarea").fill("table.csv ")
     page.get_by_role("button", name="Select Effort").click()
     assert page.get_by_role("option").all_inner_texts() == ["quick", "standard", "thorough"]
     page.get_by_role("option", name="quick").click()
+
+    for group in ("Columns", "Black box", "Run", "Stages", "Interactions", "Null Draws"):
+        first(group, "*[@role='tab']").click()
+    assert page.locator("form").first.bounding_box()["height"] < 9000
+    assert page.get_by_label("Alpha (Optional)", exact=True).input_value() == "0.05"
+    assert page.get_by_label("Family").first.input_value() == "xgboost"
+    first("Drop", "textarea").fill("c, d")
+    first("Null Draws", "input").fill("20")
     page.get_by_role("button", name="Select Only").click()
     page.get_by_role("option", name="interactions").click()
     page.keyboard.press("Escape")
-    draws = page.get_by_text("Null Draws (Optional)")
-    draws.locator("xpath=following::*[@role='tab'][1]").click()
-    draws.locator("xpath=following::input[1]").fill("20")
     with page.expect_response("**/create_flow_run") as created:
         page.get_by_role("button", name="Submit").click()
     assert created.value.ok

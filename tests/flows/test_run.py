@@ -113,6 +113,12 @@ def test_an_audit_is_recorded_in_prefect_mlflow_and_the_folder(
     assert parent.info.run_id in shown["MLflow"]
     assert r"| \=cmd\|a | holds |" in shown["Verdicts"]
     assert parent.data.tags["mlflow.note.content"] == shown["Verdicts"]
+    assert shown["Verdicts"].endswith(r"my table\.csv")
+    assert r"- c \(holds\)\: It bends" in child.data.tags["mlflow.note.content"]
+    own = {"flow_runs": {"id": {"any_": [result.run["prefect_flow_run_id"]]}}}
+    [flow_run] = ask(prefect_server.url, "flow_runs/filter", own, prefect_server.auth)
+    assert flow_run["name"] == parent.info.run_name
+    assert flow_run["name"].startswith(result.study["name"])
 
     again = audit(Path("my table.csv"))
     assert counts(again) == (0, 3)
@@ -218,19 +224,24 @@ def test_a_section_that_cannot_be_drawn_costs_only_itself_and_the_demo_exits_wit
     assert findings_in(tmp_path / "out")["findings"]
 
 
-def test_a_deployed_run_has_its_own_folder_and_tells_prefect_no_cell(audit, prefect_server, monkeypatch):
+def test_a_deployed_run_has_its_own_folder_and_name_and_fails_in_mlflow_too_with_no_cell(
+    audit, mlflow, prefect_server, monkeypatch
+):
     from holdsup.deployments.flows import seeds
 
     toy_stage.table().to_csv("loans.csv", index=False)
-    study = flows.Study(target="y", data="loans.csv", out="holdsup-out")
     with prefect_server.connected():
-        seeds(study)
+        seeds({"target": "y", "data": "loans.csv", "run": {"out": "holdsup-out"}})
         monkeypatch.setattr("holdsup.flows.prepare.prepare", lambda *_: quoting.fn("input"))
-        state = seeds(study, return_state=True)
+        state = seeds(flows.Study(target="y", data="loans.csv", name="loans-y"), return_state=True)
     assert os.listdir("holdsup-out") == ["loans-y"]
-    assert state.is_failed()
-    assert state.message.endswith("Line 3 holds text.")
-    assert "Jane Roe" not in held_by_prefect(prefect_server)
+    assert (state.is_failed(), state.message) == (True, "Line 3 holds text.")
+    experiment = mlflow.get_experiment_by_name("loans-y").experiment_id
+    failed, finished = mlflow.search_runs([experiment], "tags.`holdsup.stage` = 'audit'")
+    assert (failed.info.status, finished.info.status) == ("FAILED", "FINISHED")
+    assert all(run.info.run_name.startswith("loans-y 2") for run in (failed, finished))
+    assert "Line 3 holds text" in failed.data.tags["mlflow.note.content"]
+    assert "Jane Roe" not in held_by_prefect(prefect_server) + repr(failed)
 
 
 MEETING = threading.Barrier(2, timeout=60)
