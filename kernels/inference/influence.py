@@ -8,8 +8,10 @@ from scipy.special import chdtrc, ndtri, stdtrit
 
 from ..model.design import strip_width, strips
 from ..model.fit import Fit
+from ..model.information import information
 from ..sample.discretised import LARGE, FeatureGrid
 from ..sample.features import Feature
+from ..targets import Working
 
 _EXACT_LEVERAGE = 256
 _SKETCH = 64
@@ -105,8 +107,9 @@ class Influence:
     def model_variance(self, left: np.ndarray) -> np.ndarray:
         """(k, k) of the score of projected columns, if the model is right about the noise."""
         at, weights = self.fit.working, self.fit.sample.weights
-        scaled = left * np.sqrt(weights * (at.curvature if at.diagonal else 1))[:, None]
-        return self.dispersion * (scaled.T @ (scaled if at.diagonal else at.weigh(scaled)))
+        if at.diagonal:
+            return self.dispersion * information(left, Working(at.residual, at.curvature * weights))
+        return self.dispersion * information(left * np.sqrt(weights)[:, None], at)
 
     @cached_property
     def model_is_trusted(self) -> bool:

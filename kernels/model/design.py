@@ -16,8 +16,7 @@ from ..sample.discretised import LARGE, FeatureGrid, runs
 
 # A larger two-way table no longer fits in the processor's cache.
 _TABLE_CELLS = 2**18
-_RUN_CELLS = 2**17
-_FEWEST_IN_RUN = 1024
+_RUN, _RUN_CELLS = 2048, 2**16
 _STRIP_CELLS = 16_000_000
 _WIDEST_STRIP = 256
 
@@ -34,7 +33,7 @@ class Coded:
         return len(self.grid.codes), self.table.shape[1]
 
     def dense(self, rows: slice) -> np.ndarray:
-        return self.grid.take(rows).to_rows(self.table)
+        return self.grid.to_rows(self.table, rows)
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,9 +55,18 @@ class Product:
     def dense(self, rows: slice) -> np.ndarray:
         from ..sample.loops import multiply_columns
 
-        left, right = self.left.dense(rows).T, self.right.dense(rows).T
-        multiply_columns(left, right, self.cells, out := np.empty((len(self.cells), left.shape[1])))
+        sides, cells = self._used
+        left, right = (side.dense(rows).T for side in sides)
+        multiply_columns(left, right, cells, out := np.empty((len(cells), left.shape[1])))
         return out.T
+
+    @cached_property
+    def _used(self) -> tuple[list[Coded], np.ndarray]:
+        """The sides with only the columns that are in a cell, and the cells among those."""
+        used = [np.unique(own, return_inverse=True) for own in self.cells.T]
+        sides = zip((self.left, self.right), used, strict=True)
+        tables = [Coded(side.grid, np.asfortranarray(side.table[:, own])) for side, (own, _) in sides]
+        return tables, np.column_stack([places for _, places in used])
 
     def surface(self, coef: np.ndarray) -> np.ndarray:
         """(points, points): the columns' sum under (k,) coefficients."""
@@ -77,6 +85,9 @@ class Scaled:
     @property
     def shape(self) -> tuple[int, int]:
         return self.design.shape
+
+    def dense(self, rows: slice) -> np.ndarray:
+        return self.factor[rows, None] * np.asarray(self.design[rows])
 
 
 Block = np.ndarray | Coded | Product | Scaled
@@ -131,13 +142,8 @@ class Design:
     def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
         out = np.empty(self.shape, dtype, order="F")
         for span, block in self.placed():
-            if isinstance(block, np.ndarray):
-                out[:, span] = block
-            elif isinstance(block, Scaled):
-                np.multiply(block.design, block.factor[:, None], out=out[:, span])
-            else:
-                for rows in runs(self.rows, _run(block)):
-                    out[rows, span] = block.dense(rows)
+            for rows in runs(self.rows, max(_RUN, _RUN_CELLS // (block.shape[1] or 1))):
+                out[rows, span] = _dense(block, rows)
         return out
 
     def __getitem__(self, key: Any) -> "Design":
@@ -169,41 +175,41 @@ class Design:
         each = coef.reshape(len(coef), -1) if len(coef) else np.zeros((0, *(coef.shape[1:] or (1,))))
         out = np.empty((self.rows, each.shape[1]), order="F")
         passes.to_rows([*self._coded], [table @ each[own] for own, table in self._coded.values()], out)
+        rest = []
         for span, block in self.placed():
-            if isinstance(block, np.ndarray):
-                for rows in runs(self.rows):
-                    out[rows] += (each[span].T @ block[rows].T).T
-            elif isinstance(block, Scaled):
+            if isinstance(block, Scaled):
                 out += block.factor[:, None] * (block.design @ each[span])
             elif isinstance(block, Product) and _by_table(block, each):
                 for own, column in zip(each[span].T, out.T, strict=True):
                     passes.add_from_two_way(block.left.grid, block.right.grid, block.surface(own), column)
-            elif isinstance(block, Product):
-                for rows in runs(self.rows, _run(block)):
-                    out[rows] += (each[span].T @ block.dense(rows).T).T
+            elif not isinstance(block, Coded):
+                rest.append((span, block))
+        for rows in runs(self.rows * bool(rest), _RUN):
+            out[rows] += sum(each[span].T @ _dense(block, rows).T for span, block in rest).T  # type: ignore
         return out.reshape(self.rows, *coef.shape[1:], order="F")
 
-    def inner(self, values: np.ndarray) -> np.ndarray:
-        """(k, any) the columns' products with (rows, any) values."""
+    def inner(self, values: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+        """(k, any) the columns' weighted products with (rows, any) values."""
         from ..sample import passes
 
-        out = np.zeros((self.shape[1], values.shape[1]))
-        for (own, table), sums in zip(
-            self._coded.values(), passes.totals([*self._coded], values), strict=True
-        ):
-            out[own] = table.T @ sums
+        out, rest = np.zeros((self.shape[1], values.shape[1])), []
+        weights = np.ones(self.rows) if weights is None else weights
+        sums = passes.totals([*self._coded], values, weights)
+        for (own, table), total in zip(self._coded.values(), sums, strict=True):
+            out[own] = table.T @ total
         for span, block in self.placed():
-            if isinstance(block, np.ndarray):
-                out[span] = block.T @ values
-            elif isinstance(block, Scaled):
-                out[span] = block.design.inner(block.factor[:, None] * values)
+            if isinstance(block, Scaled):
+                out[span] = block.design.inner(values, weights * block.factor)
             elif isinstance(block, Product) and _by_table(block, values):
                 for at, column in enumerate(values.T):
-                    sums = passes.two_way(block.left.grid, block.right.grid, column)
-                    out[span, at] = (block.left.table.T @ sums @ block.right.table)[tuple(block.cells.T)]
-            elif isinstance(block, Product):
-                for rows in runs(self.rows, _run(block)):
-                    out[span] += block.dense(rows).T @ values[rows]
+                    total = passes.two_way(block.left.grid, block.right.grid, weights * column)
+                    out[span, at] = (block.left.table.T @ total @ block.right.table)[tuple(block.cells.T)]
+            elif not isinstance(block, Coded):
+                rest.append((span, block))
+        for rows in runs(self.rows * bool(rest), _RUN):
+            weighed = weights[rows, None] * values[rows]
+            for span, block in rest:
+                out[span] += _dense(block, rows).T @ weighed
         return out
 
     def tabled_gram(self, weights: np.ndarray, fewest: int = 0) -> tuple[np.ndarray, np.ndarray]:
@@ -322,8 +328,8 @@ def _some(block: Block, columns: list[int]) -> Block:
     return Scaled(block.design[:, columns], block.factor) if isinstance(block, Scaled) else block[:, columns]
 
 
-def _run(block: Block) -> int:
-    return max(_RUN_CELLS // max(block.shape[1], 1), _FEWEST_IN_RUN)
+def _dense(block: Block, rows: slice) -> np.ndarray:
+    return block[rows] if isinstance(block, np.ndarray) else block.dense(rows)
 
 
 def _by_table(block: Product, values: np.ndarray) -> bool:

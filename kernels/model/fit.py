@@ -13,7 +13,7 @@ from ..sample import Sample
 from ..sample.discretised import FeatureGrid, runs
 from ..targets import Target, Working
 from .design import Columns, coded, joined
-from .information import Steps, drift, factorised, information
+from .information import Steps, between, drift, factorised, information
 
 # The information matrix is the costly part, so it is kept until the rows' curvatures drift this far.
 _DRIFT = 0.15
@@ -77,7 +77,7 @@ class Fit:
 
     def inner(self, columns: np.ndarray) -> np.ndarray:
         """(k, any) the information between the design and (rows, any) columns."""
-        return self.design.T @ self.anchor.weigh(columns)
+        return between(self.design, self.anchor, columns)
 
     def whitened(self, axes: np.ndarray | None = None) -> np.ndarray:
         """(rows, any) the design in coordinates whose information is the identity, along `axes` of those."""

@@ -3,10 +3,13 @@
 import numpy as np
 from scipy.linalg import cho_solve, cholesky
 
+from ..sample.discretised import runs
 from ..targets import Working
 from .design import Columns, Design, strips
 
 _FEWEST_TABLED = 100
+# A run of rows of so few columns stays in the processor's cache.
+_NARROW = 100
 
 
 def information(design: Columns, at: Working, known: np.ndarray | None = None) -> np.ndarray:
@@ -19,13 +22,24 @@ def information(design: Columns, at: Working, known: np.ndarray | None = None) -
         tabled, gram = design.tabled_gram(at.curvature, max(2 * done, _FEWEST_TABLED))
         if len(tabled):
             found[np.ix_(tabled, tabled)], settled = gram, np.isin(np.arange(width), tabled)
+    if isinstance(design, np.ndarray) and at.diagonal and not done and width <= _NARROW:
+        return sum(
+            (design[own].T @ (at.curvature[own, None] * design[own]) for own in runs(len(design))), found
+        )
     rest = np.flatnonzero(~settled)
     for strip in (rest[span] for span in strips(len(design), len(rest))):
         settled[strip] = True
         beside = np.flatnonzero(settled)
-        part = _some(design, beside).T @ at.weigh(np.asarray(_some(design, strip)))
+        part = between(_some(design, beside), at, np.asarray(_some(design, strip)))
         found[np.ix_(beside, strip)], found[np.ix_(strip, beside)] = part, part.T
     return found
+
+
+def between(design: Columns, at: Working, columns: np.ndarray) -> np.ndarray:
+    """design' H columns."""
+    if isinstance(design, Design) and at.diagonal:
+        return design.inner(columns, at.curvature)
+    return design.T @ at.weigh(columns)
 
 
 def _some(design: Columns, columns: np.ndarray) -> Columns:

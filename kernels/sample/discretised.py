@@ -24,6 +24,7 @@ _MOST_ADDED = 20_000
 # Points lie at these shares of the rows: evenly, and evenly in normal scores for the tails.
 _SHARES = np.r_[np.linspace(0, 1, 97), ndtr(np.linspace(-5, 5, 81))]
 _EVEN_POINTS = 25
+_ON_POINTS = np.empty(0, np.float32)
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,25 +94,26 @@ class FeatureGrid:
 
     def totals(self, values: np.ndarray) -> np.ndarray:
         """(points,) from (rows,)."""
-        if self.along is None:
+        if len(self.codes) < LARGE and self.along is None:
             return np.bincount(self.codes, values, len(self.points))
         from .loops import add_to_points  # numba is slow to import, and a small sample needs none
 
         add_to_points(
-            self.codes, self.along, np.ascontiguousarray(values), found := np.zeros(len(self.points))
+            *self.parts(), np.ascontiguousarray(values, dtype=float), found := np.zeros(len(self.points))
         )
         return found
 
-    def to_rows(self, table: np.ndarray) -> np.ndarray:
+    def to_rows(self, table: np.ndarray, rows: slice = slice(None)) -> np.ndarray:
         """(rows, k) from (points, k), column by column in memory."""
-        if self.along is None:
-            return np.take(table.T, self.codes, axis=1).T
-        from .loops import add_to_rows
+        if len(self.codes) < LARGE and self.along is None:
+            return np.take(table.T, self.codes[rows], axis=1).T
+        from .loops import interpolated
 
-        found = np.zeros((table.shape[1], len(self.codes)))
-        for column, own in zip(np.ascontiguousarray(table.T, dtype=float), found, strict=True):
-            add_to_rows(self.codes, self.along, column, own)
-        return found.T
+        return interpolated(*self.parts(rows), np.ascontiguousarray(table.T, dtype=float)).T
+
+    def parts(self, rows: slice = slice(None)) -> tuple[np.ndarray, np.ndarray]:
+        """`codes` and `along` as the compiled loops take them."""
+        return self.codes[rows], _ON_POINTS if self.along is None else self.along[rows]
 
     @cached_property
     def ranks(self) -> np.ndarray:

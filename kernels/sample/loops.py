@@ -36,10 +36,10 @@ _add_row: Any = intrinsic(_typed_add_row)
 
 
 @njit(nogil=True)
-def to_panel(columns: np.ndarray, start: int, stop: int, panel: np.ndarray) -> None:
-    for i in range(stop - start):
+def to_panel(columns: np.ndarray, start: int, weights: np.ndarray, panel: np.ndarray) -> None:
+    for i in range(len(weights)):
         for k in range(len(columns)):
-            panel[i, k] = columns[k, np.uintp(start + i)]
+            panel[i, k] = weights[i] * columns[k, np.uintp(start + i)]
 
 
 @njit(nogil=True)
@@ -77,9 +77,20 @@ def add_table_to_panel(codes: np.ndarray, along: np.ndarray, table: np.ndarray, 
 @njit(nogil=True)
 def add_to_points(codes: np.ndarray, along: np.ndarray, values: np.ndarray, totals: np.ndarray) -> None:
     for i in range(len(codes)):
-        code, upper = codes[i], along[i] * values[i]
-        totals[code] += values[i] - upper
-        totals[code + np.uint16(1)] += upper
+        code, value = codes[i], values[i]
+        if len(along):
+            totals[code + np.uint16(1)] += along[i] * value
+            value -= along[i] * value
+        totals[code] += value
+
+
+@njit(nogil=True)
+def interpolated(codes: np.ndarray, along: np.ndarray, table: np.ndarray) -> np.ndarray:
+    """(k, rows) from (k, points)."""
+    found = np.zeros((len(table), len(codes)))
+    for k in range(len(table)):
+        add_to_rows(codes, along, table[k], found[k])
+    return found
 
 
 @njit(nogil=True)

@@ -8,21 +8,20 @@ from . import loops
 from .discretised import RUN, FeatureGrid, runs
 from .loops import LANES
 
-_ON_POINTS = np.empty(0, np.float32)
 
-
-def totals(grids: Sequence[FeatureGrid], values: np.ndarray) -> list[np.ndarray]:
-    """(points, k) for each grid, from (rows, k) values."""
+def totals(grids: Sequence[FeatureGrid], values: np.ndarray, weights: np.ndarray) -> list[np.ndarray]:
+    """(points, k) for each grid, from weighted (rows, k) values."""
     columns, panel = np.ascontiguousarray(values.T, dtype=float), _aligned(RUN)
     if len(columns) == 1:
-        return [grid.totals(columns[0])[:, None] for grid in grids]
+        weighed = weights * columns[0]
+        return [grid.totals(weighed)[:, None] for grid in grids]
     found = [np.empty((len(grid.points), len(columns))) for grid in grids]
     for lanes in runs(len(columns) * bool(grids), LANES):
         sums = [_aligned(len(grid.points)) for grid in grids]
         for rows in runs(len(values)):
-            loops.to_panel(columns[lanes], rows.start, rows.stop, panel)
+            loops.to_panel(columns[lanes], rows.start, np.ascontiguousarray(weights[rows]), panel)
             for grid, own in zip(grids, sums, strict=True):
-                loops.add_panel_to_points(*_parts(grid, rows), panel, own)
+                loops.add_panel_to_points(*grid.parts(rows), panel, own)
         for whole, own in zip(found, sums, strict=True):
             whole[:, lanes] = own[:, : lanes.stop - lanes.start]
     return found
@@ -33,7 +32,7 @@ def to_rows(grids: Sequence[FeatureGrid], tables: Sequence[np.ndarray], out: np.
     if out.shape[1] == 1:
         out.fill(0)
         for grid, table in zip(grids, tables, strict=True):
-            loops.add_to_rows(*_parts(grid), table[:, 0].copy(), out[:, 0])
+            loops.add_to_rows(*grid.parts(), table[:, 0].copy(), out[:, 0])
         return
     panel = _aligned(RUN)
     for lanes in runs(out.shape[1], LANES):
@@ -42,24 +41,20 @@ def to_rows(grids: Sequence[FeatureGrid], tables: Sequence[np.ndarray], out: np.
             own[:, : lanes.stop - lanes.start] = table[:, lanes]
         for rows in runs(len(out)):
             for grid, own in zip(grids, padded, strict=True):
-                loops.add_table_to_panel(*_parts(grid, rows), own, panel)
+                loops.add_table_to_panel(*grid.parts(rows), own, panel)
             loops.from_panel(panel, rows.start, rows.stop, out.T[lanes])
 
 
 def two_way(a: FeatureGrid, b: FeatureGrid, values: np.ndarray) -> np.ndarray:
     """(points of a, points of b) totals of (rows,) values."""
     table = np.zeros((len(a.points), len(b.points)))
-    loops.add_to_two_way(*_parts(a), *_parts(b), np.ascontiguousarray(values), table)
+    loops.add_to_two_way(*a.parts(), *b.parts(), np.ascontiguousarray(values), table)
     return table
 
 
 def add_from_two_way(a: FeatureGrid, b: FeatureGrid, table: np.ndarray, out: np.ndarray) -> None:
     """Adds a (points of a, points of b) table to (rows,)."""
-    loops.add_from_two_way(*_parts(a), *_parts(b), np.ascontiguousarray(table), out)
-
-
-def _parts(grid: FeatureGrid, rows: slice = slice(None)) -> tuple[np.ndarray, np.ndarray]:
-    return grid.codes[rows], _ON_POINTS if grid.along is None else grid.along[rows]
+    loops.add_from_two_way(*a.parts(), *b.parts(), np.ascontiguousarray(table), out)
 
 
 def _aligned(rows: int) -> np.ndarray:
