@@ -90,7 +90,9 @@ def run_protocol(
 
 
 def _context(prepared: "Prepared") -> Context:
-    return Context(prepared.study, put(prepared.sample), prepared.summary, recipe=prepared.recipe)
+    return Context(
+        prepared.study, put(prepared.sample, shared=True), prepared.summary, recipe=prepared.recipe
+    )
 
 
 def _reads(name: str, stages: dict[str, ModuleType]) -> list[str]:

@@ -163,6 +163,17 @@ def _derived(rng: Rng, kind: str) -> Planted:
 
 
 # Tables that a Scenario cannot describe.
+def _half_a_million(
+    rng: Rng, kind: str, correlation: float, skew: float = 0.0, strength: float = 0.0
+) -> Planted:
+    """So many rows and so little noise that whatever discretising left of a main effect would make a pair."""
+    X = _features(rng, 500_000, correlation).iloc[:, :5]
+    y = 2 * X.a - np.sin(2 * X.b) + 0.35 * X.c**2 + (X.d > 0.3217) + strength * X.b * X.e
+    X = np.exp(skew * X) if skew else X
+    y += X.e + 0.02 * rng.standard_normal(len(X))
+    return Planted(Sample.of(X, y.to_numpy()), _pair(strength, "b", "e"))
+
+
 TABLES: dict[tuple[str, str], Callable[[Rng, str], Planted]] = {
     ("yearly follow-up", "survival"): _yearly,
     ("yearly follow-up, product", "survival"): partial(_yearly, strength=0.4),
@@ -177,6 +188,10 @@ TABLES: dict[tuple[str, str], Callable[[Rng, str], Planted]] = {
     ("one large group", "continuous"): _one_large_group,
     ("mostly zero losses", "continuous"): _losses,
     ("derived columns", "binary"): _derived,
+    ("500,000 rows, little noise", "continuous"): partial(_half_a_million, correlation=0.9),
+    ("500,000 rows, near-copies", "continuous"): partial(_half_a_million, correlation=0.995),
+    ("500,000 rows, skewed", "continuous"): partial(_half_a_million, correlation=0.9, skew=1.0),
+    ("500,000 rows, faint product", "continuous"): partial(_half_a_million, correlation=0.9, strength=0.0005),
 }
 
 

@@ -10,7 +10,8 @@ import os
 import pickle
 import threading
 from collections import OrderedDict
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -28,7 +29,7 @@ from ..scoping import scoped
 from .digest import code_digest, digest
 
 SUFFIX = ".holdsup"
-_MEMO_BYTES = 2**30
+_MEMO_BYTES = 2**31
 _CHECKSUM_BYTES = 32
 
 _storage: ContextVar[str | None] = ContextVar("storage", default=None)
@@ -71,11 +72,23 @@ def stored_at(where: str | None) -> AbstractContextManager[object]:
     return scoped(_storage, where and str(local_path(where) or where))
 
 
-def put(value: Any) -> Handle:
-    """Store a value as it is now."""
+def put(value: Any, *, shared: bool = False) -> Handle:
+    """Store a value as it is now. One that is `shared` never changes, and `load` gives it with no copy."""
     handle = Handle(digest([code_digest(), value]), storage())
-    if _body(handle) is None:
+    if not _is_whole(handle):
         write(handle, value)
+    return share(handle, value) if shared else handle
+
+
+def share(handle: Handle, value: Any) -> Handle:
+    """Have `load` give this very object for a handle that has been written."""
+    filesystem, path = _locate(handle)
+    with _memo_lock:
+        _memo.setdefault(handle.digest, (value, filesystem.size(path)))
+        _memo.move_to_end(handle.digest)
+        # The two latest always stay, or a large table and its model would evict each other.
+        while len(_memo) > 2 and sum(size for _, size in _memo.values()) > _MEMO_BYTES:
+            _memo.popitem(last=False)
     return handle
 
 
@@ -83,31 +96,27 @@ def load(handle: Handle) -> Any:
     """The value, read once a process and shared between its tasks, which must not change it."""
     with _memo_lock:
         if handle.digest not in _memo:
-            body = _body(handle)
-            if body is None:
+            whole, value = read(handle)
+            if not whole:
                 raise Fault(f"A file of this run has gone from the cache at {handle.where}. Run it again.")
-            size = len(body.getvalue())
-            _memo[handle.digest] = pickle.load(body), size
+            share(handle, value)
         _memo.move_to_end(handle.digest)
-        # The two latest always stay, or a large table and its model would evict each other.
-        while len(_memo) > 2 and sum(size for _, size in _memo.values()) > _MEMO_BYTES:
-            _memo.popitem(last=False)
         return _memo[handle.digest][0]
 
 
 def read(handle: Handle) -> tuple[bool, Any]:
     """(whether it is there and whole, the value)."""
-    body = _body(handle)
-    return (False, None) if body is None else (True, pickle.load(body))
+    with _opened(handle) as file:
+        return (False, None) if file is None else (True, pickle.load(file))
 
 
 def write(handle: Handle, value: Any) -> None:
-    pickled = io.BytesIO()
+    pickled = _Pieces()
     pickler = _Pickler(pickled)
     pickler.dump(value)
-    references = pickle.dumps(pickler.handles)
-    checksum = hashlib.sha256(references)
-    checksum.update(pickled.getbuffer())
+    pieces, checksum = [pickle.dumps(pickler.handles), *pickled], hashlib.sha256()
+    for piece in pieces:
+        checksum.update(piece)
 
     filesystem, path = _locate(handle)
     local = isinstance(filesystem, LocalFileSystem)
@@ -116,8 +125,8 @@ def write(handle: Handle, value: Any) -> None:
     partial = f"{path}.{uuid4().hex}{SUFFIX}" if local else path
     try:
         with filesystem.open(partial, "wb") as file:
-            file.write(checksum.digest() + references)
-            file.write(pickled.getbuffer())
+            for piece in (checksum.digest(), *pieces):
+                file.write(piece)
         if local:
             os.replace(partial, path)
     finally:
@@ -125,9 +134,16 @@ def write(handle: Handle, value: Any) -> None:
             Path(partial).unlink(missing_ok=True)
 
 
+class _Pieces(list[bytes | memoryview]):
+    """A pickle in memory. Its large arrays are views, and not copies."""
+
+    def write(self, piece: Any) -> None:
+        self.append(piece.raw() if isinstance(piece, pickle.PickleBuffer) else bytes(piece))
+
+
 class _Pickler(cloudpickle.Pickler):
-    def __init__(self, file: io.BytesIO) -> None:
-        super().__init__(file)
+    def __init__(self, file: _Pieces) -> None:
+        super().__init__(file, protocol=5)
         self.handles: list[Handle] = []
 
     def reducer_override(self, obj: Any) -> Any:
@@ -141,18 +157,28 @@ def _locate(handle: Handle) -> tuple[Any, str]:
     return filesystem, f"{root.rstrip('/')}/{handle.digest}{SUFFIX}"
 
 
-def _body(handle: Handle) -> io.BytesIO | None:
+def _is_whole(handle: Handle) -> bool:
+    with _opened(handle) as file:
+        return file is not None
+
+
+@contextmanager
+def _opened(handle: Handle) -> Iterator[Any | None]:
     """The file, at the start of its value."""
     filesystem, path = _locate(handle)
+    local = isinstance(filesystem, LocalFileSystem)
     try:
-        content = filesystem.cat_file(path)
+        file = filesystem.open(path, "rb") if local else io.BytesIO(filesystem.cat_file(path))
     except FileNotFoundError:
-        return None
-    if hashlib.sha256(memoryview(content)[_CHECKSUM_BYTES:]).digest() != content[:_CHECKSUM_BYTES]:
-        return None
-    if isinstance(filesystem, LocalFileSystem):
-        with suppress(OSError):  # The size cap removes what was used longest ago.
-            os.utime(path)
-    body = io.BytesIO(content)
-    body.seek(_CHECKSUM_BYTES)
-    return body if all(_body(other) is not None for other in set(pickle.load(body))) else None
+        yield None
+        return
+    with file:
+        stated, checksum = file.read(_CHECKSUM_BYTES), hashlib.sha256()
+        while piece := file.read(2**20):
+            checksum.update(piece)
+        whole = stated == checksum.digest()
+        if whole and local:
+            with suppress(OSError):  # The size cap removes what was used longest ago.
+                os.utime(path)
+        file.seek(_CHECKSUM_BYTES)
+        yield file if whole and all(map(_is_whole, set(pickle.load(file)))) else None

@@ -14,7 +14,7 @@ from ...kernels.pairs.screen import PairTests, screen
 from ...kernels.sample.splits import Fold, Folds
 from ..cache.caching import cached
 from ..cache.digest import code_digest, digest
-from ..cache.store import Handle, load, put, storage, write
+from ..cache.store import Handle, load, put, share, storage, write
 from .samples import fit_learner
 
 
@@ -24,7 +24,7 @@ def fit_outcome(data: Handle, alpha: float) -> tuple[Handle, PairTests]:
     model, tests = screen(load(data), alpha)
     # Named for what it follows from, which is far less to digest than its design.
     write(handle := Handle(digest([code_digest(), "outcome model", data, alpha]), storage()), model)
-    return handle, tests
+    return share(handle, model), tests
 
 
 @cached
