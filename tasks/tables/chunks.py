@@ -12,14 +12,12 @@ import pyarrow as pa
 
 from ...kernels.errors import InputError
 from ...kernels.sample.features import from_arrow
-from .delimited import Part, TextFile
+from .delimited import BLOCK, Part, TextFile
 from .files import is_parquet, is_text, load, parquet_file, reading
 from .limits import check_size
 from .names import tidy
 from .raw import RawTable, column_names, is_filled
 from .reading import totals_label
-
-_BYTES_A_CELL = 8
 
 
 class Chunk(NamedTuple):
@@ -74,7 +72,7 @@ def ends_table_in_totals(raw: RawTable, chunks: Chunks, cells: int) -> bool:
 
 def _text(file: TextFile) -> Chunks:
     def parts(cells: int) -> Iterator[Part]:
-        return file.parts(file.blocks(cells * _BYTES_A_CELL))
+        return _joined(file.parts(file.blocks(min(cells, BLOCK))), cells)
 
     check_size(0, file.width)
     filled = {j for j, name in enumerate(file.header[: file.width]) if tidy(name)}
@@ -92,6 +90,26 @@ def _text(file: TextFile) -> Chunks:
             )
 
     return chunks
+
+
+def _joined(parts: Iterator[Part], cells: int) -> Iterator[Part]:
+    held: list[Part] = []
+
+    def released() -> Iterator[Part]:
+        if held:
+            whole = Part.joined(held)
+            held.clear()
+            yield whole._replace(table=whole.table.combine_chunks())
+
+    try:
+        for part in parts:
+            held.append(part)
+            if sum(len(own.lines) for own in held) * part.table.num_columns >= cells:
+                yield from released()
+    except InputError:
+        yield from released()
+        raise
+    yield from released()
 
 
 def _parquet(path: Path) -> Chunks:

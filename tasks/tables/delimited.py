@@ -22,7 +22,8 @@ from .records import Block, blocks
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
 _DELIMITERS = [",", ";", "\t", "|"]
 _SAMPLE = 1 << 20
-_BLOCK = 1 << 22
+BLOCK = 1 << 19
+"""The characters that are parsed at a time. More would not stay in the processor's cache."""
 
 
 class Part(NamedTuple):
@@ -31,6 +32,11 @@ class Part(NamedTuple):
     table: pa.Table
     lines: np.ndarray
     notes: list[str]
+
+    @staticmethod
+    def joined(parts: "list[Part]") -> "Part":
+        table = pa.concat_tables(part.table for part in parts)
+        return Part(table, np.concatenate([part.lines for part in parts]), parts[-1].notes)
 
     def frame(self) -> pd.DataFrame:
         columns = {
@@ -41,11 +47,15 @@ class Part(NamedTuple):
 
 def read_text(path: Path) -> RawTable:
     file = TextFile(path)
-    waiting = list(file.blocks(_BLOCK))[::-1]
+    waiting = list(file.blocks(BLOCK))[::-1]
     check_size(sum(len(block.lines) for block in waiting), file.width)
     parts = list(file.parts(waiting.pop() for _ in range(len(waiting))))
-    cells = pd.concat([own.frame() for own in parts]) if parts else pd.DataFrame(columns=range(file.width))
-    return RawTable(named(cells, file.header), file.delimiter, parts[-1].notes if parts else [], is_file=True)
+    if not parts:
+        return RawTable(
+            named(pd.DataFrame(columns=range(file.width)), file.header), file.delimiter, is_file=True
+        )
+    whole = Part.joined(parts)
+    return RawTable(named(whole.frame(), file.header), file.delimiter, whole.notes, is_file=True)
 
 
 class TextFile:
