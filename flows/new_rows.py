@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from pandas.api import types
 
 from ..kernels.errors import InputError, unknown_name
@@ -54,9 +55,13 @@ def prepare_validation(data: Source | None, study: Validation) -> NewRows:
     }
     name = study.name or f"{audit_of(study.model).get('name') or saved.model.target}-validation"
     try:
-        return _prepared(raw, saved, study.model_copy(update=named | {"name": name}))
+        new = _prepared(raw, saved, study.model_copy(update=named | {"name": name}))
     except InputError as error:
         raise raw.located(error) from None
+    # Arrow would keep the memory of the file's text while the checks need more.
+    del raw, source
+    pa.default_memory_pool().release_unused()
+    return new
 
 
 def _check(study: Validation, saved: SavedModel) -> None:

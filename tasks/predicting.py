@@ -11,8 +11,9 @@ import pyarrow as pa
 from ..kernels.errors import InputError
 from .model_folder import load_model, model_file
 from .tables.chunks import chunks_of, ends_table_in_totals, first_rows
+from .tables.closely import FIRST_ROWS
 from .tables.files import is_parquet
-from .tables.replay import FIRST_ROWS, Outline
+from .tables.replay import Outline
 from .tables.writing import check_out, whole_file, write_csv, write_parquet
 
 _CELLS = 1_000_000

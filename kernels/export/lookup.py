@@ -66,7 +66,7 @@ class Lookup:
     def of(cls, term: FittedTerm, features: Mapping[str, Feature], pooling: set[str], factor: float) -> Self:
         """The effects are multiplied by `factor`."""
         own = tuple(features[name] for name in term.features)
-        axes = [list(_pieces(feature, term.factors, feature.name in pooling)) for feature in own]
+        axes = [list(_pieces(feature, term, feature.name in pooling)) for feature in own]
         grid = np.meshgrid(*([x for piece in axis for x in piece.nodes] for axis in axes), indexing="ij")
         effect = term.effect({f.name: x.ravel() for f, x in zip(own, grid, strict=True)})
         solved = factor * effect.T.reshape(-1, *grid[0].shape)
@@ -99,8 +99,8 @@ def lookups(model: ReadableModel) -> tuple[np.ndarray, list[Lookup]]:
     return intercepts, found
 
 
-def _pieces(feature: Feature, factors: Sequence[Factor], pools: bool) -> Iterator[Piece]:
-    factors = [factor for factor in factors if feature.name in factor.features]
+def _pieces(feature: Feature, term: FittedTerm, pools: bool) -> Iterator[Piece]:
+    factors = [factor for factor in term.factors if feature.name in factor.features]
     yield Piece("missing", (np.nan,))
     if feature.categorical:
         yield from _alike(np.arange(len(feature.levels), dtype=float), feature, factors)
@@ -118,17 +118,18 @@ def _pieces(feature: Feature, factors: Sequence[Factor], pools: bool) -> Iterato
             origin = low if np.isfinite(low) else high
             unit = max(1.0, abs(origin) * 1e-9) * (1 if np.isfinite(low) else -1)
         else:
-            origin, unit = _middle(factors[0])
+            origin, unit = _middle(factors[0], np.abs(term.coefficients).max(initial=0))
         nodes = origin + unit * (np.arange(degree + 1) + _OFFSET) / (degree + 1)
         yield Piece("range", tuple(nodes.tolist()), (), low, high, origin, unit)
 
 
-def _middle(factor: Factor) -> tuple[float, float]:
+def _middle(factor: Factor, steepest: float) -> tuple[float, float]:
     """The origin and unit of a piece without ends. A line is read where its rows were."""
     if not isinstance(coding := factor.coding, Line):
         return 0.0, 1.0
     if coding.centre is None:
-        return factor.means[0], abs(factor.means[0]) or 1.0
+        # A mean near zero says nothing of the scale, and a step that small would be lost in rounding.
+        return factor.means[0], max(abs(factor.means[0]), 1 / steepest if steepest else 1.0)
     return coding.centre, factor.means[1] ** 0.5 or 1.0
 
 

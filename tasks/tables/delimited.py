@@ -117,7 +117,7 @@ def _encoding(opened: Callable[[], IO[bytes]], path: Path) -> str:
             return "utf_8"
         if b"\0" not in sample:
             # The sample may not end within a letter of UTF-8.
-            sample += bytes(takewhile(lambda byte: 0x80 <= byte < 0xC0, file.read(3)))
+            sample += bytes(takewhile(range(0x80, 0xC0).__contains__, file.read(3)))
     import charset_normalizer
 
     readings = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS, threshold=1.0)

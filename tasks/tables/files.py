@@ -38,13 +38,14 @@ _UNREADABLE = (
 
 
 def load(source: Source) -> RawTable:
-    if isinstance(source, pd.DataFrame) and is_plain(source):
-        check_size(*source.shape)
-        frame = source.set_axis(pd.RangeIndex(1, len(source) + 1, name="row"))
-        return RawTable(frame, notes=list(frame.attrs.get("notes", [])))
     if is_table(source):
-        frame = as_frame(source)
-        return RawTable(numbered(frame), notes=list(frame.attrs.get("notes", [])))
+        frame: Any = source
+        if isinstance(source, pd.DataFrame) and is_plain(frame):
+            check_size(*frame.shape)
+            cells = frame.set_axis(pd.RangeIndex(1, len(frame) + 1, name="row"))
+        else:
+            cells = numbered(frame := as_frame(source))
+        return RawTable(cells, notes=list(frame.attrs.get("notes", [])))
     if not isinstance(source, str | Path):
         raise InputError(
             f"A {type(source).__name__} is no table. Pass a path, or a pandas, polars or Arrow table."

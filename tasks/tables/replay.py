@@ -4,38 +4,32 @@ A cell's value, and whether it is refused, depend only on that cell, the recipe 
 So rows may come in chunks of any size. The one exception is a model in format 1, which has no recipe.
 """
 
-from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
+from dataclasses import replace
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from pandas.api import types
 
 from ...kernels.errors import InputError
-from ...kernels.labels import level_name
 from ...kernels.model.codings import POOLED
 from ...kernels.readable.coverage import ALL_MISSING, LEVEL_LETTERS, NEW_LEVEL
 from ...kernels.sample.features import Feature
 from .cells import Cells
-from .circles import on_circle, outside_cycle
+from .circles import outside_cycle
+from .closely import FIRST_ROWS, CloseReader, guessed
 from .columns import ColumnReader
-from .dates import look_like_dates, parse_dates
-from .levels import KnownLevels
-from .names import bad_cell, match_name
+from .names import match_name
+from .new_rows import Levels, NewRows, Typed
 from .numbers import WrittenNumbers
 from .quick import quick_numbers
 from .raw import RawTable, header_of
 from .reading import decimal_mark, distinct_labels, ends_in_totals, totals_label
 from .recipe import Reading, Recipe
 
-FIRST_ROWS = 500
-"""Those that can show a table to have another decimal mark than the audit's."""
 _MISSING_TO_PANDAS = {"NA", "N/A", "n/a", "None", "NULL", "null", "NaN", "nan", "<NA>", "#N/A"}
-_AS_AUDITED = "Write it as the audit's table did."
 # Up to here, it is quicker to look at Python's own values than to ask pandas for each column.
 _FEW_ROWS = 20
 _MOST_REMEMBERED = 10_000
@@ -46,66 +40,6 @@ class Outline(NamedTuple):
 
     doubted: frozenset[str | None] = frozenset()
     totals: bool = False
-
-
-class _Levels(NamedTuple):
-    """Each row's place in `names`, of which the last is None. A name may stand there more than once."""
-
-    codes: np.ndarray
-    names: list[str | None]
-
-
-_Typed = np.ndarray | _Levels
-
-
-@dataclass
-class NewRows:
-    """`encoded` is what a model's terms read."""
-
-    index: pd.Index
-    encoded: dict[str, np.ndarray] = field(default_factory=dict)
-    typed: dict[str, _Typed] = field(default_factory=dict)
-    _flagged: list[tuple[np.ndarray, str | np.ndarray, str]] = field(default_factory=list)
-
-    def flag(self, where: pd.Series | np.ndarray, text: str | np.ndarray, note: str) -> None:
-        """`text` is for all the rows `where`, or for each. `note` follows their count."""
-        if len(at := np.flatnonzero(where)):
-            self._flagged.append((at, text, note))
-
-    @property
-    def flags(self) -> pa.Array:
-        """What did not fit in each row, if anything."""
-        places = np.zeros(len(self.index), dtype=np.intp)
-        for at, _, _ in self._flagged:
-            places[at] = 1
-        flagged = np.flatnonzero(places)
-        places[flagged], texts = np.arange(1, len(flagged) + 1), np.full(len(flagged) + 1, "", dtype=object)
-        for at, text, _ in self._flagged:
-            before = texts[places[at]]
-            texts[places[at]] = np.where(before == "", before, before + "; ") + text
-        return pa.array(texts.tolist(), pa.large_string()).take(places)
-
-    def missing(self, name: str) -> np.ndarray:
-        """A new level is not missing, even where it is encoded so."""
-        if isinstance(own := self.typed[name], _Levels):
-            return np.array([level is None for level in own.names])[own.codes]
-        return np.isnan(own)
-
-    @property
-    def counts(self) -> Counter[str]:
-        """The rows that each note is about, in the order of the first of them."""
-        return Counter({note: len(at) for at, _, note in sorted(self._flagged, key=lambda own: own[0][0])})
-
-    @cached_property
-    def values(self) -> pd.DataFrame:
-        """Numbers, dates and categories, ready for `kernels.sample.features.encode`."""
-        columns = {
-            name: pd.Categorical(pd.array(own.names, dtype="str"))[own.codes]
-            if isinstance(own, _Levels)
-            else own
-            for name, own in self.typed.items()
-        }
-        return pd.DataFrame(columns, index=self.index, copy=False)
 
 
 def replay(
@@ -154,7 +88,7 @@ class Replay:
         """For an `Outline`, from at least the `FIRST_ROWS` of a table."""
         return self._doubted(self._matched(first), first)
 
-    def _recalled(self, raw: RawTable) -> dict["_Column", _Typed]:
+    def _recalled(self, raw: RawTable) -> dict["_Column", Typed]:
         """Of a few rows, the columns that hold nothing but plain numbers or cells that were met before."""
         if not 0 < len(raw.cells) <= _FEW_ROWS or raw.is_file or raw.labels:
             return {}
@@ -180,7 +114,7 @@ class Replay:
         return frozenset(marks)
 
     def _read(
-        self, raw: RawTable, columns: Mapping["_Column", pd.Series | _Typed], doubted: frozenset[str | None]
+        self, raw: RawTable, columns: Mapping["_Column", pd.Series | Typed], doubted: frozenset[str | None]
     ) -> NewRows:
         rows = NewRows(raw.cells.index)
         guessing = self.guesses and not self.recipe.columns and len(raw.cells)
@@ -192,7 +126,7 @@ class Replay:
                 rows.typed[own.feature.name] = rows.encoded[own.feature.name] = np.empty(0)
             elif own.guessed:
                 reader = ColumnReader(Cells(cells, raw.delimiter, self.recipe.missing), mark)
-                own.add_typed(_guessed(reader, own.feature).to_numpy(), rows)
+                own.add_typed(guessed(reader, own.feature).to_numpy(), rows)
             else:
                 own.add(cells, raw, doubted, rows)
         return rows
@@ -234,9 +168,9 @@ class _Column:
         self._seen: dict[tuple[type, Any], str | None] = {}
 
     def add(self, cells: pd.Series, raw: RawTable, doubted: frozenset[str | None], rows: NewRows) -> None:
-        def closely() -> _Replay:
+        def closely() -> CloseReader:
             own = Cells(cells, raw.delimiter, self.recipe.missing)
-            return _Replay(own, self.feature, self.reading, self.recipe, doubted, rows)
+            return CloseReader(own, self.feature, self.reading, self.recipe, doubted, rows)
 
         if not self.feature.categorical:
             values = self._quickly(cells, doubted)
@@ -245,11 +179,11 @@ class _Column:
         labels = raw.labels.get(str(cells.name))
         distinct = None if labels else self._distinct(cells)
         if distinct and all(key in self._seen for key in distinct[1]):
-            self._add_levels(_Levels(distinct[0], [*(self._seen[key] for key in distinct[1]), None]), rows)
+            self._add_levels(Levels(distinct[0], [*(self._seen[key] for key in distinct[1]), None]), rows)
         else:
             found = closely().levels(distinct_labels(labels or {}))
             self._add_levels(
-                levels := _Levels(found.cat.codes.to_numpy(), [*found.cat.categories, None]), rows
+                levels := Levels(found.cat.codes.to_numpy(), [*found.cat.categories, None]), rows
             )
             if distinct:
                 self._remember(*distinct, levels)
@@ -258,17 +192,17 @@ class _Column:
             note = f"have no {name!r}. pandas reads its level {lost!r} as missing by default."
             rows.flag(cells.isna(), f"{name}: missing, or the level {lost!r}", note)
 
-    def recalled(self, cells: list[Any]) -> _Typed | None:
+    def recalled(self, cells: list[Any]) -> Typed | None:
         if not self.feature.categorical:
             plain = not self.guessed and all(type(cell) is float or type(cell) is int for cell in cells)
             return self._quickly(np.array(cells, dtype=float), frozenset()) if plain else None
         keys = [(type(cell), cell) for cell in cells]
         if all(key[0] in (str, int, float, bool) and key in self._seen for key in keys):
-            return _Levels(np.arange(len(cells)), [*(self._seen[key] for key in keys), None])
+            return Levels(np.arange(len(cells)), [*(self._seen[key] for key in keys), None])
         return None
 
-    def add_typed(self, values: _Typed, rows: NewRows) -> None:
-        if isinstance(values, _Levels):
+    def add_typed(self, values: Typed, rows: NewRows) -> None:
+        if isinstance(values, Levels):
             self._add_levels(values, rows)
             return
         name = self.feature.name
@@ -301,13 +235,13 @@ class _Column:
         codes, values = cells.array.factorize()
         return codes, [(type(value), value) for value in values.tolist()]
 
-    def _remember(self, codes: np.ndarray, keys: list[tuple[type, Any]], levels: _Levels) -> None:
+    def _remember(self, codes: np.ndarray, keys: list[tuple[type, Any]], levels: Levels) -> None:
         if len(self._seen) + len(keys) <= _MOST_REMEMBERED:
             places = np.empty(len(keys) + 1, dtype=int)
             places[codes] = levels.codes
             self._seen |= {key: levels.names[at] for key, at in zip(keys, places, strict=False)}
 
-    def _add_levels(self, levels: _Levels, rows: NewRows) -> None:
+    def _add_levels(self, levels: Levels, rows: NewRows) -> None:
         name, unnamed = self.feature.name, POOLED if self.pools else np.nan
         rows.typed[name] = levels
         rows.encoded[name] = np.array([self._codes.get(own, unnamed) for own in levels.names])[levels.codes]
@@ -319,129 +253,3 @@ class _Column:
                 np.array(texts, dtype=object)[levels.codes[where]],
                 f"have a level of {name!r} that training hardly saw, or never. {outcome}",
             )
-
-
-def _guessed(reader: ColumnReader, feature: Feature) -> pd.Series:
-    """A model in format 1 has no recipe, so its numbers and dates are settled as an audit would."""
-    if feature.kind == "date":
-        return reader.dates().values
-    if feature.period:
-        return on_circle(reader.typed().values, feature.period, feature.special)
-    column = reader.numbers(ask=False)
-    _refuse_new_limits(reader.cells, column.values, column.limits, feature)
-    return column.values
-
-
-def _refuse_new_limits(cells: Cells, values: pd.Series, limits: Sequence[float], feature: Feature) -> None:
-    if new := set(limits) - set(feature.special):
-        raise bad_cell(cells.raw, values.isin(new), "is a limit that the audit did not see. Write a number.")
-
-
-@dataclass
-class _Replay:
-    """A close look at each distinct cell of a column."""
-
-    cells: Cells
-    feature: Feature
-    reading: Reading
-    recipe: Recipe
-    doubted: frozenset[str | None]
-    rows: NewRows
-
-    def levels(self, labels: Mapping[str, str]) -> pd.Series:
-        return self._named(labels) if self.reading.kind == "text" else self._parsed()
-
-    def values(self) -> pd.Series:
-        feature = self.feature
-        values, strays = self._dates() if feature.kind == "date" else self._numbers()
-        if feature.period:
-            if len(strays):
-                named = on_circle(strays.astype("category"), feature.period, feature.special)
-                values = values.fillna(self.cells.spread(named))
-            return on_circle(values, feature.period, feature.special, self.reading.first_position)
-        if len(strays):
-            raise bad_cell(strays, strays.notna(), f"is not a {feature.kind}. {_AS_AUDITED}")
-        return values
-
-    def _dates(self) -> tuple[pd.Series, pd.Series]:
-        """A date for each row, and the spellings that are none."""
-        cells = self.cells
-        if cells.native is not None and types.is_datetime64_dtype(cells.native):
-            return cells.native, pd.Series(dtype="str")
-        readable = look_like_dates(cells.filled)
-        return cells.spread(parse_dates(cells.filled[readable], self.reading)), cells.filled[~readable]
-
-    def _numbers(self) -> tuple[pd.Series, pd.Series]:
-        """A number for each row, and the spellings that are none."""
-        cells, reading, none = self.cells, self.reading, pd.Series(dtype="str")
-        if cells.native is not None and types.is_float_dtype(cells.native):
-            return self._stored(cells.checked(cells.native)), none
-        if reading.counts:
-            cells.refuse_none()
-        written = WrittenNumbers(cells.text, reading)
-        self._refuse_ambiguous(written)
-        parsed = written.values(reading)
-        values = cells.checked(cells.spread(parsed))
-        _refuse_new_limits(cells, values, parsed[written.limit[parsed.index]].tolist(), self.feature)
-        if len(cells.numerals):
-            values = values.fillna(self._stored(cells.checked(cells.spread(cells.numerals))))
-        return values, cells.text[~written.readable]
-
-    def _refuse_ambiguous(self, written: WrittenNumbers) -> None:
-        """1.250 is read by the audit's mark, unless that would be a guess."""
-        mark, delimiter = self.reading.mark, self.cells.delimiter
-        unsettled = mark is None or mark in self.doubted
-        if not unsettled and (other := written.proving("," if mark == "." else ".")).any():
-            cause = f"has another decimal mark than the audit's table and the first {FIRST_ROWS} rows"
-            raise bad_cell(written.text, other, f"{cause}. Write them all one way.")
-        foreign = delimiter not in {None, self.recipe.delimiter, ";" if mark == "," else ","}
-        for sign in ".,":
-            unseen = self.reading.whole if sign == mark else foreign and not self.reading.grouped
-            if (unsettled or unseen) and (doubtful := written.ambiguous(sign)).any():
-                cause = "may have a decimal mark or a separator of thousands"
-                mend = "Write it with no separator of thousands, and with more or fewer than three decimals."
-                raise bad_cell(written.text, doubtful, f"{cause}. {mend}")
-
-    def _stored(self, values: pd.Series) -> pd.Series:
-        """Numbers that another program has parsed, and perhaps misread."""
-        reading, name = self.reading, self.feature.name
-        if reading.mark == "," and reading.grouped and reading.whole:
-            misread = (values.abs() < 1000) & (values % 1 > 0) & (values.round(3) == values)
-            if misread.any():
-                mend = "has decimals, where the audit's table had points between thousands. Pass it as text."
-                raise bad_cell(values, misread, mend)
-        if reading.percent:
-            note = f"have a number for the percentage {name!r}. It is read as a fraction: 0.35 is 35%."
-            self.rows.flag(values.abs() > 0, f"{name}: read as a fraction", note)
-        return values
-
-    def _parsed(self) -> pd.Series:
-        """Levels that are numbers or dates. Any other cell is a new level."""
-        values, strays = self._dates() if self.reading.kind == "date" else self._numbers()
-        codes, distinct = pd.factorize(values)
-        names = pd.array([level_name(value) for value in distinct], dtype="str").take(codes, allow_fill=True)
-        levels = pd.Series(names, index=values.index)
-        return (levels.fillna(self.cells.spread(strays)) if len(strays) else levels).astype("category")
-
-    def _named(self, labels: Mapping[str, str]) -> pd.Series:
-        """`labels` are the value labels of the file that is being scored."""
-        cells, known = self.cells, KnownLevels(self.feature.levels, self.reading.fold_case)
-        levels, unclear = [], []
-        for written, cell, stored, absent in zip(
-            cells.written, cells.spellings, cells.stored, cells.absent(), strict=True
-        ):
-            label = labels.get(cell, self.reading.codes.get(cell) if written not in known.levels else None)
-            if label is not None and (self.reading.codes or label in known.levels):
-                found = known.matches(label, False)
-            elif written in known.levels and not stored:
-                found = [written]
-            else:
-                found = [] if absent else known.matches(cell, stored)
-            levels.append(found[0] if found else None if absent else label or cell)
-            unclear.append(len(found) > 1)
-        if any(unclear):
-            mend = (
-                "may be either of two of the model's levels. Pass it as text, spelt as the audit's table did."
-            )
-            raise bad_cell(cells.written, np.array(unclear), mend)
-        return cells.spread(pd.Series(levels, index=cells.written.index, dtype="str").astype("category"))

@@ -6,10 +6,12 @@ import numpy as np
 import pytest
 from saved_models import NAMES, awkward_rows, saved_model
 
+from holdsup.kernels.export.lookup import Lookup
 from holdsup.kernels.model.basis import Basis
 from holdsup.kernels.model.codings import POOLED, Bins, Classes, Flexible, Levels, Line, Ramps
 from holdsup.kernels.model.term import Term
 from holdsup.kernels.readable.model import FittedTerm
+from holdsup.kernels.sample.features import Feature
 
 NEXT = float(np.nextafter(0.3, 1))
 CODES = Basis(levels=(-999.0, 0.5), special=(-999.0, 0.5, 7.0), missing=True)
@@ -78,6 +80,8 @@ def test_a_flat_stretch_keeps_its_ties_and_a_line_about_zero_its_slope():
     line = Term.of("line", {"x": np.array([-1, 1, 3e-17, np.nan])}, Line("x", Basis(missing=True)))
     term = FittedTerm("line", line.factors, ((2.0, 1.0),))
     np.testing.assert_allclose(term.effect(x), dense(term, x))
+    exported = Lookup.of(term, {"x": Feature("x")}, set(), 1).cells[-1]
+    assert exported.coefficients[0, 1] == pytest.approx(2)
 
 
 def test_scoring_does_not_change_a_models_bytes():

@@ -10,10 +10,11 @@ from saved_models import awkward_rows, saved_model
 from holdsup.kernels.errors import InputError
 from holdsup.kernels.sample.features import Feature
 from holdsup.tasks.tables.cells import Cells
+from holdsup.tasks.tables.closely import CloseReader
 from holdsup.tasks.tables.files import load
+from holdsup.tasks.tables.new_rows import NewRows
 from holdsup.tasks.tables.quick import quick_numbers
 from holdsup.tasks.tables.recipe import Reading, Recipe
-from holdsup.tasks.tables.replay import NewRows, _Replay
 
 POINTS = ["1.5", "1.250", "0.250", "1234.567", "1.", ".5", "1.e3", "1.250e2", "-9.0"]
 CELLS = [*POINTS, *(cell.replace(".", ",") for cell in POINTS), "7", "+7", " 7 ", "007", "1e5", "-9", None]
@@ -33,7 +34,7 @@ def test_whatever_the_quick_way_reads_the_close_look_reads_alike(mark, doubted):
         taken = pd.Series([c for c, x in zip(CELLS, alone, strict=True) if x is not None], dtype="str")
         assert len(taken) > 8
         rows, recipe = NewRows(taken.index), Recipe(missing=missing)
-        closely = _Replay(Cells(taken, ";", missing), Feature("x"), reading, recipe, marks, rows).values()
+        closely = CloseReader(Cells(taken, ";", missing), Feature("x"), reading, recipe, marks, rows).values()
         np.testing.assert_array_equal(np.concatenate([x for x in alone if x is not None]), closely)
 
 
