@@ -15,6 +15,7 @@ import pandas as pd
 from ..inference.challenge import Challenge, Challenger, Claim, hardest, judged, left_out
 from ..inference.score_test import Combined, ScoreTest
 from ..inference.status import Evidence, Status
+from ..model.around import fit_near
 from ..model.fit import Fit
 from ..model.outcome import OutcomeModel
 from ..model.refine import main_keys
@@ -150,10 +151,10 @@ class _Search:
 
     def _enter(self, nominees: list[Subset]) -> bool:
         """Adds the best of the nominees and their look-alikes, if it passes beside its own smaller parts."""
-        against = ScoreTest(self.model.fit)
         fresh: dict[Subset, Combined] = {}
         while True:
-            tested = against.terms(self.model, [s for s in nominees if s not in fresh and self._open(s)])
+            new = [s for s in dict.fromkeys(nominees) if s not in fresh and self._open(s)]
+            tested = ScoreTest(fit_near(self.model, new)).terms(self.model, new) if new else {}
             fresh, self.tests = fresh | tested, self.tests | tested
             queue = [s for s, test in fresh.items() if self._passes(test) and self._open(s)]
             if not queue or len(self.refuted) >= 2 * self.plan.max_found:

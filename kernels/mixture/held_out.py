@@ -33,8 +33,8 @@ def fold_losses(
     """
     model = TermFit.additive(sample.take(split.train))
     additive = model.predict(sample)
-    for pair in _pairs_below(subsets, entered):
-        model = model.with_pair(pair)
+    for a, b in _pairs_below(subsets, entered):
+        model = model.with_pair((a, b))
     return _Cells(sample, subsets, bins, additive, model.predict(sample)).losses(split)
 
 

@@ -4,7 +4,7 @@ In a large sample most blocks have nothing to do with the pair. They keep the sh
 with, as an offset, and are no longer refitted or projected out. That can only add to a score's variance.
 """
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from typing import NamedTuple, Self
 
@@ -31,13 +31,29 @@ class Around(NamedTuple):
 
     @classmethod
     def of(cls, model: OutcomeModel, pair: Subset) -> Self:
-        full, whole, sample = model.fit, model.fit.without(pair), model.sample
-        if len(sample) < LARGE or sample.dependence.fewest < _UNITS_A_COLUMN * len(full.coef):
+        full, whole = model.fit, model.fit.without(pair)
+        if not _may_hold(full):
             return cls(full, whole, whole)
-        near = np.flatnonzero(model.association[list(pair)].max(axis=0) >= ALIKE).tolist()
-        keys = [None, pair, *model.alike(pair, model.terms), *_moved(full, whole, pair)]
-        keys += [key for j in {*pair, *near} for key in main_keys(j)]
+        keys = [*_mains_near(model, pair), pair, *model.alike(pair, model.terms), *_moved(full, whole, pair)]
         return cls(_only(full, keys), _only(whole, keys), whole)
+
+
+def fit_near(model: OutcomeModel, subsets: Sequence[Subset]) -> Fit:
+    """For testing subsets that are not in the model. Main effects unlike their features are held."""
+    if not _may_hold(fit := model.fit):
+        return fit
+    terms = [key for key in fit.owners if isinstance(key, tuple) or key == "bend"]
+    return _only(fit, [*_mains_near(model, [j for subset in subsets for j in subset]), *terms])
+
+
+def _may_hold(fit: Fit) -> bool:
+    return len(fit.sample) >= LARGE and fit.sample.dependence.fewest >= _UNITS_A_COLUMN * len(fit.coef)
+
+
+def _mains_near(model: OutcomeModel, features: Sequence[int]) -> list[Hashable]:
+    """With the intercept."""
+    near = np.flatnonzero(model.association[list(features)].max(axis=0) >= ALIKE).tolist()
+    return [None, *(key for j in {*features, *near} for key in main_keys(j))]
 
 
 def _moved(full: Fit, reduced: Fit, pair: Subset) -> list[Hashable]:

@@ -2,8 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from holdsup.kernels.inference.score_test import ScoreTest
 from holdsup.kernels.model import around
-from holdsup.kernels.model.around import Around
+from holdsup.kernels.model.around import Around, fit_near
 from holdsup.kernels.model.outcome import OutcomeModel
 from holdsup.kernels.regions.jumps import SmoothPair
 from holdsup.kernels.representations.share import shares
@@ -49,3 +50,12 @@ def test_a_jump_and_a_share_are_those_of_the_whole_model(step, monkeypatch):
     assert (jump[0] < np.log(0.01)) == bool(step)
     np.testing.assert_allclose(jump, whole_jump, rtol=0.05, atol=0.1)
     np.testing.assert_allclose(bounds, whole_bounds, atol=0.011)
+
+
+def test_a_larger_subset_gets_the_whole_models_evidence_from_fewer_columns():
+    model, subsets = model_of(0.0), [(0, 1, 4), (0, 4, 5)]
+    near = fit_near(model, subsets)
+    assert {key for key in near.owners if isinstance(key, int)} == {0, 1, 2, 4, 5}
+    fast, slow = (ScoreTest(fit).terms(model, subsets) for fit in (near, model.fit))
+    for subset in subsets:
+        assert fast[subset].p_value == pytest.approx(slow[subset].p_value, rel=0.1)
