@@ -6,7 +6,7 @@ import numpy as np
 from scipy.interpolate import BSpline
 
 from ..sample import Sample
-from ..sample.discretised import FeatureGrid
+from ..sample.discretised import LARGE, FeatureGrid
 from ..sample.features import Feature
 
 # A value that this share of the rows has (a balance of zero, a cap) may break the curve around it.
@@ -81,6 +81,16 @@ def basis_for(
     inner = np.quantile(values, shares, weights=spread, method="inverted_cdf")
     knots = tuple(np.unique(np.r_[values[0], inner, values[-1]]).tolist())
     return Basis(knots, levels=(*atoms.tolist(), *special), special=feature.special, missing=missing)
+
+
+def fine_basis(feature: Feature, grid: FeatureGrid, size: int) -> Basis:
+    """As `basis_for`. In a large sample the knots follow the grid's points, which reach far into the tails."""
+    basis, points = basis_for(feature, grid, size), grid.points[grid.off :]
+    if len(grid.codes) < LARGE or not basis.knots:
+        return basis
+    return replace(
+        basis, knots=tuple(points[np.linspace(0, len(points) - 1, size - 1).round().astype(int)].tolist())
+    )
 
 
 def main_size(sample: Sample) -> int:

@@ -308,13 +308,16 @@ def squared(columns: Columns) -> Columns:
 
 def at_points(grid: FeatureGrid, columns: Columns) -> np.ndarray:
     """(points, k) the values of columns that are functions of the grid's feature."""
-    found = [np.empty((len(grid.points), 0))]
+    found, counts = [np.empty((len(grid.points), 0))], np.maximum(grid.counts, 1e-300)[:, None]
     for block in columns.blocks if isinstance(columns, Design) else [columns]:
         if isinstance(block, Coded) and block.grid is grid:
             found.append(block.table)
+        elif isinstance(block, Coded):
+            from ..sample.passes import two_way
+
+            found.append(two_way(grid, block.grid, np.ones(len(columns))) @ block.table / counts)
         else:
-            own = block if isinstance(block, np.ndarray) else np.asarray(Design(len(columns), (block,)))
-            found += [grid.totals(column) / np.maximum(grid.counts, 1e-300) for column in own.T]
+            found += [grid.totals(column)[:, None] / counts for column in _dense(block, slice(None)).T]
     return np.column_stack(found)
 
 

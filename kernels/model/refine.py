@@ -11,9 +11,9 @@ import numpy as np
 from scipy.special import chdtri
 
 from ..sample import Sample
-from ..sample.discretised import FeatureGrid
+from ..sample.discretised import LARGE, FeatureGrid
 from .algebra import whitener
-from .basis import basis_for, main_basis, main_size
+from .basis import fine_basis, main_basis, main_size
 from .design import Columns, at_points, centred, coded
 from .fit import Fit
 from .term import main_columns
@@ -29,6 +29,7 @@ _MASS_SHARE = 0.01
 _MOST_VALUES = 200
 _MOST_STEPS = 10
 _FINEST = 4
+_QUIETER = 0.7
 _FEWEST_ROWS = 5
 _SPARE_COLUMNS = 800
 FLAT_PRIOR = 10.0
@@ -80,9 +81,12 @@ class MainEffects:
         return centred(FeatureGrid.of_mask(self.sample.features[j].on_line(x) & (x > cut)), np.eye(2)[:, 1:])
 
     def refine(self, fit: Fit) -> Fit:
-        active = list(self._fineness)
+        """A feature that lacked nothing is looked at again once the others have taken much of the noise."""
+        active, noise = list(self._fineness), fit.dispersion
         while self._spare > 0 and (found := {j: c for j in active if (c := self._next(fit, j)) is not None}):
             fit, active = fit.extend(dict(found.items())), list(found)
+            if fit.dispersion < _QUIETER * noise:
+                active, noise = list(self._fineness), fit.dispersion
         return fit
 
     def best_step(self, fit: Fit, j: int, axis: Columns, profiles: Columns | None = None) -> Step | None:
@@ -143,9 +147,9 @@ class MainEffects:
             return levels
         if len(self.cuts[j]) < _MOST_STEPS:
             step = self.best_step(fit, j, own)
-        if self._fineness[j] < _FINEST:
+        if self._fineness[j] < (_FINEST if len(self.sample) < LARGE else 2 * _FINEST):
             size = 2 * self._fineness[j] * main_size(self.sample)
-            finer = basis_for(self.sample.features[j], grid, size).columns(grid.points)
+            finer = fine_basis(self.sample.features[j], grid, size).columns(grid.points)
             statistic, df = binned.gain(finer)
             statistic /= fit.dispersion
             # What a lean spline misses of a real curve leaks into correlated features long before it shows.
