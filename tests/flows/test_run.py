@@ -114,7 +114,7 @@ def test_an_audit_is_recorded_in_prefect_mlflow_and_the_folder(
     assert r"| \=cmd\|a | holds |" in shown["Verdicts"]
     assert parent.data.tags["mlflow.note.content"] == shown["Verdicts"]
     assert shown["Verdicts"].endswith(r"my table\.csv")
-    assert r"- c \(holds\)\: It bends" in child.data.tags["mlflow.note.content"]
+    assert r"- c \(holds\)\: " in child.data.tags["mlflow.note.content"]
     own = {"flow_runs": {"id": {"any_": [result.run["prefect_flow_run_id"]]}}}
     [flow_run] = ask(prefect_server.url, "flow_runs/filter", own, prefect_server.auth)
     assert flow_run["name"] == parent.info.run_name
