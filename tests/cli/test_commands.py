@@ -1,4 +1,5 @@
 import inspect
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -172,5 +173,6 @@ def test_the_manual_names_every_command_and_every_flag_of_audit():
     names = [f"holdsup {name}" for name in COMMANDS]
     spelt = [flags.spelt(name) for name in inspect.signature(audit.command).parameters if name != "data"]
     assert {"--study", "--target", "--model-missing"} <= set(spelt)
-    names += [f"| `{flag}" for flag in spelt]
+    listed = "\n".join(line.split("|")[1] for line in manual.splitlines() if line.startswith("|"))
+    assert set(spelt) - set(re.findall(r"`(--[a-z-]+)", listed)) == set()
     assert [name for name in names if name not in manual] == []
