@@ -78,6 +78,7 @@ _LINEAR = SCENARIOS["linear"]
 _PLANTED = {
     ("uneven noise", "continuous"): replace(_LINEAR, twist="uneven noise"),
     ("smooth", "binary"): SCENARIOS["smooth"],
+    ("large", "binary"): SCENARIOS["large"],
     ("stepped", "continuous"): SCENARIOS["stepped"],
     ("groups", "ordinal"): replace(_LINEAR, twist="groups"),
     ("35 groups", "continuous"): replace(SCENARIOS["35 groups"], mains="linear"),

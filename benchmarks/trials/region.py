@@ -97,9 +97,9 @@ def by_age(slope: str, kind: str, seed: int, rows: int = 2000) -> Sample:
     return Sample.of(frame, outcome(kind, eta, np.zeros(rows), np.zeros((rows, 8)), Scenario(), rng))
 
 
-def _by_age(slope: str, kind: str, seed: int) -> Trial:
+def _by_age(slope: str, kind: str, seed: int, rows: int = 2000) -> Trial:
     cuts = SLOPES[slope][1]
-    return _counted(by_age(slope, kind, seed), seed, {"ab": cuts} if cuts else {})
+    return _counted(by_age(slope, kind, seed, rows), seed, {"ab": cuts} if cuts else {})
 
 
 def _stepped_slope(nested: bool, seed: int) -> Trial:
@@ -131,6 +131,8 @@ def trials(data: Path | None) -> dict[tuple[str, str], Callable[[int], Trial]]:
     """For each scenario and kind of target, a function from a seed to a Trial."""
     found = {key: partial(_planted, scenario, key[1]) for key, scenario in PLANTED.items()}
     found |= {key: partial(_by_age, *key) for key in _BY_AGE}
+    for slope in ("a slope that grows with age", "a slope that jumps at 60"):
+        found[f"{slope}, 12,000 rows", "continuous"] = partial(_by_age, slope, "continuous", rows=12_000)
     return found | {
         ("a slope that starts at a cut", "continuous"): partial(_stepped_slope, False),
         ("a second split in one branch", "continuous"): partial(_stepped_slope, True),

@@ -50,6 +50,7 @@ CASES = {
     "just under half, groups": Case(0.48, twist="groups", kinds=("continuous",)),
     "just under half, weights": Case(0.48, twist="weights", kinds=("continuous",)),
     "just under half, uneven noise": Case(0.48, twist="uneven noise", kinds=("continuous",)),
+    "just under half, 12,000 rows": Case(0.48, strength=0.35, kinds=("continuous",), rows=12_000),
     "minimum just under half": Case(0.28, lean=1, kinds=("continuous",)),
     "product": Case(1.0, strength=0.8, kinds=("ordinal", "survival")),
     "product, correlated": Case(1.0, strength=0.9, correlation=0.6, kinds=("binary",)),

@@ -15,7 +15,7 @@ from holdsup.kernels.sample import Sample
 from holdsup.kernels.seeds.contest import compare_configurations
 from holdsup.kernels.seeds.result import summarise
 from holdsup.kernels.seeds.scoring import independent_units, sampling_errors
-from holdsup.kernels.seeds.stability import seed_stability
+from holdsup.kernels.seeds.stability import first_look, seed_stability
 
 _LIMIT = 0.005
 # Each has an SD of 1. A skewed score's long tail is on the low side.
@@ -41,6 +41,14 @@ _CASES = [
 def _trial(shape: str, ratio: float, seeds: int, seed: int) -> Trial:
     scores = 0.8 + ratio * _LIMIT * _SHAPES[shape](np.random.default_rng([seed, seeds]), seeds)
     robust = seed_stability(scores, _LIMIT).grade == "ROBUST"
+    return Trial(robust) if ratio >= 1 else Trial(False, robust)
+
+
+def _two_looks(ratio: float, seed: int) -> Trial:
+    """As the stage does by default: 30 seeds, and 60 if the grade needs them."""
+    scores = 0.8 + ratio * _LIMIT * np.random.default_rng(seed).standard_normal(60)
+    more, alpha = first_look(scores[:30], len(scores), _LIMIT, 0.05)
+    robust = seed_stability(scores if more else scores[:30], _LIMIT, alpha=alpha).grade == "ROBUST"
     return Trial(robust) if ratio >= 1 else Trial(False, robust)
 
 
@@ -70,6 +78,7 @@ def trials(data: Path | None) -> dict[tuple[str, str], Callable[[int], Trial]]:
         for shape, ratio, seeds in _CASES
     }
     return graded | {
+        **{(f"two looks, SD {own:g} x limit", "any"): partial(_two_looks, own) for own in (1.0, 0.65)},
         ("equal configurations", "any"): partial(_contest, 0.0),
         ("one better configuration", "any"): partial(_contest, 2.0),
         ("equal configurations, scored on 2 groups", "any"): partial(_few_groups, 2),

@@ -45,9 +45,9 @@ def _planted(scenario: Scenario, kind: str, seed: int) -> Trial:
     return Trial(bool(found - {"bf"}), "bf" in found) if scenario.pair else Trial(bool(found))
 
 
-def _by_age(slope: str, seed: int) -> Trial:
+def _by_age(slope: str, seed: int, rows: int = 2000) -> Trial:
     """The pair is real. Its cells are false unless it has a step."""
-    found = holding(by_age(slope, "continuous", seed))
+    found = holding(by_age(slope, "continuous", seed, rows))
     return Trial(bool(found - {"ab"}), "ab" in found) if SLOPES[slope][1] else Trial(bool(found))
 
 
@@ -97,6 +97,7 @@ def trials(data: Path | None) -> dict[tuple[str, str], Callable[[int], Trial]]:
     slopes = ("a slope that grows with age", "a slope that jumps at 60")
     return {key: partial(_planted, scenario, key[1]) for key, scenario in _PLANTED.items()} | {
         **{(slope, "continuous"): partial(_by_age, slope) for slope in slopes},
+        **{(f"{slope}, 12,000 rows", "continuous"): partial(_by_age, slope, rows=12_000) for slope in slopes},
         ("smooth triple with decoys", "continuous"): partial(_triple, False),
         ("sharp triple with decoys", "continuous"): partial(_triple, True),
         ("rough pair", "continuous"): _rough_pair,

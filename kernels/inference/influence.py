@@ -126,9 +126,10 @@ class Influence:
         sizes = (sizes - sizes.mean()) / (sizes.std() + 1e-300)
         grids = [*map(sample.grid, range(len(sample.features))), FeatureGrid.of(Feature(""), fit.eta)]
         squares = np.concatenate([_trend_and_bend(grid, sizes) for grid in grids])
+        if chdtrc(1, squares.max()) * len(squares) <= _EVEN_NOISE_LEVEL:
+            return False
         anywhere = 2 * fit.explained((sizes * np.sqrt(fit.working.curvature))[:, None])[0]
-        p_value = min(chdtrc(1, squares.max()) * len(squares), chdtrc(fit.freedom.sum(), anywhere))
-        return bool(p_value > _EVEN_NOISE_LEVEL)
+        return bool(chdtrc(fit.freedom.sum(), anywhere) > _EVEN_NOISE_LEVEL)
 
     def terms(self, left: np.ndarray) -> np.ndarray:
         """(rows, k): each row's term in the score of columns that the fit has been projected out of."""

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.interpolate import BSpline
 
 from ..sample import Sample
 from ..sample.discretised import LARGE, FeatureGrid
@@ -45,6 +44,8 @@ class Basis:
         line = np.where(np.isnan(x) | np.isin(x, self.special), -np.inf, x)
         parts = [line[:, None] > np.array(self.cuts), x[:, None] == np.array(self.levels)]
         if self.knots:
+            from scipy.interpolate import BSpline  # slow to import, and a readable model has no spline
+
             low, high = self.knots[0], self.knots[-1]
             rising = np.tri(len(self.knots) + 2)[:, 1:]
             spline = BSpline(np.r_[[low] * 3, self.knots, [high] * 3], rising, 3)
@@ -84,7 +85,7 @@ def basis_for(
 
 
 def fine_basis(feature: Feature, grid: FeatureGrid, size: int) -> Basis:
-    """As `basis_for`. In a large sample the knots follow the grid's points, which reach far into the tails."""
+    """As `basis_for`. In a large sample the knots follow the grid's points, far into the tails."""
     basis, points = basis_for(feature, grid, size), grid.points[grid.off :]
     if len(grid.codes) < LARGE or not basis.knots:
         return basis

@@ -137,7 +137,10 @@ class Design:
         for span, block in self.placed():
             if isinstance(block, Coded):
                 found.setdefault(block.grid, []).append((np.r_[span], block.table))
-        return {grid: tuple(map(np.hstack, zip(*own, strict=True))) for grid, own in found.items()}  # type: ignore
+        return {
+            grid: tuple(map(np.hstack, zip(*own, strict=True))) if own[1:] else own[0]
+            for grid, own in found.items()
+        }  # type: ignore
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
         out = np.empty(self.shape, dtype, order="F")
@@ -281,8 +284,16 @@ def crossed(left: Columns, right: Columns, cells: np.ndarray | None = None) -> C
         return np.asarray(left)[:, cells[:, 0]] * np.asarray(right)[:, cells[:, 1]]
     factors = ((sides[0][a], sides[1][b]) for a, b in cells)
     parts = groupby(factors, key=lambda own: (own[0][0], own[1][0]))
-    products = (Product(*key, np.array([(a, b) for (_, a), (_, b) in own])) for key, own in parts)
+    products = (_product(*key, np.array([(a, b) for (_, a), (_, b) in own])) for key, own in parts)
     return Design(len(left), tuple(products))
+
+
+def _product(left: Coded, right: Coded, cells: np.ndarray) -> Product | Coded:
+    """Two features of few values make one of not many more."""
+    if crossing := left.grid.crossed(right.grid):
+        grid, a, b = crossing
+        return Coded(grid, left.table[a][:, cells[:, 0]] * right.table[b][:, cells[:, 1]])
+    return Product(left, right, cells)
 
 
 def _coded_columns(columns: Columns) -> list[tuple[Coded, int]]:

@@ -17,8 +17,9 @@ from .information import Steps, between, drift, factorised, information
 
 # The information matrix is the costly part, so it is kept until the rows' curvatures drift this far.
 _DRIFT = 0.15
-# Beyond this many products, it costs as much as one step for every so many columns, and steps come first.
-_COSTLY, _COLUMNS_A_STEP = 500_000_000, 40
+_COSTLY_CELLS = 2_000_000
+# The information matrix costs about one Newton step for every so many columns.
+_COLUMNS_A_STEP = 40
 _MOST_PIECES = 10
 _PIECE_CELLS = 200_000_000
 
@@ -61,6 +62,11 @@ class Fit:
     @cached_property
     def dispersion(self) -> float:
         return self.sample.target.dispersion(self.eta, self.sample.weights)
+
+    @property
+    def costly(self) -> bool:
+        """Whether the design is so large that it pays to shortlist by rough tests, and to spare refits."""
+        return self.design.size > _COSTLY_CELLS
 
     def block(self, *keys: Hashable) -> np.ndarray:
         """A mask of the blocks' columns."""
@@ -225,7 +231,7 @@ class Fit:
         coef, eta, anchor, known = self.coef, self.eta, self.anchor, self.information
         steps, penalty, scale = Steps(self.factor), self.penalty, np.inf
         unit, loss = target.unit(weights), weights @ target.loss(eta, weights)
-        patience = width // _COLUMNS_A_STEP if len(eta) * width**2 > _COSTLY else 0
+        patience = width // _COLUMNS_A_STEP if self.costly else 0
         settled = False
         for attempt in range(1, 100 + 3 * patience):
             at, dispersion = target.working(eta, weights), target.dispersion(eta, weights)

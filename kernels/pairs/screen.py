@@ -42,6 +42,8 @@ SHORTLIST = 300
 _ROUND_CELLS, _FEWEST_A_ROUND = 200_000_000, 8
 ROUGH = "rough score"
 _BEND_CHECKS = 3
+# In a costly model, a pair with so small a p-value by Wald's test meets the later pairs only as a challenge.
+_CLEARLY_NEEDED = 1e-4
 _COLUMNS = [
     *("feature_a", "feature_b", "p_value", "p_adjusted", "passes", "entered", "p_challenge", "p_alone"),
     *("through", "rival_a", "rival_b", "status"),
@@ -133,7 +135,6 @@ class _Search:
         self.factor = len(model.pairs) / (1 - CHALLENGE_SHARE)
         self.most = int(np.clip(model.sample.target.effective_size() / 50, 2, MOST_PAIRS))
         self.entered: dict[Subset, Combined] = {}
-        self.challenges: dict[Subset, float] = {}
         self.bent = False
         self.bent_away: set[Subset] = set()
         self.removed: set[Subset] = set()
@@ -223,13 +224,19 @@ class _Search:
 
     def backward(self) -> None:
         """Removes the pairs that later ones have made redundant, the weakest first."""
-        doubtful, count = list(self.entered)[:-1], len(self.entered)
+        fit, count = self.model.fit, len(self.entered)
+        doubtful = list(self.entered)[:-1]
+        if fit.costly and not fit.sample.dependence.clusterings:
+            doubtful = [pair for pair in doubtful if fit.wald(pair)[1] > _CLEARLY_NEEDED]
         while doubtful:
-            for pair in doubtful:
-                claim = Claim.of(self.model, pair, self.entered[pair])
-                self.challenges[pair] = claim.against(ScoreTest(self.model.fit.without(pair)))
-            if doubtful := [p for p in doubtful if self.challenges[p] > CHALLENGE_SHARE * self.alpha]:
-                doubtful.remove(weakest := max(doubtful, key=self.challenges.__getitem__))
+            p_values = {
+                pair: Claim.of(self.model, pair, self.entered[pair]).against(
+                    ScoreTest(self.model.fit.without(pair))
+                )
+                for pair in doubtful
+            }
+            if doubtful := [p for p in doubtful if p_values[p] > CHALLENGE_SHARE * self.alpha]:
+                doubtful.remove(weakest := max(doubtful, key=p_values.__getitem__))
                 self.removed.add(weakest)
                 self.outside[weakest], self.model = self.entered.pop(weakest), self.model.without(weakest)
         if len(self.entered) < count:
@@ -246,9 +253,9 @@ class _Search:
             against = ScoreTest(self.model.fit.without(pair))
             own = challenger.term(pair, test, len(self.model.pairs), against)
             slopes |= _slope(against, pair)
-            rest = Challenge(
-                self.challenges.get(pair, 0.0), rival=self._nearest(pair), stand_ins=own.stand_ins
-            )
+            last = pair == [*self.entered][-1] and not self.removed
+            beside_later = 0.0 if last else Claim.of(self.model, pair, test).against(against)
+            rest = Challenge(beside_later, rival=self._nearest(pair), stand_ins=own.stand_ins)
             challenges.append(hardest([own, rest]))
         entries = [(test.p_value, test.p_value * self.factor) for test in self.entered.values()]
         evidence = dict(

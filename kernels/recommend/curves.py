@@ -35,8 +35,6 @@ from ..sample import Sample
 
 # The most features that are refitted one by one. In a wider table the rest are judged from a single fit.
 MOST_REFITS = 40
-# In a design of more cells, only a curve that has a third of the chi-square that it needs is tested in full.
-_CHEAP_CELLS = 2_000_000
 _ALIKE = 0.2
 _MOST_RIVALS = 10
 _CUT_AUC = 0.95
@@ -77,7 +75,8 @@ def confirm_curves(
     # Near-copies each make the other's curve needless. So the first of them is tested with the rest straight.
     tests, straight, leaders = {}, {}, {}
     walds = {j: _wald(model, j, own) for j, own in columns.items()}
-    promising = level ** (1 / 3) if model.fit.design.size > _CHEAP_CELLS else 1
+    # A third of the chi-square that it takes to enter.
+    promising = level ** (1 / 3) if model.fit.costly else 1
     hopeful = [j for j in columns if walds[j] <= promising]
     for j in sorted(hopeful, key=lambda j: -model.fit.wald(j)[0])[:MOST_REFITS]:
         straight[j] = [j, *(k for k in model.copies(j) if k in columns and k not in leaders.values())]

@@ -21,6 +21,7 @@ RUN = 4096
 _MOST_EXACT = 512
 _MASSED, _MOST_MASSES = 5, 32
 _MOST_ADDED = 20_000
+_MOST_CROSSED = 8192
 # Points lie at these shares of the rows: evenly, and evenly in normal scores for the tails.
 _SHARES = np.r_[np.linspace(0, 1, 97), ndtr(np.linspace(-5, 5, 81))]
 _EVEN_POINTS = 25
@@ -70,6 +71,19 @@ class FeatureGrid:
     @classmethod
     def of_mask(cls, rows: np.ndarray) -> Self:
         return cls(np.arange(2.0), rows.astype(np.uint16))
+
+    def crossed(self, other: "FeatureGrid") -> "tuple[FeatureGrid, np.ndarray, np.ndarray] | None":
+        """A grid of the pairs of points that occur, and each one's place in the two, if they are few."""
+        if self.along is not None or other.along is not None:
+            return None
+        cells = self.codes.astype(np.intp) * len(other.points) + other.codes
+        occurs = np.bincount(cells) > 0
+        if (count := int(occurs.sum())) > min(len(cells) // 4, _MOST_CROSSED):
+            return None
+        codes = (np.cumsum(occurs) - 1).astype(np.uint16)[cells]
+        return FeatureGrid(np.arange(float(count)), codes), *np.divmod(
+            np.flatnonzero(occurs), len(other.points)
+        )
 
     def take(self, rows: np.ndarray | slice) -> Self:
         return replace(self, codes=self.codes[rows], along=None if self.along is None else self.along[rows])
