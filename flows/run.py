@@ -5,11 +5,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
+from importlib import metadata
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING
 
 from ..kernels.findings import AuditResult
+from ..tasks.cache import store
+from ..tasks.cache.digest import code_digest, digest
 from ..tasks.faults import Fault, IncompleteAudit
 from ..tasks.outputs import folder as outputs
 from ..tasks.outputs.formats import audit_files
@@ -91,7 +94,7 @@ def _audit(
             )
             if last := tracker.last_finished(list(stages)):
                 previous = with_change(result, last, partial(previous_model, prepared, tracker))
-            _publish(result, study, tracker)
+            _publish(result, study, tracker, meter.keys)
             prefect_ui.await_recording(session.flow_runs, meter.task_runs)
         if result.run.get("change", {}).get("real"):
             prefect_ui.announce_change(naming.study_name(study), {**result.run["change"], "link": link})
@@ -107,8 +110,15 @@ def _audit(
     return result
 
 
-def _publish(result: AuditResult, study: Study, tracker: Tracker) -> None:
-    report = _report(result)
+def _publish(result: AuditResult, study: Study, tracker: Tracker, tasks: set[str]) -> None:
+    # The same study, tasks and code give the same figures, and drawing them is much of a repeated audit.
+    ended = [stage.stage for stage in result.stages if not stage.failure and stage.stage != "change"]
+    code = code_digest("flows", "report"), metadata.version("matplotlib")
+    place = store.Handle(digest([code, result.study, result.data.digest, ended, tasks]), store.storage())
+    found, drawn = store.read(place)
+    report = _report(result, drawn)
+    if not found:
+        store.write(place, report.figures)
     result.run["failures"] = {stage.stage: stage.failure for stage in result.stages if stage.failure}
     files = {naming.RESOLVED_FILE: naming.study_yaml(study), "report.html": report.html.encode()}
     files |= audit_files(result)
@@ -117,12 +127,12 @@ def _publish(result: AuditResult, study: Study, tracker: Tracker) -> None:
     tracker.log_audit(result, files, report.figures)
 
 
-def _report(result: AuditResult) -> "Report":
+def _report(result: AuditResult, drawn: dict[str, dict[str, bytes]] | None) -> "Report":
     """A section that cannot be drawn is left out, and its stage's findings and files are still written."""
     from ..report import render
 
     with suppress(Exception):
-        return render(result)
+        return render(result, drawn)
     for stage in result.stages:
         try:
             render(replace(result, stages=[stage]))

@@ -18,10 +18,11 @@ class Report:
     figures: dict[str, dict[str, bytes]]
 
 
-def render(result: "AuditResult") -> Report:
+def render(result: "AuditResult", drawn: dict[str, dict[str, bytes]] | None = None) -> Report:
+    """`drawn` are the `figures` of an earlier report on the same stages' results."""
     from .page import build
 
-    return Report(*build(result))
+    return Report(*build(result, drawn or {}))
 
 
 def render_validation(result: "ValidationResult") -> Report:

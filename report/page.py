@@ -29,15 +29,19 @@ _ON_CLICK = (
 
 @dataclass
 class Part:
-    """A stage's section, and the files of the figures that the page has drawn from it."""
+    """A stage's section, and the files of the figures that the page has drawn from it.
+
+    `drawn` has files from an earlier page of the same results, which need not be drawn again.
+    """
 
     stage: StageResult
     section: Section
     files: dict[str, bytes] = field(default_factory=dict)
+    drawn: dict[str, bytes] = field(default_factory=dict)
 
     def image(self, plot: Plot) -> str:
         name = f"{plot.name}.svg"
-        self.files[name] = figures.to_svg(plot.figure)
+        self.files[name] = self.drawn.get(name) or figures.to_svg(plot.figure)
         # As an image, a figure can run nothing, and its ids and styles cannot clash with another's.
         return f"data:image/svg+xml;base64,{b64encode(self.files[name]).decode()}"
 
@@ -52,7 +56,7 @@ class _Told:
     cards: list[tuple[Card, Part]]
 
 
-def build(result: AuditResult) -> tuple[str, dict[str, dict[str, bytes]]]:
+def build(result: AuditResult, drawn: dict[str, dict[str, bytes]]) -> tuple[str, dict[str, dict[str, bytes]]]:
     """The page, and its figures by stage and file name."""
     ran = [stage for stage in result.stages if not (stage.skipped or stage.failure)]
     change = next((stage for stage in ran if stage.stage == "change"), None)
@@ -61,6 +65,8 @@ def build(result: AuditResult) -> tuple[str, dict[str, dict[str, bytes]]]:
         parts = [
             Part(stage, section_of(summary.without_repeats(stage, result), result.data)) for stage in stages
         ]
+        for part in parts:
+            part.drawn = drawn.get(part.stage.stage, {})
         facts = _deal(result, parts)
         shown = [Part(StageResult("data"), baseline.section(result.data)), *parts]
         shown = [part for part in shown if part.section.blocks]

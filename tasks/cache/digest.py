@@ -102,8 +102,8 @@ def versions() -> dict[str, str]:
 
 
 @cache
-def code_digest() -> str:
-    """The kernels' and the tasks' source, and the libraries below them."""
+def code_digest(*above: str) -> str:
+    """The source of the kernels, the tasks and any layers `above`, and the libraries below them."""
     root = Path(__file__).parents[2]
-    files = sorted(path for layer in ("kernels", "tasks") for path in (root / layer).rglob("*.py"))
+    files = sorted(path for layer in ("kernels", "tasks", *above) for path in (root / layer).rglob("*.py"))
     return digest([versions(), [(path.relative_to(root).as_posix(), path.read_bytes()) for path in files]])

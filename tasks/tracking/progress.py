@@ -56,6 +56,10 @@ class Meter:
         return sum(self._was_cached.values())
 
     @property
+    def keys(self) -> set[str]:
+        return set(self._was_cached)
+
+    @property
     def computed(self) -> int:
         return len(self._was_cached) - self.cached
 

@@ -292,6 +292,13 @@ def test_work_begins_before_the_server_is_there_and_counts_as_computed(audit, pr
     assert (result.stages[0].notes, counts(result)) == (["first"], (1, 0))
 
 
+def test_a_repeated_audit_draws_no_figure_again_and_changed_rows_do(audit, monkeypatch):
+    drawn = []
+    monkeypatch.setattr("holdsup.report.figures.to_svg", lambda _: drawn.append(1) or b"<svg/>")
+    seen = [(audit(toy_stage.table(seed=seed)), len(drawn))[1] for seed in (0, 0, 1)]
+    assert seen == [1, 1, 2]
+
+
 def test_a_model_that_is_replaced_during_an_audit_counts_from_the_next_one(audit, monkeypatch):
     def protocol(context):
         before = named_model(context.study.model).model
