@@ -173,6 +173,11 @@ class Challenger:
         reduced, found = test.fit, []
         for rival in chain(rivals, time_rivals(self.model, claim.features)):
             own, theirs = claim.with_rival(test, rival.columns)
+            if rival.status is Status.AMBIGUOUS and not own.test(claim.direction).df:
+                # The rival restates the claim, as holidays and weekdays together restate working days.
+                beyond = claim.with_rival(test, rival.columns, whole=True)[1].test()
+                if beyond.p_value > self.alpha:
+                    continue
             if rival.level is None or replace(theirs, sandwiches=[]).test().p_value <= rival.level:
                 p_value = claim.p_value(own)
                 # Left in the residuals, a rival's share of a strong effect swells the sandwich.

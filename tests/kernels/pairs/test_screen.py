@@ -83,3 +83,14 @@ def test_bad_input_is_named():
         screen_interactions(np.eye(4), [0, 1, 0])
     with pytest.raises(InputError, match="constant"):
         screen_interactions(np.eye(4), [1, 1, 1, 1])
+
+
+def test_a_pair_holds_although_two_others_together_restate_it():
+    rng = np.random.default_rng(0)
+    day, holiday, x = rng.integers(7, size=3000), rng.random(3000) < 0.15, rng.standard_normal(3000)
+    working = (day < 5) & ~holiday
+    X = pd.DataFrame({"x": x, "working": working, "holiday": holiday, "weekend": day >= 5}).astype(float)
+    X["holiday"] *= 1 - X.weekend
+    table = screen_interactions(X, x * (2 * working + 0.5 * X.weekend) + rng.standard_normal(3000))
+    assert table.entered.count() == 2
+    assert table.loc[0, ["feature_a", "feature_b", "passes"]].tolist() == ["x", "working", True]
