@@ -102,8 +102,9 @@ def to_svg(figure: Figure) -> bytes:
             low, high = sorted(axis.get_view_interval())
             axis.set_minor_formatter(StrMethodFormatter("{x:g}") if high < 8 * low else NullFormatter())
     text = io.StringIO()
-    figure.set(dpi=72, layout_engine="none")
-    lay_out(figure, _MEASURING)
+    if figure.get_constrained_layout():
+        figure.set(dpi=72, layout_engine="none")
+        lay_out(figure, _MEASURING)
     # `savefig` would draw everything twice.
     FigureCanvasSVG(figure).print_svg(text, metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"]))
     return _NOT_XML.sub("", text.getvalue()).encode()

@@ -1,15 +1,25 @@
+import json
 import re
 import runpy
+import shlex
 from pathlib import Path
 from pkgutil import resolve_name
 
+import pandas as pd
 import pytest
+from commands import holdsup
 
 from holdsup.flows.study import STAGES, Study
 from holdsup.flows.study_file import load_study
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+
+# Each walk's validation, and a column of its scores.
+WALKS = {
+    "credit-study.md": ("checked", "scores.csv", "reason_4"),
+    "survival-study.md": ("gbsg", "risks.csv", "risk"),
+}
 
 
 def examples(page):
@@ -20,13 +30,30 @@ def name(page):
     return page.relative_to(ROOT).as_posix()
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if examples(page)], ids=name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if examples(page) and page.name not in WALKS], ids=name
+)
 def test_a_pages_examples_run_in_order(page, tmp_path, monkeypatch, request):
     code = "\n".join(examples(page))
     if "holdsup.flows" in code:
         request.getfixturevalue("prefect_server")
     monkeypatch.chdir(tmp_path)
     exec(compile(code, name(page), "exec"), {"__name__": "example"})
+
+
+@pytest.mark.usefixtures("prefect_server")
+@pytest.mark.parametrize("walk", WALKS)
+def test_a_walk_runs_as_written_to_a_model_that_performs_on_new_rows(walk, tmp_path, monkeypatch):
+    page, (validation, scores, column) = ROOT / "docs" / walk, WALKS[walk]
+    monkeypatch.chdir(tmp_path)
+    exec("\n".join(examples(page)), {})
+    for line in re.findall(r"^holdsup (.+)", page.read_text(encoding="utf-8"), flags=re.M):
+        with holdsup(*shlex.split(line), folder=tmp_path) as command:
+            assert command.finish() == 0, command.output
+    checks = json.loads((tmp_path / validation / "validation.json").read_text(encoding="utf-8"))["checks"]
+    statuses = {check["check"]: check["status"] for check in checks}
+    assert statuses["observed_to_expected"] == statuses["calibration_slope"] == "ok"
+    assert pd.read_csv(scores)[column].notna().any()
 
 
 @pytest.mark.parametrize("script", sorted((ROOT / "examples").glob("*.py")), ids=name)

@@ -19,7 +19,7 @@ def blocks(model: ReadableModel) -> list[Block]:
     """Every term is straight between its knots, so its values at those give it exactly."""
     link, features = by_hand(model.link, model.target), {own.name: own for own in model.features}
     solved = [_solved(term, features) for term in model.terms]
-    decimals = _decimals([effects for _, effects in solved])
+    decimals = _decimals([effects for _, effects in solved] or [np.array(model.intercepts)])
     starts = _worded(np.array(model.intercepts), decimals)
     if len(starts) == 1:
         start = f"Start from {starts[0]}, and add the row's value in each table below. Call the total S."

@@ -86,7 +86,7 @@ def test_panels_their_labels_and_the_legend_neither_overlap_nor_leave_the_figure
             axes.set(title="two\nlines", xlabel="across", ylabel="up")
         figures.heat_map(panels[0, 0], np.eye(2), ["a long name " * 3, "b"], ["c", "d"], "the key")
         figures.legend(figure, side)
-        figures.to_svg(figure)
+        assert figures.to_svg(figure) == figures.to_svg(figure)
         boxes = [own.get_tightbbox() for own in (*panels.flat, *figure.legends)]
     assert [box.count_overlaps(boxes) for box in boxes] == [1] * 5
     assert all(figure.bbox.contains(*corner) for box in boxes for corner in box.corners())
