@@ -66,7 +66,7 @@ def _decision_curve(axes: Axes, table: pd.DataFrame) -> None:
 
 def estimates(names: Sequence[str], panels: Mapping[str, tuple[pd.DataFrame, float | None]]) -> Figure:
     """A forest for each axis label, from columns of values, lows and highs, and a reference."""
-    width = figures.WIDTH if len(panels) > 1 else 0.75 * figures.WIDTH
+    width = figures.WIDTH if len(panels) > 1 else figures.CARD_WIDTH
     figure, grid = figures.new(
         figures.forest_height(len(names)), len(panels), 1, width, sharey=True, squeeze=False
     )
