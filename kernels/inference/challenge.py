@@ -30,6 +30,8 @@ _MOST_LOOK_ALIKES = 12
 _BENT_LOOK_ALIKES = 3
 _REFITTED_ABOVE = 1e-3
 _DIRECTED_SHARE = 0.9
+# What the ridge alone leaves of a finding's information, beside a rival that spans it.
+_RESTATED = 1e-3
 # A bend is offered on slight evidence where it leaves half of a finding's information, else on strong.
 BEND_LEVEL, _CLEAR_BEND_LEVEL, _LENIENT_BEND_LEVEL = 0.01, 0.1, 0.3
 # A feature whose effect varies at this level, or one this like it, gives findings that periods only weaken.
@@ -76,6 +78,9 @@ class Claim:
         overall = scores.combined(self.tests).p_value
         p_value = min(directed / _DIRECTED_SHARE, overall / (1 - _DIRECTED_SHARE))
         return min(max(p_value, overall * afresh * CHALLENGE_SHARE), 1)
+
+    def information(self, scores: Scores) -> float:
+        return float(scores.model.diagonal()[self.direction].sum())
 
     def projected(self, test: ScoreTest) -> Projected:
         """Kept for the latest test, against which one rival follows another."""
@@ -170,10 +175,10 @@ class Challenger:
 
         `test` is against the fit without the claim, and `reduce` takes the claim from a refit to some rows.
         """
-        reduced, found = test.fit, []
+        reduced, found, whole = test.fit, [], claim.information(test.of(claim.projected(test)))
         for rival in chain(rivals, time_rivals(self.model, claim.features)):
             own, theirs = claim.with_rival(test, rival.columns)
-            if rival.status is Status.AMBIGUOUS and not own.test(claim.direction).df:
+            if rival.status is Status.AMBIGUOUS and claim.information(own) <= _RESTATED * whole:
                 # The rival restates the claim, as holidays and weekdays together restate working days.
                 beyond = claim.with_rival(test, rival.columns, whole=True)[1].test()
                 if beyond.p_value > self.alpha:
@@ -185,7 +190,7 @@ class Challenger:
                     p_value = claim.against(_beside(reduced, rival))
                 found.append(Challenge(p_value, rival.status, rival.term))
         if len(claim.features) > 1 and "bend" not in reduced.owners:
-            found += self._beside_a_bend(claim, test, reduced.eta, candidates)
+            found += self._beside_a_bend(claim, test, whole, candidates)
         if self._pieces:
             free = ScoreTest(reduced, [(rows, reduce(fit, rows)) for rows, fit in self._pieces])
             related = self.model.association[list(claim.features)].max(axis=0) >= _RELATED
@@ -196,19 +201,18 @@ class Challenger:
             )
         return hardest(found)
 
-    def _beside_a_bend(
-        self, claim: Claim, test: ScoreTest, eta: np.ndarray, candidates: int
-    ) -> list[Challenge]:
-        """A clear bend lifts many pairs at once, so beside one a finding must enter afresh."""
-        bend = link_bend(eta)
-        alone, (own, theirs) = test.of(claim.projected(test)), claim.with_rival(test, bend)
-        kept, whole = (scores.model.diagonal()[claim.direction].sum() for scores in (own, alone))
+    def _beside_a_bend(self, claim: Claim, test: ScoreTest, whole: float, candidates: int) -> list[Challenge]:
+        """A clear bend lifts many pairs at once, so beside one a finding must enter afresh.
+
+        `whole` is the claim's information with no rival.
+        """
+        own, theirs = claim.with_rival(test, bend := link_bend(test.fit.eta))
         # Another pair takes up so much of a bend that its test could not show it.
         hidden = len(claim.features) == 2 and {*self.model.terms} - {claim.features}
         level = 1.0 if hidden else _LENIENT_BEND_LEVEL
-        if kept <= whole / 2:
+        if claim.information(own) <= whole / 2:
             level, theirs = BEND_LEVEL, claim.with_rival(test, bend, whole=True)[1]
-        if (p_value := bend_p_value(theirs)) > level or rising_link(self.model.sample, eta) is None:
+        if (p_value := bend_p_value(theirs)) > level or rising_link(self.model.sample, test.fit.eta) is None:
             return []
         return [Challenge(claim.p_value(own, candidates if p_value <= _CLEAR_BEND_LEVEL else 0), Status.BEND)]
 

@@ -98,7 +98,7 @@ class Grades(Link):
         return {name: found[name] for name in ("log_loss", "accuracy", "mae", "quadratic_kappa")}
 
     def meaning(self, target: str) -> tuple[str, str]:
-        return "mean grade", f"Grades count from {self.labels[0]} = 0."
+        return "mean grade", f"The grades are numbered in order, and {self.labels[0]} counts as 0."
 
     def calibrated(self, target: Any) -> Target:
         """A decomposition has no eta, so the slope is that of the expected grade."""
