@@ -228,7 +228,9 @@ class Design:
                 return columns + span.start, gram
         most = min(_TABLE_CELLS, self.rows * 2) ** 0.5
         coded = [
-            (grid, *own) for grid, own in self._coded.items() if len(grid.points) <= most and len(own[0]) > 3
+            (grid, *own)
+            for grid, own in self._coded.items()
+            if len(grid.points) <= most and len(own[0]) > (1 if grid.along is None else 3)
         ]
         columns, gram = (
             np.concatenate([np.arange(0), *(own for _, own, _ in coded)]),
@@ -310,11 +312,14 @@ def scaled(columns: Columns, factor: np.ndarray) -> Columns:
     return Design(len(columns), (Scaled(columns, factor),))
 
 
-def squared(columns: Columns) -> Columns:
-    """Between a grid's points, a coded column's square is taken as its chord."""
+def rounded(columns: Columns, power: int = 1) -> Columns:
+    """A power of coded columns, with each row at its lower point. Sums of these are quicker, and rough."""
     if isinstance(columns, np.ndarray):
-        return columns**2
-    return joined([coded(own.grid, own.table**2) for own in columns.blocks if isinstance(own, Coded)])
+        return columns**power
+    blocks = (own for own in columns.blocks if isinstance(own, Coded))
+    return Design(
+        len(columns), tuple(Coded(replace(own.grid, along=None), own.table**power) for own in blocks)
+    )
 
 
 def at_points(grid: FeatureGrid, columns: Columns) -> np.ndarray:

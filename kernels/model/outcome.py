@@ -10,7 +10,7 @@ import numpy as np
 from ..sample import Sample
 from ..targets import Working
 from .bend import fitted_index, link_bend
-from .design import Columns, crossed, joined
+from .design import Columns, crossed, joined, rounded
 from .fit import Fit
 from .information import information
 from .probes import Cells, Probes, cell_columns, model_cells, probes_for, tested_cells
@@ -154,7 +154,7 @@ class OutcomeModel:
 def _association(coarse: list[Columns]) -> np.ndarray:
     """(p, p): the largest canonical correlation between each two features."""
     ones = np.ones(len(coarse[0]))
-    correlation = information(joined(coarse), Working(ones, ones))
+    correlation = information(rounded(joined(coarse)), Working(ones, ones))
     scale = np.sqrt(correlation.diagonal())
     correlation /= np.outer(scale, scale)
     spans = np.split(np.arange(len(scale)), np.cumsum([own.shape[1] for own in coarse[:-1]], dtype=int))

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import chdtrc
 
-from ..model.design import joined, squared
+from ..model.design import joined, rounded
 from ..model.information import information
 from ..model.outcome import OutcomeModel
 from ..model.probes import RICH, Probes
@@ -21,8 +21,8 @@ def rough_p_values(model: OutcomeModel) -> np.ndarray:
     fit, at, chosen = model.fit, model.fit.working, [_scored(own) for own in model.probes]
     columns = joined([own.block[:, some] for own, some in zip(model.probes, chosen, strict=True)])
     noise = (at.residual**2 + at.curvature * fit.sample.weights * fit.dispersion) / 2
-    scores = information(columns, Working(at.residual, at.residual))
-    squares = scores**2 / (information(squared(columns), Working(at.residual, noise)) + 1e-300)
+    scores = information(rounded(columns), Working(at.residual, at.residual))
+    squares = scores**2 / (information(rounded(columns, 2), Working(at.residual, noise)) + 1e-300)
     left = np.maximum((1 - model.association**2) / (1 + model.association**2), _LEAST_LEFT) ** 2
     owners = np.repeat(np.eye(len(chosen)), [len(some) for some in chosen], axis=1)
 

@@ -146,14 +146,14 @@ class _Search:
     def _scan(self) -> dict[Subset, Combined]:
         """Tests the pairs outside the model, the most promising first, until a round has one that passes.
 
-        Where all of them would cost too much, a pair whose rough chi-square is under half of what it takes
-        to enter keeps its rough score.
+        Where all of them would cost too much, a pair whose rough chi-square is under two thirds of what it
+        takes to enter keeps its rough score.
         """
         model, earlier = self.model, [p for p in self.outside if p in self.removed]
         size = int(np.clip(_ROUND_CELLS // model.fit.design.size, _FEWEST_A_ROUND, SHORTLIST))
         listed, self.outside = [pair for pair in model.pairs if pair not in model.terms], {}
         if len(listed) > size:
-            rough, promising = rough_p_values(model), (self.alpha / self.factor) ** 0.5
+            rough, promising = rough_p_values(model), (self.alpha / self.factor) ** (2 / 3)
             listed = sorted(listed, key=lambda pair: rough[pair])[:SHORTLIST]
             self.outside = {pair: Combined(max(rough[pair], 1e-300), 0, ROUGH, 0) for pair in listed}
             listed = [pair for at, pair in enumerate(listed) if at < size or rough[pair] <= promising]

@@ -45,10 +45,11 @@ class Protocol:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        from statsmodels.stats.multitest import multitest_alias
+        if self.correction != Protocol.correction:
+            from statsmodels.stats.multitest import multitest_alias  # slow to import
 
-        if self.correction not in multitest_alias:
-            raise unknown_name("correction", self.correction, multitest_alias)
+            if self.correction not in multitest_alias:
+                raise unknown_name("correction", self.correction, multitest_alias)
         if self.scope not in ("pair", "all"):
             raise unknown_name("scope", self.scope, ["pair", "all"])
         if not self.criteria or len({criterion.name for criterion in self.criteria}) < len(self.criteria):
