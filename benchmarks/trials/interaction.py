@@ -174,6 +174,28 @@ def _half_a_million(
     return Planted(Sample.of(X, y.to_numpy()), _pair(strength, "b", "e"))
 
 
+def _two_scales(rng: Rng, kind: str) -> Planted:
+    """Two amounts whose logarithms add, in one of two currencies."""
+    X = _features(rng, 20_000, 0.8).iloc[:, :3]
+    logs = X[["a", "b"]] + 9 * rng.integers(2, size=(len(X), 1))
+    X[["a", "b"]] = np.exp(logs)
+    return Planted(Sample.of(X, logs.sum(axis=1).to_numpy() + 0.2 * rng.standard_normal(len(X))))
+
+
+def _heaps(rng: Rng, kind: str) -> Planted:
+    """Amounts in round thousands are riskier, and the flag b goes with them."""
+    X, amounts, heaped = (
+        _features(rng, 20_000).iloc[:, :3],
+        rng.uniform(1, 61, 20_000),
+        rng.random(20_000) < 0.4,
+    )
+    X["a"], X["b"] = (
+        np.where(heaped, amounts.round(), amounts),
+        1.0 * (rng.random(len(X)) < 0.2 + 0.6 * heaped),
+    )
+    return Planted(Sample.of(X, _drawn(kind, heaped + X.a / 60, rng)))
+
+
 TABLES: dict[tuple[str, str], Callable[[Rng, str], Planted]] = {
     ("yearly follow-up", "survival"): _yearly,
     ("yearly follow-up, product", "survival"): partial(_yearly, strength=0.4),
@@ -188,6 +210,8 @@ TABLES: dict[tuple[str, str], Callable[[Rng, str], Planted]] = {
     ("one large group", "continuous"): _one_large_group,
     ("mostly zero losses", "continuous"): _losses,
     ("derived columns", "binary"): _derived,
+    ("amounts on two scales", "continuous"): _two_scales,
+    ("heaped amounts", "binary"): _heaps,
     ("500,000 rows, little noise", "continuous"): partial(_half_a_million, correlation=0.9),
     ("500,000 rows, near-copies", "continuous"): partial(_half_a_million, correlation=0.995),
     ("500,000 rows, skewed", "continuous"): partial(_half_a_million, correlation=0.9, skew=1.0),

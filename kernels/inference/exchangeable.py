@@ -5,6 +5,7 @@ under an exchangeable working correlation takes most of each group's mean out of
 the marginal one, and the sandwich still allows for any dependence.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -16,6 +17,8 @@ from scipy.special import chdtrc
 from ..model.design import strips
 from ..model.fit import Fit
 from ..model.information import information
+from ..sample import Sample
+from ..sample.dependence import Clustering
 from ..targets import Working
 from .influence import MOST_LEVERAGE, Influence
 
@@ -27,15 +30,27 @@ _AGREEMENT_LEVEL = 0.1
 _SPANNED = 0.01
 
 
+def _large_groups(sample: Sample) -> Clustering | None:
+    groups, most = sample.dependence.groups, min(_MOST_GROUPS, len(sample) / _FEWEST_ROWS_A_GROUP)
+    return groups if groups is not None and sample.dependence.blocks is None and len(groups) <= most else None
+
+
+def rough_noises(fit: Fit) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """For rough scores: the residuals with their variances, and again without the shocks of large groups."""
+    at = fit.working
+    yield at.residual, (variance := at.curvature * fit.sample.weights * fit.dispersion)
+    if (groups := _large_groups(fit.sample)) is not None:
+        means = groups.totals(at.residual) / (groups.totals(at.curvature) + 1e-300)
+        within = at.residual - at.curvature * groups.to_rows(means)
+        yield within, variance * (within @ within) / (at.residual @ at.residual + 1e-300)
+
+
 def suits(fit: Fit) -> bool:
     """Whether there are a few large groups, in which effects within and between them agree (Mundlak, 1978).
 
     They disagree where a group's mean or size matters itself, or where its rows end at the event.
     """
-    sample, groups = fit.sample, fit.sample.dependence.groups
-    if groups is None or sample.dependence.blocks is not None:
-        return False
-    if len(groups) > min(_MOST_GROUPS, len(sample) / _FEWEST_ROWS_A_GROUP):
+    if (groups := _large_groups(sample := fit.sample)) is None:
         return False
     ranks = (groups.totals(sample.rank(j)) for j in range(len(sample.features)))
     means = np.column_stack([*ranks, np.ones(len(groups))]) / groups.sizes[:, None]

@@ -10,6 +10,8 @@ from ..sample.features import Feature
 
 # A value that this share of the rows has (a balance of zero, a cap) may break the curve around it.
 _ATOM_SHARE = 0.1
+FENCE = 1000
+"""A value so many interquartile ranges from the median is on another scale."""
 # The most columns that all main effects together start with, levels of categories aside.
 _MAIN_COLUMNS = 1500
 # (spline columns, most values with a parameter each) for a side of a pair, from fine to coarse.
@@ -80,7 +82,10 @@ def basis_for(
     shares = (even + (1 - np.cos(np.pi * even)) / 2) / 2
     spread = np.minimum(counts, np.ceil(counts.sum() / size))
     inner = np.quantile(values, shares, weights=spread, method="inverted_cdf")
-    knots = tuple(np.unique(np.r_[values[0], inner, values[-1]]).tolist())
+    # With an end knot at a huge outlier, every column would be flat over the other rows.
+    low, middle, high = np.quantile(values, [0.25, 0.5, 0.75], weights=spread, method="inverted_cdf")
+    near = values[np.abs(values - middle) <= FENCE * (high - low)] if high > low else values
+    knots = tuple(np.unique(np.r_[near[0], inner.clip(near[0], near[-1]), near[-1]]).tolist())
     return Basis(knots, levels=(*atoms.tolist(), *special), special=feature.special, missing=missing)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..sample import Sample
 from ..targets import Working
-from .bend import fitted_index, link_bend
+from .bend import fitted_index, link_bend, rising_link
 from .design import Columns, crossed, joined, rounded
 from .fit import Fit
 from .information import information
@@ -68,8 +68,11 @@ class OutcomeModel:
         """With the block "bend": a spline of the main effects' sum and a few columns for each of the `pairs`.
 
         Their whole surfaces would hide in it, and so seem needless. `without("bend")` undoes it.
+        An earlier bend stays if the sum has turned towards a pair, so that its link no longer rises.
         """
         other, index = copy(self), fitted_index(self.additive.extend(pairs) if pairs else self.additive)
+        if "bend" in self.fit.owners and rising_link(self.sample, index) is None:
+            return self
         other.fit = self.fit.without("bend").extend({"bend": link_bend(index)})
         return other
 

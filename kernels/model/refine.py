@@ -13,7 +13,7 @@ from scipy.special import chdtri
 from ..sample import Sample
 from ..sample.discretised import LARGE, FeatureGrid
 from .algebra import whitener
-from .basis import fine_basis, main_basis, main_size
+from .basis import FENCE, fine_basis, main_basis, main_size
 from .design import Columns, at_points, centred, coded
 from .fit import Fit
 from .term import main_columns
@@ -35,7 +35,6 @@ _SPARE_COLUMNS = 800
 FLAT_PRIOR = 10.0
 # An SD of more than this many interquartile ranges is the work of a few outliers.
 _WIDEST_SD = 10
-_FENCE = 1000
 
 
 class Step(NamedTuple):
@@ -247,7 +246,7 @@ def _lines(grid: FeatureGrid) -> list[np.ndarray]:
     if (spread := np.sqrt(np.average((x - centre) ** 2, weights=counts))) <= _WIDEST_SD * (high - low):
         return [(x - centre) / spread]
     scaled = (x - middle) / (high - low)
-    near = np.clip(scaled, -_FENCE, _FENCE)
+    near = np.clip(scaled, -FENCE, FENCE)
     return [near] + [(scaled - near) / far for far in [np.abs(scaled - near).max()] if far]
 
 

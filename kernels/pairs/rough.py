@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.special import chdtrc
 
+from ..inference.exchangeable import rough_noises
 from ..model.design import joined, rounded
 from ..model.information import information
 from ..model.outcome import OutcomeModel
@@ -18,11 +19,15 @@ def rough_p_values(model: OutcomeModel) -> np.ndarray:
     No product is projected. Its variance is cut to what main effects would leave of a product of two normal
     variables with the features' correlation, and its directions count as uncorrelated.
     """
-    fit, at, chosen = model.fit, model.fit.working, [_scored(own) for own in model.probes]
+    return np.min([_p_values(model, *own) for own in rough_noises(model.fit)], axis=0)
+
+
+def _p_values(model: OutcomeModel, residual: np.ndarray, variance: np.ndarray) -> np.ndarray:
+    chosen = [_scored(own) for own in model.probes]
     columns = joined([own.block[:, some] for own, some in zip(model.probes, chosen, strict=True)])
-    noise = (at.residual**2 + at.curvature * fit.sample.weights * fit.dispersion) / 2
-    scores = information(rounded(columns), Working(at.residual, at.residual))
-    squares = scores**2 / (information(rounded(columns, 2), Working(at.residual, noise)) + 1e-300)
+    scores = information(rounded(columns), Working(residual, residual))
+    noise = Working(residual, (residual**2 + variance) / 2)
+    squares = scores**2 / (information(rounded(columns, 2), noise) + 1e-300)
     left = np.maximum((1 - model.association**2) / (1 + model.association**2), _LEAST_LEFT) ** 2
     owners = np.repeat(np.eye(len(chosen)), [len(some) for some in chosen], axis=1)
 

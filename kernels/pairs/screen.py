@@ -193,6 +193,7 @@ class _Search:
                 if leader in fresh:
                     self.entered[leader], self.model = test, self.model.with_terms([leader])
                     if self.bent and len(self.entered) <= _BEND_CHECKS:
+                        self.bent_away |= {*queue}
                         self._bend()
                     fresh, against = set(), ScoreTest(self.model.fit)
                 else:
@@ -254,9 +255,12 @@ class _Search:
             own = challenger.term(pair, test, len(self.model.pairs), against)
             slopes |= _slope(against, pair)
             last = pair == [*self.entered][-1] and not self.removed
-            beside_later = 0.0 if last else Claim.of(self.model, pair, test).against(against)
-            rest = Challenge(beside_later, rival=self._nearest(pair), stand_ins=own.stand_ins)
-            challenges.append(hardest([own, rest]))
+            claim = Claim.of(self.model, pair, test)
+            rest = [Challenge(0.0 if last else claim.against(against), rival=self._nearest(pair))]
+            if self.bent:
+                # A bend that is not quite right can itself make a pair.
+                rest.append(Challenge(claim.against(ScoreTest(against.fit.without("bend"))), Status.BEND))
+            challenges.append(hardest([own, *rest])._replace(stand_ins=own.stand_ins))
         entries = [(test.p_value, test.p_value * self.factor) for test in self.entered.values()]
         evidence = dict(
             zip(self.entered, judged(entries, challenges, CHALLENGE_SHARE, self.alpha), strict=True)

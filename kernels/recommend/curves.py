@@ -19,6 +19,7 @@ from ..inference.challenge import (
     retested,
     smoothest_first,
 )
+from ..inference.exchangeable import rough_noises
 from ..inference.influence import Influence, Uncertainty
 from ..inference.multiplicity import holm
 from ..inference.rivals import Rival
@@ -74,10 +75,10 @@ def confirm_curves(
 
     # Near-copies each make the other's curve needless. So the first of them is tested with the rest straight.
     tests, straight, leaders = {}, {}, {}
-    walds = {j: _wald(model, j, own) for j, own in columns.items()}
     # A third of the chi-square that it takes to enter.
     promising = level ** (1 / 3) if model.fit.costly else 1
-    hopeful = [j for j in columns if walds[j] <= promising]
+    rough = _rough(model, columns, promising)
+    hopeful = [j for j in columns if rough[j] <= promising]
     for j in sorted(hopeful, key=lambda j: -model.fit.wald(j)[0])[:MOST_REFITS]:
         straight[j] = [j, *(k for k in model.copies(j) if k in columns and k not in leaders.values())]
         tests[j] = test(_straightened(model, model.fit, straight[j]), j)
@@ -95,13 +96,13 @@ def confirm_curves(
     rest = [j for j in columns if j not in entered]
     against = ScoreTest(model.fit.without(*rest))
     for j in rest:
-        together = _unprojected(against.fit, j, columns[j])
-        if j in hopeful or together <= promising:
+        together = rough[j]
+        if j in hopeful:
             together = against.scores([columns[j]])[0].combined(smoothest_first(columns[j].shape[1])).p_value
         crowded = j in hopeful and j not in tests
         status = Status.ABSENT if together > level else Status.CROWDED if crowded else Status.SHARED
         rival = next(((k,) for k in entered if (k, j) in found[k].stand_ins), None)
-        p_value = tests[j].p_value if j in tests else together if crowded else walds[j]
+        p_value = tests[j].p_value if j in tests else together
         found[j] = Evidence(
             Status.COPY if rival else status, p_value, float(min(corrected[j], 1)), rival=rival
         )
@@ -134,12 +135,20 @@ def _wald(model: OutcomeModel, j: int, directions: Columns) -> float:
     return _p_value(along @ fit.coef[chosen], variance)
 
 
-def _unprojected(fit: Fit, j: int, directions: Columns) -> float:
-    """A rough p-value for a curve that the fit lacks, as if the other features spanned none of it."""
-    grid = fit.sample.grid(j)
-    table, at = at_points(grid, directions), fit.working
-    variance = fit.dispersion * table.T @ (grid.totals(at.curvature)[:, None] * table)
-    return _p_value(grid.totals(at.residual) @ table, variance)
+def _rough(model: OutcomeModel, columns: dict[int, Columns], promising: float) -> dict[int, float]:
+    """Wald's p-values. The curves that those pass over are straightened, and get a rough score too."""
+    found = {j: _wald(model, j, own) for j, own in columns.items()}
+    if straight := [j for j in found if found[j] > promising]:
+        for residual, variance in rough_noises(model.fit.without(*straight)):
+            for j in straight:
+                grid = model.sample.grid(j)
+                table, weights = at_points(grid, columns[j]), grid.totals(variance)
+                # What the feature's own line spans, where the curvature is uneven.
+                lines = np.column_stack([np.ones(len(table)), line_table(model.sample, j)])
+                root = np.sqrt(weights)[:, None]
+                table = table - lines @ np.linalg.lstsq(root * lines, root * table, rcond=None)[0]
+                found[j] = min(found[j], _p_value(grid.totals(residual) @ table, table.T @ (root**2 * table)))
+    return found
 
 
 def _p_value(estimate: np.ndarray, variance: np.ndarray) -> float:

@@ -19,12 +19,14 @@ LARGE = 10_000
 """From this many rows on, columns are kept as tables over a grid."""
 RUN = 4096
 _MOST_EXACT = 512
-_MASSED, _MOST_MASSES = 5, 32
+_MASSED, _MOST_MASSES = 5, 200
 _MOST_ADDED = 20_000
 _MOST_CROSSED = 8192
 # Points lie at these shares of the rows: evenly, and evenly in normal scores for the tails.
 _SHARES = np.r_[np.linspace(0, 1, 97), ndtr(np.linspace(-5, 5, 81))]
 _EVEN_POINTS = 25
+# A chord follows a logarithm if its ends are within this ratio.
+_RATIO, _MOST_RATIOS = 1.3, 100
 _ON_POINTS = np.empty(0, np.float32)
 
 
@@ -144,7 +146,19 @@ def _spread(values: np.ndarray, counts: np.ndarray, usual: float) -> np.ndarray:
     even = np.searchsorted(values, np.linspace(values[0], values[-1], _EVEN_POINTS))
     heavy = np.flatnonzero(counts > _MASSED * usual)
     heavy = heavy[np.argsort(-counts[heavy], kind="stable")[:_MOST_MASSES]]
-    return np.r_[by_rows, even, even - 1, heavy - 1, heavy, heavy + 1].clip(0, len(values) - 1)
+    points = np.unique(np.r_[by_rows, even, even - 1, heavy - 1, heavy, heavy + 1].clip(0, len(values) - 1))
+    return np.union1d(points, np.searchsorted(values, _in_ratio(values[points])))
+
+
+def _in_ratio(points: np.ndarray) -> np.ndarray:
+    """More points between those far apart in ratio, as in the gap between two currencies' amounts."""
+    low, high = (own[np.sign(points[:-1]) * np.sign(points[1:]) > 0] for own in (points[:-1], points[1:]))
+    spans = np.abs(np.log(np.abs(high)) - np.log(np.abs(low)))
+    steps = (spans // max(np.log(_RATIO), spans.sum() / _MOST_RATIOS)).astype(int)
+    inside = (
+        np.geomspace(a, b, count + 2)[1:-1] for a, b, count in zip(low, high, steps, strict=True) if count
+    )
+    return np.concatenate([points[:0], *inside])
 
 
 def runs(rows: int, size: int = RUN) -> Iterator[slice]:

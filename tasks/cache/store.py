@@ -30,6 +30,7 @@ from .digest import code_digest, digest
 
 SUFFIX = ".holdsup"
 _MEMO_BYTES = 2**31
+_LARGE_BYTES = 2**26
 _CHECKSUM_BYTES = 32
 
 _storage: ContextVar[str | None] = ContextVar("storage", default=None)
@@ -158,6 +159,10 @@ def _locate(handle: Handle) -> tuple[Any, str]:
 
 
 def _is_whole(handle: Handle) -> bool:
+    """A large file whose value this process holds is not read again."""
+    filesystem, path = _locate(handle)
+    if (size := _memo.get(handle.digest, (None, 0))[1]) > _LARGE_BYTES and filesystem.exists(path):
+        return filesystem.size(path) == size
     with _opened(handle) as file:
         return file is not None
 

@@ -11,6 +11,8 @@ from holdsup.kernels.model.information import information
 from holdsup.kernels.model.outcome import OutcomeModel
 from holdsup.kernels.model.refine import MainEffects, line_columns
 from holdsup.kernels.model.term import main_columns, main_term
+from holdsup.kernels.model.smooth import TermFit
+from holdsup.kernels.pairs.rough import rough_p_values
 from holdsup.kernels.pairs.screen import screen
 from holdsup.kernels.sample import Sample
 from holdsup.kernels.sample.discretised import LARGE, FeatureGrid
@@ -130,3 +132,26 @@ def test_little_noise_and_close_features_make_no_pair():
         .table()
         .passes.any()
     )
+
+
+def test_chords_follow_a_logarithm_across_the_gap_between_two_scales():
+    x = np.exp(A + 9 * (B > 0))
+    grid = FeatureGrid.of(Feature("x"), x)
+    assert np.std(grid.to_rows(np.log(grid.points)[:, None])[:, 0] - np.log(x)) < 0.005
+
+
+def test_each_of_many_heaps_can_have_a_level():
+    amounts = np.random.default_rng(4).uniform(0.5, 60.5, ROWS)
+    grid = FeatureGrid.of(Feature("x"), np.where(B > 0, amounts.round(), amounts))
+    assert grid.points[grid.massed].tolist() == list(range(1, 61))
+
+
+def test_huge_outliers_leave_a_spline_its_shape():
+    sample = Sample.of(np.r_[1e15, -1e12, A[2:2000]][:, None], np.sin(A[:2000]) + 0.1 * NOISE[:2000])
+    assert np.std(TermFit.additive(sample).fit.eta[2:] - np.sin(A[2:2000])) < 0.02
+
+
+def test_the_rough_score_sees_a_pair_within_large_groups():
+    groups = np.arange(ROWS) % 100
+    y = 0.06 * A * B + NOISE + 8 * np.random.default_rng(5).standard_normal(100)[groups]
+    assert rough_p_values(OutcomeModel(Sample.of(np.column_stack([A, B]), y, groups=groups)))[0, 1] < 1e-5
