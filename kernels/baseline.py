@@ -7,7 +7,8 @@ import numpy as np
 from scipy.special import ndtri
 
 from .findings import Baseline
-from .readable.knots import FEWEST_ROWS, rounded
+from .labels import FEWEST_NAMED
+from .readable.knots import rounded
 from .sample import Sample
 from .sample.features import Feature
 
@@ -23,7 +24,7 @@ def baseline(sample: Sample, alpha: float) -> Baseline:
     events, rows, follow_up = target.events, [], None
     if events is not None and target.classes is None:
         follow_up = _quantiles(Feature("time"), target.y, (0.5,))[0]
-    if min(map(np.sum, groups.values())) >= FEWEST_ROWS:
+    if min(map(np.sum, groups.values())) >= FEWEST_NAMED:
         for feature, x in zip(sample.features, sample.X.T, strict=True):
             few_values = len(np.unique(x[feature.on_line(x)])) <= 2
             cells = _levels if feature.categorical or few_values else _numbers
@@ -77,7 +78,7 @@ def _quantiles(feature: Feature, x: np.ndarray, shares: tuple[float, ...]) -> li
 
 
 def _count(rows: np.ndarray) -> str:
-    return f"{rows.sum():,} ({rows.mean():.0%})" if rows.sum() >= FEWEST_ROWS else f"under {FEWEST_ROWS}"
+    return f"{rows.sum():,} ({rows.mean():.0%})" if rows.sum() >= FEWEST_NAMED else f"under {FEWEST_NAMED}"
 
 
 def _numbers(feature: Feature, x: np.ndarray, groups: list[np.ndarray]) -> Iterator[list[str]]:
@@ -86,7 +87,7 @@ def _numbers(feature: Feature, x: np.ndarray, groups: list[np.ndarray]) -> Itera
         "median (quartiles)",
         *(
             "{1} ({0} to {2})".format(*_quantiles(feature, x[own & seen], (0.25, 0.5, 0.75)))
-            if (own & seen).sum() >= 4 * FEWEST_ROWS
+            if (own & seen).sum() >= 4 * FEWEST_NAMED
             else "too few rows"
             for own in groups
         ),
@@ -99,7 +100,7 @@ def _levels(feature: Feature, x: np.ndarray, groups: list[np.ndarray]) -> Iterat
     """Rare levels are pooled until no count is small, since the totals would give a hidden one away."""
 
     def enough(rows: np.ndarray) -> bool:
-        return all(rows[own].sum() >= FEWEST_ROWS for own in groups)
+        return all(rows[own].sum() >= FEWEST_NAMED for own in groups)
 
     values, codes, counts = np.unique(x, return_inverse=True, return_counts=True)
     named = [at for at in np.argsort(-counts, kind="stable")[:_MOST_LEVELS] if enough(codes == at)]

@@ -5,6 +5,9 @@ from typing import Any
 
 import numpy as np
 
+FEWEST_NAMED = 5
+"""No output names or describes a set of fewer rows, which could point to a person."""
+
 
 def level_name(value: Any) -> str:
     """A level's text. 2 and 2.0 are one level, since one missing cell turns integers into floats."""

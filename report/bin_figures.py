@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..kernels.cyclical.binning import Binning
-from ..kernels.readable.knots import FEWEST_ROWS
+from ..kernels.labels import FEWEST_NAMED
 from . import figures
 
 _MOST_TICKS = 8
@@ -31,7 +31,7 @@ def clock(binning: Binning, outcome: str = "the outcome") -> Figure:
     line.axhline(centre, color=figures.FAINT, linewidth=1, zorder=0)
     size = 18 if period <= 60 else 5
     # A dot for fewer rows would show their own outcomes.
-    dots = profile.assign(value=values)[profile.rows >= FEWEST_ROWS]
+    dots = profile.assign(value=values)[profile.rows >= FEWEST_NAMED]
     line.scatter(dots.position, dots.value, size, [colours[at] for at in dots.bin], alpha=0.75, linewidths=0)
     for at, colour in enumerate(colours):
         steps = np.where(bin_at == at, levels[at], np.nan)

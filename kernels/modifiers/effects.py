@@ -14,13 +14,14 @@ import pandas as pd
 from scipy.special import ndtri
 
 from ..inference.influence import Influence
+from ..labels import FEWEST_NAMED
 from ..model.algebra import products
 from ..model.fit import Fit
 from ..model.outcome import OutcomeModel
 from ..model.refine import FLAT_PRIOR, main_keys
 from ..model.smooth import WEAK_PRIOR
 from ..targets.link import Link
-from .subgroups import FEWEST_ROWS, curve_columns, is_scale, ranks, rounded_quantiles, subgroups
+from .subgroups import curve_columns, is_scale, ranks, rounded_quantiles, subgroups
 from .treatment import Contrast, Treatment
 
 ADJUSTED, UNADJUSTED = "adjusted", "unadjusted"
@@ -204,7 +205,7 @@ class _Standardiser:
 
     def _estimable(self, contrast: Contrast, place: _Place) -> bool:
         sides = (np.flatnonzero(side & (place.weights > 0.1)) for side in contrast.sides)
-        return all(len(own) >= FEWEST_ROWS and self.sample.target.take(own).informative() for own in sides)
+        return all(len(own) >= FEWEST_NAMED and self.sample.target.take(own).informative() for own in sides)
 
 
 def _errors(fit: Fit, slopes: np.ndarray, levels: np.ndarray | float) -> np.ndarray:

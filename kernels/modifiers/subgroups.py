@@ -4,10 +4,10 @@ from itertools import pairwise
 
 import numpy as np
 
+from ..labels import FEWEST_NAMED
 from ..model.basis import Basis
 from ..sample.features import Feature
 
-FEWEST_ROWS = 5
 MOST_LEVELS = 12
 # A number with no more values than this has a subgroup for each.
 _FEW_VALUES = 5
@@ -39,13 +39,13 @@ def curve_columns(line: np.ndarray, at: np.ndarray) -> np.ndarray:
 def levels(feature: Feature, x: np.ndarray) -> dict[str, np.ndarray]:
     """A mask for each value that enough rows have, by its label, in the feature's own order."""
     values, counts = np.unique(x[feature.on_line(x)], return_counts=True)
-    return {feature.label(value): x == value for value in values[counts >= FEWEST_ROWS]}
+    return {feature.label(value): x == value for value in values[counts >= FEWEST_NAMED]}
 
 
 def subgroups(feature: Feature, x: np.ndarray) -> dict[str, np.ndarray]:
     """Masks by a label such as `age ≤ 45`: thirds of a scale, or else the commonest levels.
 
-    Missing values and special codes are subgroups of their own. None has under `FEWEST_ROWS` rows.
+    Missing values and special codes are subgroups of their own. None has under `FEWEST_NAMED` rows.
     """
     name, seen = feature.name, feature.on_line(x)
     if is_scale(feature, x):
@@ -57,7 +57,7 @@ def subgroups(feature: Feature, x: np.ndarray) -> dict[str, np.ndarray]:
         found[f"any other {name}"] = seen & ~np.any([*found.values()], axis=0)
     gaps = [f"{name} is missing", *(f"{name} is {feature.label(code)}" for code in feature.special)]
     found |= zip(gaps, feature.gaps(x), strict=True)
-    return {label: rows for label, rows in found.items() if rows.sum() >= FEWEST_ROWS}
+    return {label: rows for label, rows in found.items() if rows.sum() >= FEWEST_NAMED}
 
 
 def _thirds(feature: Feature, x: np.ndarray) -> dict[str, np.ndarray]:

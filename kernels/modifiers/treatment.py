@@ -6,8 +6,9 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ..errors import InputError
+from ..labels import FEWEST_NAMED
 from ..sample.features import Feature
-from .subgroups import FEWEST_ROWS, MOST_LEVELS, curve_columns, is_scale, levels, rounded_quantiles
+from .subgroups import MOST_LEVELS, curve_columns, is_scale, levels, rounded_quantiles
 
 # An arm with one of these labels is the reference, wherever it comes in the alphabet.
 _CONTROLS = (
@@ -49,7 +50,7 @@ def _arms(feature: Feature, x: np.ndarray) -> tuple[np.ndarray, list[Contrast], 
     arms = levels(feature, x)
     if not 2 <= len(arms) <= MOST_LEVELS:
         raise InputError(
-            f"--treatment needs from 2 to {MOST_LEVELS} arms of at least {FEWEST_ROWS} rows, or a numeric "
+            f"--treatment needs from 2 to {MOST_LEVELS} arms of at least {FEWEST_NAMED} rows, or a numeric "
             f"dose, and {feature.name!r} has {len(arms)}. Merge arms, or name another column."
         )
     known = np.any([*arms.values()], axis=0)

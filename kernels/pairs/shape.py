@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from ..inference.influence import Influence, Uncertainty
+from ..labels import FEWEST_NAMED
 from ..model.codings import Values
 from ..model.smooth import TermFit
 from ..model.term import Pair
@@ -18,7 +19,6 @@ from ..sample.grids import stand_ins
 
 _POINTS = 25
 _LINES = 4
-_FEWEST_ROWS = 5
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ def _shape(model: TermFit, pair: Pair) -> Shape:
     errors = uncertainty.errors(columns).reshape(eta.shape)
     rows = np.zeros((len(at) + 1, len(x) + 1))
     np.add.at(rows, (line, point), 1)
-    eta[rows[:-1, :-1] < _FEWEST_ROWS] = np.nan
+    eta[rows[:-1, :-1] < FEWEST_NAMED] = np.nan
     drawn = ~np.isnan(eta).all(axis=1)
     at, eta, errors = at[drawn], eta[drawn], errors[drawn]
     x_labels, line_labels = [feature.label(v) for v in x], [partner.label(v) for v in at]
@@ -119,18 +119,18 @@ def ends(feature: Feature, x: np.ndarray) -> list[float]:
     value, the other end is the median of the rest. A feature with one value is compared with its absence.
     """
     line = np.sort(x[feature.on_line(x)])
-    if len(line) < _FEWEST_ROWS:
+    if len(line) < FEWEST_NAMED:
         return []
     if feature.categorical:
         levels, counts = np.unique(line, return_counts=True)
         commonest = np.sort(np.argsort(-counts, kind="stable")[:2])
-        found = [float(levels[at]) for at in commonest if counts[at] >= _FEWEST_ROWS]
+        found = [float(levels[at]) for at in commonest if counts[at] >= FEWEST_NAMED]
     else:
         low, high, *values = np.quantile(line, [0.1, 0.9, 0.25, 0.75], method="inverted_cdf")
-        if values[0] == values[1] and len(rest := line[line != values[0]]) >= _FEWEST_ROWS:
+        if values[0] == values[1] and len(rest := line[line != values[0]]) >= FEWEST_NAMED:
             values[1] = rest[len(rest) // 2]
         room = (high - low or np.ptp(line) or 1) / 10
         found = sorted({rounded(line, value, room, whole=feature.kind == "date") for value in values})
     gaps = zip((np.nan, *feature.special), feature.gaps(x), strict=True)
-    found += [code for code, rows in gaps if rows.sum() >= _FEWEST_ROWS]
+    found += [code for code, rows in gaps if rows.sum() >= FEWEST_NAMED]
     return found[:2] if len(found) > 1 else []

@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr, ndtri
 
+from ..labels import FEWEST_NAMED
 from ..model.codings import Levels, Ramps, Values
 from ..sample.features import Feature
 from ..sample.splits import thin
 from .fitting import ReadableFit
 from .intervals import Errors
-from .knots import FEWEST_ROWS, is_whole, rounded
+from .knots import is_whole, rounded
 from .model import ReadableModel
 from .plan import Advice
 
@@ -328,7 +329,7 @@ class _Reader:
 
 def _quantiles(feature: Feature, line: np.ndarray, shares: tuple[float, ...]) -> list[float]:
     """Of sorted values: rounded, and each once. Too few values have none."""
-    if len(line) < FEWEST_ROWS:
+    if len(line) < FEWEST_NAMED:
         return []
     low, high, *values = np.quantile(line, [0.1, 0.9, *shares], method="inverted_cdf")
     room = (high - low or np.ptp(line) or 1) / 10

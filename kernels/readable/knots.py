@@ -4,13 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..labels import FEWEST_NAMED
 from ..model.basis import Basis
 from ..model.codings import POOLED, Levels, Ramps
 from ..sample import Sample
 from ..sample.features import Feature
 
-FEWEST_ROWS = 5
-"""A level, a code, a gap or a value with fewer rows has no effect of its own, and is never named."""
 _MOST_LEVELS = 300
 
 
@@ -23,7 +22,7 @@ def pooled(sample: Sample) -> Sample:
             codes = X[named, j].astype(int)
             counts = np.bincount(codes, minlength=len(feature.levels))
             common = np.argsort(-counts, kind="stable")[:_MOST_LEVELS]
-            kept = np.sort(common[counts[common] >= FEWEST_ROWS])
+            kept = np.sort(common[counts[common] >= FEWEST_NAMED])
             if len(kept) == len(counts):
                 continue
             X = np.array(X, order="F") if X is sample.X else X
@@ -36,17 +35,17 @@ def pooled(sample: Sample) -> Sample:
 
 def coding_for(feature: Feature, x: np.ndarray, segments: int) -> Ramps | Levels:
     """The levels of a `pooled` category, or up to about `segments` ramps between a number's quantiles."""
-    missing = bool(np.isnan(x).sum() >= FEWEST_ROWS)
+    missing = bool(np.isnan(x).sum() >= FEWEST_NAMED)
     if feature.categorical:
         return Levels(
             feature.name, Basis(levels=tuple(map(float, range(len(feature.levels)))), missing=missing)
         )
-    codes = tuple(float(code) for code in feature.special if (x == code).sum() >= FEWEST_ROWS)
+    codes = tuple(float(code) for code in feature.special if (x == code).sum() >= FEWEST_NAMED)
     flags, line = (
         Basis(levels=codes, special=feature.special, missing=missing),
         np.sort(x[feature.on_line(x)]),
     )
-    if len(line) < FEWEST_ROWS:
+    if len(line) < FEWEST_NAMED:
         return Ramps(feature.name, flags, (), ())
     knots = _knots(line, segments, whole=is_whole(feature, line))
     if feature.period:
@@ -67,11 +66,11 @@ def _rows_at(line: np.ndarray, values: np.ndarray | float) -> np.ndarray:
 
 def _knots(line: np.ndarray, segments: int, *, whole: bool) -> tuple[float, ...]:
     """Quantiles of the sorted values, closer in the tails, and without the most extreme rows."""
-    inner = np.clip(line, *np.sort(line[[FEWEST_ROWS - 1, -FEWEST_ROWS]]))
+    inner = np.clip(line, *np.sort(line[[FEWEST_NAMED - 1, -FEWEST_NAMED]]))
     starts = np.flatnonzero(np.r_[True, inner[1:] != inner[:-1]])
     values, counts = inner[starts], np.diff(np.r_[starts, len(inner)])
     if len(values) == 1:
-        return (float(values[0]),) if _rows_at(line, values[0]) >= FEWEST_ROWS else (_outwards(line, 1),)
+        return (float(values[0]),) if _rows_at(line, values[0]) >= FEWEST_NAMED else (_outwards(line, 1),)
     if len(values) > segments + 1:
         even = np.linspace(0, 1, segments + 1)
         shares = (even + (1 - np.cos(np.pi * even)) / 2) / 2
@@ -85,14 +84,14 @@ def _knots(line: np.ndarray, segments: int, *, whole: bool) -> tuple[float, ...]
 
 def rounded(line: np.ndarray, value: float, room: float, *, whole: bool = False) -> float:
     """A short number within half of `room` of the value, which many of the sorted `line` share or none."""
-    if _rows_at(line, value) >= max(FEWEST_ROWS, len(line) / 100):
+    if _rows_at(line, value) >= max(FEWEST_NAMED, len(line) / 100):
         return float(value)
     digits = -int(np.floor(np.log10(room / 2)))
     digits = min(digits, 0) if whole else digits
     near = round(float(value), digits)
     for shift in (0, 0.5, -0.5, 0.25, -0.25):
         own = round(near + shift * 10.0**-digits, digits + 2)
-        if not 0 < _rows_at(line, own) < FEWEST_ROWS:
+        if not 0 < _rows_at(line, own) < FEWEST_NAMED:
             break
     return own + 0.0
 
@@ -100,11 +99,11 @@ def rounded(line: np.ndarray, value: float, room: float, *, whole: bool = False)
 def _outwards(line: np.ndarray, side: int) -> float:
     """The lowest (-1) or highest (1) value if many rows share it, and else a round number beyond it."""
     end = line[0 if side < 0 else -1]
-    if _rows_at(line, end) >= FEWEST_ROWS:
+    if _rows_at(line, end) >= FEWEST_NAMED:
         return float(end)
     digits = 1 - int(np.floor(np.log10(line[-1] - line[0])))
     # Two digits would all but give away a value that lies far out on its own.
-    digits -= int(abs(end - line[FEWEST_ROWS - 1 if side < 0 else -FEWEST_ROWS]) > (line[-1] - line[0]) / 4)
+    digits -= int(abs(end - line[FEWEST_NAMED - 1 if side < 0 else -FEWEST_NAMED]) > (line[-1] - line[0]) / 4)
     steps = np.floor(side * end * 10.0**digits + 1e-6) + 1
     return round(float(side * steps / 10.0**digits), digits) + 0.0
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
+from ..labels import FEWEST_NAMED
 from ..sample import Sample
 from ..sample.features import Feature
-from .knots import FEWEST_ROWS
 
 _AVERAGE = "too few rows for an effect of their own, so they get the average"
 
@@ -28,12 +28,12 @@ def _cases(sample: Sample, named: Feature) -> Iterator[tuple[str, int, str]]:
             yield "rare levels", rare, _AVERAGE
     elif len(line := x[feature.on_line(x)]):
         values, counts = np.unique(line, return_counts=True)
-        if counts.max() > max(len(line) / 2, FEWEST_ROWS) and counts.sum() - counts.max() >= FEWEST_ROWS:
+        if counts.max() > max(len(line) / 2, FEWEST_NAMED) and counts.sum() - counts.max() >= FEWEST_NAMED:
             usual = values[counts.argmax()]
             groups[f"other than {feature.label(usual)}"] = feature.on_line(x) & (x != usual)
     for name, rows in groups.items():
         count, own = int(rows.sum()), np.empty(0) if events is None else events[rows]
-        if 0 < count < FEWEST_ROWS:
+        if 0 < count < FEWEST_NAMED:
             yield name, count, _AVERAGE
         # Only where chance would have put a row on the other side.
         elif len(own) and not np.ptp(own) and count * np.mean(events != own[0]) >= 1:

@@ -10,8 +10,8 @@ import numpy as np
 from scipy.special import ndtri
 
 from ..inference.score_test import ScoreTest
+from ..labels import FEWEST_NAMED
 from ..model.fit import Fit
-from ..regions.proposers import FEWEST_NAMED
 from ..regions.space import ORDINAL_BELOW
 from ..sample.features import Feature
 

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..labels import FEWEST_NAMED
 from ..sample import Sample
 from .effect import Axis
 from .partition import Partition
-from .proposers import FEWEST_NAMED
 from .rules import Column, Condition
 
 

@@ -12,10 +12,8 @@ from typing import Any, Literal, Protocol
 import numpy as np
 
 from ..errors import InputError, unknown_name
+from ..labels import FEWEST_NAMED
 from ..sample.features import Feature
-
-FEWEST_NAMED = 5
-"""A level or a value that fewer rows have is never shown."""
 
 Cuts = tuple[float, ...]
 Groups = tuple[tuple[float, ...], ...]

@@ -23,13 +23,13 @@ import pandas as pd
 
 from ..findings import VERDICTS, Finding, StageResult
 from ..inference.status import Evidence, Status
+from ..labels import FEWEST_NAMED
 from ..pairs.screen import PairTests
 from ..sample import Sample
 from ..sample.features import Feature
 from .confirm import SplitTest, holding_splits
 from .disclosure import disclosed, shown_points
 from .partition import Partition
-from .proposers import FEWEST_NAMED
 from .refits import Found
 
 _CLAIM = "The outcome confirms each split, beside the main effects, the other pairs and any gradual change"

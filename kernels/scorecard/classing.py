@@ -7,8 +7,9 @@ import numpy as np
 
 from ..cyclical.circle import Circle, Rules
 from ..cyclical.result import examine
+from ..labels import FEWEST_NAMED
 from ..model.codings import Classes, Ramps
-from ..readable.knots import FEWEST_ROWS, coding_for, rounded
+from ..readable.knots import coding_for, rounded
 from ..sample import Sample
 from .settings import CardSettings
 
@@ -21,7 +22,7 @@ _CUTTING_ROWS = 100_000
 
 
 def coarse_classes(sample: Sample, j: int, settings: CardSettings, *, partner: bool = False) -> Classes:
-    """`sample` is `pooled`. No class has fewer than `FEWEST_ROWS`."""
+    """`sample` is `pooled`. No class has fewer than `FEWEST_NAMED`."""
     feature, x = sample.features[j], sample.X[:, j]
     plain, on = coding_for(feature, x, 1), feature.on_line(x)
     if not isinstance(plain, Ramps):
@@ -52,7 +53,7 @@ def _optimal_cuts(
 ) -> list[float]:
     from optbinning import OptimalBinning  # It takes a second to import.
 
-    share = float(np.clip(max(settings.min_share * len(sample), FEWEST_ROWS) / max(len(x), 1), 1e-6, 0.5))
+    share = float(np.clip(max(settings.min_share * len(sample), FEWEST_NAMED) / max(len(x), 1), 1e-6, 0.5))
     events, weights = sample.target.y[on], sample.weights[on]
     if len(x) > _CUTTING_ROWS:
         rows = np.random.default_rng(settings.seed).choice(len(x), _CUTTING_ROWS, replace=False)
@@ -79,7 +80,7 @@ def _finer(line: np.ndarray, cuts: Sequence[float]) -> list[float]:
             smaller = np.minimum(below, len(part) - below)
             options.append((smaller.max(), values[smaller.argmax()]))
         rows, cut = max(options)
-        if rows < max(FEWEST_ROWS, len(line) / 50):
+        if rows < max(FEWEST_NAMED, len(line) / 50):
             break
         cuts = sorted([*cuts, float(cut)])
     return cuts
@@ -95,7 +96,7 @@ def _tidy(line: np.ndarray, cut: float, *, whole: bool) -> float:
 def _with_rows_between(line: np.ndarray, cuts: Sequence[float]) -> list[float]:
     kept, start = [], 0
     for cut in sorted(cuts):
-        if start + FEWEST_ROWS <= (at := int(np.searchsorted(line, cut))) <= len(line) - FEWEST_ROWS:
+        if start + FEWEST_NAMED <= (at := int(np.searchsorted(line, cut))) <= len(line) - FEWEST_NAMED:
             kept, start = [*kept, cut], at
     return kept
 
@@ -128,7 +129,7 @@ def _arcs(line: np.ndarray, starts: Sequence[float], period: int) -> tuple[list[
     starts = sorted({start % period or period for start in starts})
     while len(starts) > 1:
         rows = np.bincount(np.searchsorted(starts, line, side="right") % len(starts), minlength=len(starts))
-        if rows.min() >= FEWEST_ROWS:
+        if rows.min() >= FEWEST_NAMED:
             return starts, [*range(len(starts)), 0]
         del starts[rows.argmin()]
     return [], [0]

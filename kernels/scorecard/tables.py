@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from ..export.table import span_label
+from ..labels import FEWEST_NAMED
 from ..model.codings import Classes
-from ..readable.knots import FEWEST_ROWS, pooled
+from ..readable.knots import pooled
 from ..readable.model import FittedTerm, ReadableModel
 from ..sample import Sample
 from ..sample.features import Feature
@@ -23,7 +24,7 @@ def card_tables(card: ReadableModel, sample: Sample) -> tuple[pd.DataFrame, pd.D
 
     `sample` has the rows that the card was fitted to. Rows and events are counted; the rest is weighted. The
     weight of evidence is the log of a class's share of the non-events over its share of the events, with a
-    half added to both counts if one is zero. The outcomes of fewer than `FEWEST_ROWS` are not shown.
+    half added to both counts if one is zero. The outcomes of fewer than `FEWEST_NAMED` are not shown.
     """
     sample, features = pooled(sample), {feature.name: feature for feature in card.features}
     classes, cells = [], []
@@ -65,7 +66,7 @@ def _counts(cell: np.ndarray, shape: tuple[int, ...], sample: Sample) -> pd.Data
         "woe": np.log(good / bad),
         "iv": (good - bad) * np.log(good / bad),
     }
-    table = pd.DataFrame(outcomes).mask(pd.Series(rows < FEWEST_ROWS), axis=0)
+    table = pd.DataFrame(outcomes).mask(pd.Series(rows < FEWEST_NAMED), axis=0)
     return table.assign(rows=rows, share=(events + others) / sample.weights.sum())
 
 

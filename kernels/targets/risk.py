@@ -7,11 +7,10 @@ from typing import Any, Self
 import numpy as np
 
 from ..errors import InputError
+from ..labels import FEWEST_NAMED
 from .link import Algebra, Forecast, Linearised, Link, Paired, Scorer
 
 _GRID_POINTS = 100
-# A saved time has this many events since the last, and is rounded unless this many rows share it.
-_FEWEST_ROWS = 5
 
 
 @dataclass(frozen=True)
@@ -177,11 +176,11 @@ def time_grid(times: np.ndarray, ended: np.ndarray, origin: float) -> np.ndarray
         digit = 10 ** np.floor(np.log10((distinct[-1] - origin) / 10))
         origin = np.floor(origin / digit) * digit
     events = np.sort(times[ended > 0])
-    stride = max(_FEWEST_ROWS, len(events) // _GRID_POINTS)
+    stride = max(FEWEST_NAMED, len(events) // _GRID_POINTS)
     points = np.r_[events[stride - 1 :: stride], distinct[-1]]
     digits = 10 ** np.floor(np.log10(np.maximum(points - origin, 1e-300) / 10))
     rounded = [
         float(f"{time:.12g}") for time in (origin, *origin + np.ceil((points - origin) / digits) * digits)
     ]
-    shared = counts[np.searchsorted(distinct, points)] >= _FEWEST_ROWS
+    shared = counts[np.searchsorted(distinct, points)] >= FEWEST_NAMED
     return np.unique([rounded[0], *np.where(shared, points, rounded[1:])])

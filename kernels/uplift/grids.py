@@ -11,14 +11,13 @@ from typing import Self
 import numpy as np
 from optbinning import OptimalBinning, OptimalBinning2D
 
+from ..labels import FEWEST_NAMED
 from ..sample import Sample
 from ..sample.features import Feature, without_codes
 
 # optbinning's own least size of a prebin.
 _LEAST_SHARE = 0.05
 _LISTED_LEVELS = 8
-# The name of a rarer level could point to a person.
-_FEWEST_NAMED_ROWS = 5
 
 
 @dataclass(frozen=True)
@@ -45,7 +44,7 @@ class Axis:
             rows, events = (np.bincount(x[seen].astype(int), v[seen], levels) for v in (np.ones(len(y)), y))
             order = np.argsort(np.argsort(events / np.maximum(rows, 1), kind="stable"))
             ranks = np.where(rows > 0, order, np.nan)
-            rare = tuple(np.flatnonzero(rows < _FEWEST_NAMED_ROWS).tolist())
+            rare = tuple(np.flatnonzero(rows < FEWEST_NAMED).tolist())
         line = cls(feature, ranks, np.empty(0)).line(x)
         on, splits = ~np.isnan(line), np.empty(0)
         if len(np.unique(y[on])) > 1:

@@ -6,14 +6,15 @@ from typing import Self
 import numpy as np
 from scipy.special import chdtrc, xlogy
 
-from ..readable.knots import FEWEST_ROWS, coding_for, rounded
+from ..labels import FEWEST_NAMED
+from ..readable.knots import coding_for, rounded
 from ..sample.features import Feature
 from .batch import Batch
 
 SCORE = Feature("score")
 _BINS = 10
 # Levels that only luck had made common enough for a cell would seem to dwindle in every later batch.
-_FEWEST_AT_A_LEVEL, _LEAST_SHARE = 2 * FEWEST_ROWS, 0.02
+_FEWEST_AT_A_LEVEL, _LEAST_SHARE = 2 * FEWEST_NAMED, 0.02
 # A value that was stored in single precision stays on its side of a cut.
 _TOLERANCE = 1e-7
 
@@ -52,7 +53,7 @@ class Histogram:
             common, unseen = _levels(x, batch.unseen[feature.name], batch)
             cells = cls(codes=common, unseen=unseen)
         else:
-            codes = tuple(code for code in feature.special if (x == code).sum() >= FEWEST_ROWS)
+            codes = tuple(code for code in feature.special if (x == code).sum() >= FEWEST_NAMED)
             span = getattr(coding_for(feature, x, 1), "span", ())
             cells = cls(_deciles(np.sort(x[feature.on_line(x)])), codes, span=span)
         return cells.filled(feature, batch)
@@ -100,13 +101,13 @@ def _levels(x: np.ndarray, unnamed: np.ndarray, batch: Batch) -> tuple[tuple[flo
     spread = np.bincount(level, 1 / together) + 1e-6 >= min(_FEWEST_AT_A_LEVEL, len(units) // 4)
     common = np.flatnonzero((spread & (counts >= max(_FEWEST_AT_A_LEVEL, _LEAST_SHARE * len(x))))[1:])
     # A model that names a rare level names them all.
-    fewest = 1 if (counts[level[named]] < FEWEST_ROWS).any() else FEWEST_ROWS
+    fewest = 1 if (counts[level[named]] < FEWEST_NAMED).any() else FEWEST_NAMED
     unnamed = unnamed | (named & (counts[level] - together < fewest))
     return tuple(map(float, common)), float(batch.weights @ unnamed / len(x))
 
 
 def _deciles(line: np.ndarray) -> tuple[float, ...]:
-    """Cuts among the sorted values that are no single row's own, with `FEWEST_ROWS` in every bin."""
+    """Cuts among the sorted values that are no single row's own, with `FEWEST_NAMED` in every bin."""
     if not len(line) or line[0] == line[-1]:
         return ()
     values = np.unique(line[np.linspace(0, len(line) - 1, _BINS + 1).astype(int)])
@@ -116,7 +117,7 @@ def _deciles(line: np.ndarray) -> tuple[float, ...]:
     for value, room in zip(ends, rooms[len(rooms) - len(ends) :], strict=True):
         cut = rounded(line, value, room)
         reached = int(np.searchsorted(line, cut, side="right"))
-        if min(reached - below, len(line) - reached) >= FEWEST_ROWS:
+        if min(reached - below, len(line) - reached) >= FEWEST_NAMED:
             cuts, below = [*cuts, cut], reached
     return tuple(cuts)
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ...kernels.errors import InputError, unknown_name
-from ...kernels.readable.knots import FEWEST_ROWS
+from ...kernels.labels import FEWEST_NAMED
 from ...kernels.readable.model import ReadableModel
 from ...kernels.sample.features import Feature, describe
 from ...kernels.targets import Amount, Binary, Continuous, Ordinal, Rate, Survival, Target
@@ -27,7 +27,7 @@ from .replay import replay
 def as_audited(named: OutcomeRecipe, table: pd.DataFrame, target: Target, recipe: Recipe) -> OutcomeRecipe:
     """Completes a recipe that has the study's columns and codes, from the audit's table and its readings."""
     column, labels = table[named.event or named.target], ()
-    if target.events is not None and column.value_counts().loc[lambda rows: rows > 0].min() >= FEWEST_ROWS:
+    if target.events is not None and column.value_counts().loc[lambda rows: rows > 0].min() >= FEWEST_NAMED:
         labels = describe("", column, categorical=True).levels
     levels = (*labels, *target.grades, *named.censored, named.positive or "")
     columns = [

@@ -10,8 +10,8 @@ from holdsup.kernels.model.fit import Fit
 from holdsup.kernels.model.information import information
 from holdsup.kernels.model.outcome import OutcomeModel
 from holdsup.kernels.model.refine import MainEffects, line_columns
-from holdsup.kernels.model.term import main_columns, main_term
 from holdsup.kernels.model.smooth import TermFit
+from holdsup.kernels.model.term import main_columns, main_term
 from holdsup.kernels.pairs.rough import rough_p_values
 from holdsup.kernels.pairs.screen import screen
 from holdsup.kernels.sample import Sample
