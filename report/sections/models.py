@@ -21,14 +21,14 @@ _ROWS = 30
 _METHOD = (
     "The saved model (recommended, in the files) is fitted to all the rows. A number's effect is a line plus "
     "a curve, straight between rounded knots and flat beyond them. Every effect is shrunk as far as its "
-    "marginal likelihood asks, and a useless feature is dropped. Pairs that hold enter first, and others "
-    "only if they lower the held-out loss. For the scores, every model is built again without the rows being "
-    "scored. So are the tests of pairs, curves and exclusions, unless a note says otherwise. In linear, "
-    "every number is a straight line; additive has curves and no pairs. The variants start from linear (the "
+    "marginal likelihood asks, and a useless feature is dropped. Pairs that hold enter first, and others only "
+    "if they lower the held-out loss. For the scores, every model is built again without the rows being "
+    "scored. So are the tests of pairs, curves and exclusions, unless a note says otherwise. In linear, every "
+    "number is a straight line; additive has curves and no pairs. The variants start from linear (the "
     "baseline) and apply what holds: exclusion, nonlinear and interaction one kind of finding each, and all "
-    "every kind. The boosted model is the best, on inner folds, of LightGBM at several sizes and the study's first "
-    "learner. Intervals are 95% and come from resampling the scored rows, as whole groups or time blocks "
-    "where there are any, with the same resamples for every model. They hold the fitted models fixed."
+    "every kind. The boosted model is the best, on inner folds, of LightGBM at several sizes and the study's "
+    "first learner. Intervals are 95% and come from resampling the scored rows, as whole groups or time "
+    "blocks where there are any, with the same resamples for every model. They hold the fitted models fixed."
 )
 # An interval of the recovered share that is wider than this runs from about none to about all.
 _WIDEST_SHARE = 1.0
