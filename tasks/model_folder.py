@@ -134,7 +134,7 @@ def audit_of(path: str | Path) -> dict[str, str | None]:
         return {}
 
 
-@dataclass
+@dataclass(frozen=True)
 class SavedModel:
     """A readable model, how its audit read each column, its reasons' wording, and its rows' summaries."""
 

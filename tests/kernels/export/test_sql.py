@@ -93,7 +93,7 @@ def test_sql_matches_predict_for_every_link_and_coding(name, scored):
 @pytest.mark.parametrize("intercept", [-900.0, 900.0])
 def test_no_sum_is_too_large_for_a_database(name, intercept, scored):
     saved, rows = saved_model(name), awkward_rows(20)
-    saved.model = replace(saved.model, intercepts=(intercept, *saved.model.intercepts[1:]))
+    saved = replace(saved, model=replace(saved.model, intercepts=(intercept, *saved.model.intercepts[1:])))
     assert_same(scored(saved, rows), saved.predict(rows))
 
 
@@ -101,13 +101,13 @@ def test_a_table_of_text_and_the_audits_missing_codes_are_read_as_predict_reads_
     saved, rows = saved_model("chance"), awkward_rows(seed=2)
     text = rows.astype("str").fillna("").replace({AGE: {"18.0": "NaN", "65.0": "NA"}})
     assert_same(scored(saved, text), saved.predict(text))
-    saved.recipe = replace(saved.recipe, missing=("18", "60"))
+    saved = replace(saved, recipe=replace(saved.recipe, missing=("18", "60")))
     assert_same(scored(saved, rows), saved.predict(rows))
 
 
 def test_a_model_without_features_gives_a_row_for_each_row(scored):
     saved, rows = saved_model("chance"), awkward_rows(5)
-    saved.model = replace(saved.model, features=(), terms=())
+    saved = replace(saved, model=replace(saved.model, features=(), terms=()))
     assert_same(scored(saved, rows), saved.predict(rows))
 
 

@@ -37,7 +37,7 @@ def test_a_pair_is_shared_as_shapley_values_against_the_average_effects():
     mains = [term for term in saved.model.terms if term.features in [(TOWN,), ("term",)]]
     coefficients = tuple(np.random.default_rng(0).normal(size=mains[0].width * mains[1].width))
     pair = FittedTerm("pair", mains[0].factors + mains[1].factors, (coefficients,))
-    saved.model = replace(saved.model, terms=(*mains, pair))
+    saved = replace(saved, model=replace(saved.model, terms=(*mains, pair)))
 
     def score(*known):
         """A new level has the average effect."""
@@ -54,7 +54,9 @@ def test_reasons_are_the_largest_positive_contributions_and_say_when_a_value_is_
     rows = awkward_rows(80).query(f"`{TOWN}` not in ['', 'n/a']")
     saved = saved_model("chance")
     # Every number of visits is worse than their average, which a special code pulls down.
-    saved.model = replace(saved.model, terms=tuple(t for t in saved.model.terms if t.title != "visits"))
+    saved = replace(
+        saved, model=replace(saved.model, terms=tuple(t for t in saved.model.terms if t.title != "visits"))
+    )
     outputs = saved.predict(rows, reasons=9, contributions=True)
     for (at, own), given_ in zip(
         parts(outputs).iterrows(), outputs.filter(like="reason_").values, strict=True
@@ -66,8 +68,11 @@ def test_reasons_are_the_largest_positive_contributions_and_say_when_a_value_is_
 
 def test_the_best_value_is_no_reason_even_where_missing_values_make_it_worse_than_average():
     saved, rows = saved_model("chance"), awkward_rows(3).assign(**{AGE: [18, 60, np.nan]})
-    saved.model = replace(
-        saved.model, terms=(replace(saved.model.terms[0], coefficients=((0.1, 0.1, 0.1, -20.0),)),)
+    saved = replace(
+        saved,
+        model=replace(
+            saved.model, terms=(replace(saved.model.terms[0], coefficients=((0.1, 0.1, 0.1, -20.0),)),)
+        ),
     )
     outputs = saved.predict(rows, reasons=1, contributions=True)
     assert outputs[f"contribution_{AGE}"][0] > 0
@@ -93,5 +98,5 @@ def test_a_senseless_number_of_reasons_is_refused(count):
 def test_a_model_without_features_and_a_table_without_rows_have_no_reasons():
     saved = saved_model("chance")
     assert list(saved.predict(awkward_rows().iloc[:0], reasons=1))[-2:] == ["reason_1", "flags"]
-    saved.model = replace(saved.model, features=(), terms=())
+    saved = replace(saved, model=replace(saved.model, features=(), terms=()))
     assert saved.predict(awkward_rows(2), reasons=1, contributions=True).reason_1.tolist() == ["", ""]
