@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -46,7 +47,7 @@ def test_the_logged_folder_is_an_mlflow_model_with_a_signature_and_no_pickle(row
     import mlflow
 
     saved = load_model(SAVED / "binary.json")
-    saved.wording = {"town": "Where they live"}
+    saved = replace(saved, wording={"town": "Where they live"})
     files = model_files(saved.model, Recipe(), saved.wording)
     summary = DataSummary(8, "", "y", "binary", "", [], [], 0, 2)
     result = AuditResult(

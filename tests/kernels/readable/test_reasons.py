@@ -81,7 +81,9 @@ def test_the_best_value_is_no_reason_even_where_missing_values_make_it_worse_tha
 
 def test_features_with_one_wording_are_one_reason():
     saved, rows = saved_model("chance"), awkward_rows().dropna().query(f"`{TOWN}` not in ['', 'n/a']")
-    saved.wording = dict.fromkeys((f.name for f in FEATURES[1:]), "History") | {AGE: "Too young"}
+    saved = replace(
+        saved, wording=dict.fromkeys((f.name for f in FEATURES[1:]), "History") | {AGE: "Too young"}
+    )
     outputs = saved.predict(rows, reasons=3, contributions=True)
     history = parts(outputs).drop(columns=AGE).sum(axis=1)
     assert set(outputs.reason_1) == {"History", "Too young", ""}
