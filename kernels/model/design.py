@@ -13,66 +13,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..sample.discretised import LARGE, FeatureGrid, runs
+from .blocks import TABLE_CELLS, Coded, Product
 
-# A larger two-way table no longer fits in the processor's cache.
-_TABLE_CELLS = 2**18
 _RUN, _RUN_CELLS = 2048, 2**16
 _STRIP_CELLS = 16_000_000
 _WIDEST_STRIP = 256
-
-
-@dataclass(frozen=True, eq=False)
-class Coded:
-    """Functions of one feature, as a (points, k) table."""
-
-    grid: FeatureGrid
-    table: np.ndarray
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return len(self.grid.codes), self.table.shape[1]
-
-    def dense(self, rows: slice) -> np.ndarray:
-        return self.grid.to_rows(self.table, rows)
-
-
-@dataclass(frozen=True, eq=False)
-class Product:
-    """Column k is column `cells[k, 0]` of `left` times column `cells[k, 1]` of `right`."""
-
-    left: Coded
-    right: Coded
-    cells: np.ndarray
-
-    @property
-    def shape(self) -> tuple[int, int]:
-        return self.left.shape[0], len(self.cells)
-
-    @property
-    def tabled(self) -> bool:
-        return len(self.left.table) * len(self.right.table) <= _TABLE_CELLS
-
-    def dense(self, rows: slice) -> np.ndarray:
-        from ..sample.loops import multiply_columns
-
-        sides, cells = self._used
-        left, right = (side.dense(rows).T for side in sides)
-        multiply_columns(left, right, cells, out := np.empty((len(cells), left.shape[1])))
-        return out.T
-
-    @cached_property
-    def _used(self) -> tuple[list[Coded], np.ndarray]:
-        """The sides with only the columns that are in a cell, and the cells among those."""
-        used = [np.unique(own, return_inverse=True) for own in self.cells.T]
-        sides = zip((self.left, self.right), used, strict=True)
-        tables = [Coded(side.grid, np.asfortranarray(side.table[:, own])) for side, (own, _) in sides]
-        return tables, np.column_stack([places for _, places in used])
-
-    def surface(self, coef: np.ndarray) -> np.ndarray:
-        """(points, points): the columns' sum under (k,) coefficients."""
-        weights = np.zeros((self.left.shape[1], self.right.shape[1]))
-        np.add.at(weights, tuple(self.cells.T), coef)
-        return self.left.table @ weights @ self.right.table.T
 
 
 @dataclass(frozen=True, eq=False)
@@ -226,7 +171,7 @@ class Design:
             if isinstance(block, Scaled):
                 columns, gram = block.design.tabled_gram(weights * block.factor**2, fewest)
                 return columns + span.start, gram
-        most = min(_TABLE_CELLS, self.rows * 2) ** 0.5
+        most = min(TABLE_CELLS, self.rows * 2) ** 0.5
         coded = [
             (grid, *own)
             for grid, own in self._coded.items()
@@ -326,7 +271,7 @@ def at_points(grid: FeatureGrid, columns: Columns) -> np.ndarray:
     """(points, k) the values of columns that are functions of the grid's feature."""
     found, counts = [np.empty((len(grid.points), 0))], np.maximum(grid.counts, 1e-300)[:, None]
     for block in columns.blocks if isinstance(columns, Design) else [columns]:
-        if isinstance(block, Coded) and block.grid is grid:
+        if isinstance(block, Coded) and np.array_equal(block.grid.points, grid.points, equal_nan=True):
             found.append(block.table)
         elif isinstance(block, Coded):
             from ..sample.passes import two_way

@@ -9,8 +9,9 @@ from typing import Any, Self, TypeGuard
 
 import numpy as np
 
+from ..model.blocks import Coded, Product
 from ..model.codings import POOLED, Levels, Ramps
-from ..model.design import Block, Coded, Columns, Design, Product, joined
+from ..model.design import Block, Columns, Design, joined
 from ..model.fit import Fit
 from ..model.information import information
 from ..sample import Sample

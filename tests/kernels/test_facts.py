@@ -1,4 +1,5 @@
 import json
+from functools import partial
 
 import pytest
 from reports import audit
@@ -7,6 +8,7 @@ from holdsup.kernels.facts import facts_of
 from holdsup.kernels.findings import Finding, StageResult
 from holdsup.report.summary import markdown
 from holdsup.tasks.outputs.formats import findings_document, json_bytes
+from holdsup.tasks.tracking.descriptions import of_audit
 from holdsup.tasks.tracking.mlflow_records import description
 
 
@@ -56,17 +58,21 @@ def test_findings_json_names_each_findings_fact_and_reads_back():
     assert [Finding(**own | {"features": tuple(own["features"])}) for own in records] == FINDINGS
 
 
+def described(result):
+    return description(partial(of_audit, result))["mlflow.note.content"]
+
+
 def test_prefect_and_mlflow_count_facts_and_keep_names_as_text():
     result = audit(StageResult("bins", [*FINDINGS, found("nonlinearity", "![x](y)|")]))
-    assert description(result) == (text := markdown(result, 50))
+    assert (text := described(result)).startswith(markdown(result, 50))
     assert "**3 facts hold. 1 feature can be dropped.**" in text
     assert text.count("age × income") == 1
     assert r"| \!\[x\]\(y\)\| | holds |" in text
 
 
 def test_a_description_that_would_not_fit_in_mlflow_lists_fewer_facts():
-    text = description(
+    text = described(
         audit(StageResult("bins", [found("nonlinearity", f"x{at}", reason="w" * 400) for at in range(30)]))
     )
     assert len(text) <= 5000
-    assert text.endswith("The report has 20 more.")
+    assert "The report has 20 more." in text
