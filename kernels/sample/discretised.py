@@ -1,7 +1,7 @@
 """A feature as small integer codes, so that a function of it is a short table (Li and Wood, 2020).
 
 Rounding to the nearest point would leave part of each main effect over, which a correlated pair can pick up
-when noise is low. So a row is shared between its two neighbouring points (linear binning; Wand, 1994). Lines
+when noise is low. So a row is shared between its two neighbouring points (linear binning). Lines
 stay exact, and a curve becomes its own chords.
 """
 
