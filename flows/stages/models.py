@@ -126,7 +126,8 @@ def _verdicts(context: Context, each: list[dict[str, Any]]) -> list[Advice]:
         "margin": study.recommend.exclusion_margin if recommends else None,
         "keep": study.keep,
     }
-    return fanout.fan_out(tasks.verdicts_fold, [own | tests for own in each], "verdicts", share=0.3)
+    calls = [tests | {"data": own["data"], "split": own["split"]} for own in each]
+    return fanout.fan_out(tasks.verdicts_fold, calls, "verdicts", share=0.3)
 
 
 def _compared_rows(context: Context) -> int:

@@ -153,15 +153,20 @@ class Fit:
 
     def _widened(self, blocks: Mapping[Hashable, Columns], prior: float | np.ndarray) -> Self:
         owners = tuple(key for key, columns in blocks.items() for _ in range(columns.shape[1]))
-        design = joined([self.design, *blocks.values()])
+        design, known = self._joined(list(blocks.values()))
         return replace(
             self,
             design=design,
             owners=self.owners + owners,
             prior=np.r_[self.prior, np.broadcast_to(prior, len(owners))],
             coef=np.r_[self.coef, np.zeros(len(owners))],
-            information=information(design, self.anchor, self.information),
+            information=known,
         )
+
+    def _joined(self, blocks: list[Columns]) -> tuple[Columns, np.ndarray]:
+        """The design with more columns, and its information."""
+        design = joined([self.design, *blocks])
+        return design, information(design, self.anchor, self.information)
 
     def without(self, *keys: Hashable) -> Self:
         """Refitted without the blocks.

@@ -6,14 +6,13 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from ..inference.influence import sketch
+from ..inference.influence import MOST_LEVERAGE, sketch
 from ..model.design import Columns, strips
 from ..model.fit import Fit
 from ..sample.dependence import Clustering
 from ..sample.discretised import LARGE
 
 _LARGEST_COLUMNS = 6
-_MOST_LEVERAGE = 0.9
 # Normal noise has 3, and Student's with five degrees of freedom has 9.
 _MOST_KURTOSIS = 20
 
@@ -64,7 +63,7 @@ class Noise:
         rows, width = self.fit.design.shape
         whitened = self.fit.whitened(None if rows < LARGE else sketch(width, rows))
         leverage = self.fit.anchor.curvature * (whitened**2).sum(axis=1)
-        return (self.fit.working.residual / (1 - leverage.clip(max=_MOST_LEVERAGE))) ** 2
+        return (self.fit.working.residual / (1 - leverage.clip(max=MOST_LEVERAGE))) ** 2
 
     def _of_clusters(self, columns: np.ndarray) -> float:
         """The larger of a sandwich's ratio and that of a random intercept for each cluster."""

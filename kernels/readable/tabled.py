@@ -135,18 +135,11 @@ class TabledFit(Fit):
         weighed = self.anchor.weigh(columns := np.asarray(block))
         return self.design.T @ weighed, columns.T @ weighed
 
-    def _widened(self, blocks: Mapping[Hashable, Columns], prior: float | np.ndarray) -> Self:
-        new = joined([np.empty((len(self.sample), 0)), *blocks.values()])
+    def _joined(self, blocks: list[Columns]) -> tuple[Columns, np.ndarray]:
+        new = joined([np.empty((len(self.sample), 0)), *blocks])
         if not (isinstance(new, Design) and self.anchor.diagonal and all(map(_is_tabled, new.blocks))):
-            return super()._widened(blocks, prior)
+            return super()._joined(blocks)
         shared, own = self.beside(new)
         design = joined([self.design, new])
         assert isinstance(design, Design)
-        return replace(
-            self,
-            design=_Tabled(design.rows, design.blocks),
-            owners=self.owners + tuple(key for key, block in blocks.items() for _ in range(block.shape[1])),
-            prior=np.r_[self.prior, np.broadcast_to(prior, len(own))],
-            coef=np.r_[self.coef, np.zeros(len(own))],
-            information=np.block([[self.information, shared], [shared.T, own]]),
-        )
+        return _Tabled(design.rows, design.blocks), np.block([[self.information, shared], [shared.T, own]])

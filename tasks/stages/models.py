@@ -39,9 +39,7 @@ def proportional_odds(data: Handle, alpha: float) -> pd.DataFrame:
 
 
 @cached
-def verdicts_fold(
-    data: Handle, split: Split, alpha: float, margin: float | None, keep: list[str], seed: int
-) -> Advice:
+def verdicts_fold(data: Handle, split: Split, alpha: float, margin: float | None, keep: list[str]) -> Advice:
     """Test the pairs, and with a margin the curves and the exclusions, without the rows to be scored."""
     return advice_on(load(data).take(split.train), alpha, margin, keep)
 
