@@ -67,7 +67,7 @@ def _queued(work: list[Call]) -> Iterator[Iterator[tuple[int, Outcome]]]:
                 futures.append(pool.submit(job, (len(work) > 1, -_urgency.get())))
                 outcomes.append(futures[-1].result)
             else:
-                remote = call.task.task.submit(call)
+                remote = call.task.remote_task.submit(call)
                 futures.append(remote.wrapped_future)
                 outcomes.append(remote.result)
             futures[-1].add_done_callback(lambda _, index=index: ended.put(index))

@@ -54,6 +54,11 @@ class Cached(Generic[P, R]):
             retry_condition_fn=_should_retry,
         )
 
+    @cached_property
+    def remote_task(self) -> Any:
+        """For a worker in another process."""
+        return self.task.with_options(on_completion=[send_states])
+
 
 def cached(fn: Callable[P, R]) -> Cached[P, R]:
     """Make a task of a module-level function whose result follows from its arguments alone."""
@@ -99,6 +104,13 @@ def _run_as_task(call: Call) -> Any:
     with borrowed_environment():  # This may be a Dask worker that holdsup did not start.
         outcome = sealing(call.run)
     return Completed(name="Cached" if outcome.cached else "Completed", data=outcome)
+
+
+def send_states(task: Any, task_run: Any, state: Any) -> None:
+    """Prefect sends them late. If a worker dies between its result and them, the task stays Running."""
+    from prefect.events.worker import EventsWorker
+
+    EventsWorker.instance().wait_until_empty()
 
 
 def _should_retry(task: Any, task_run: Any, state: Any) -> bool:

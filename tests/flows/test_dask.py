@@ -1,3 +1,4 @@
+import asyncio
 import socket
 
 import psutil
@@ -7,6 +8,7 @@ from commands import BIN, SMALL, ask, small_table, started
 from holdsup import flows
 from holdsup.kernels.errors import InputError
 from holdsup.tasks.cache import store
+from holdsup.tasks.cache.caching import Call, cached
 from holdsup.tasks.faults import Fault
 from holdsup.tasks.servers import runners
 from holdsup.tasks.servers.child import alive, free_port
@@ -29,8 +31,8 @@ def test_every_runner_gives_the_same_findings_also_when_a_worker_is_killed(
         return result.run["tasks_computed"], result.run["tasks_cached"]
 
     threads = audit("threads", workers=3)
-    expected, (work, cached) = threads.findings, counts(threads)
-    assert cached == 0
+    expected, (work, reused) = threads.findings, counts(threads)
+    assert reused == 0
     assert expected[0].verdict == "holds"
 
     before = set(psutil.Process().children(recursive=True))
@@ -83,6 +85,27 @@ def test_every_runner_gives_the_same_findings_also_when_a_worker_is_killed(
         monkeypatch.setattr(runners, "code_digest", lambda: "another version")
         with pytest.raises(Fault, match="other versions"):
             runners._check_workers(address, {})
+
+
+@cached
+def nothing():
+    return None
+
+
+def test_a_worker_sends_a_tasks_states_before_its_result(prefect_server, monkeypatch):
+    from prefect.events.clients import PrefectEventsClient
+
+    sent, emit = [], PrefectEventsClient.emit
+
+    async def slowly(client, event):
+        await asyncio.sleep(0.2)
+        await emit(client, event)
+        sent.append(event.event)
+
+    monkeypatch.setattr(PrefectEventsClient, "emit", slowly)
+    with prefect_server.connected():
+        nothing.remote_task(Call(nothing, {}, "nothing"))
+        assert sent[-1:] in (["prefect.task-run.Completed"], ["prefect.task-run.Cached"])
 
 
 def test_a_scheduler_that_is_not_there_is_named():
