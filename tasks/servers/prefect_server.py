@@ -8,10 +8,12 @@ import gc
 import os
 import sys
 from collections.abc import Callable
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
 from ..home import migrating
+from ..scoping import scoped
 
 
 def migrate(home: Path) -> None:
@@ -44,6 +46,26 @@ def local_only(app: Any) -> Callable[..., Any]:
     return guarded
 
 
+def queueing_new_runs(app: Any) -> Callable[..., Any]:
+    """A new run takes SQLite's write lock first, and so waits its turn.
+
+    Prefect would read before it writes. Any write in between then fails it, and its client sleeps for seconds.
+    """
+    from prefect.server.database import provide_database_interface
+
+    configuration, creating = provide_database_interface().database_config, ContextVar("new", default=False)
+    begin = configuration.begin_transaction
+    configuration.begin_transaction = lambda session, with_for_update=False: begin(
+        session, with_for_update or creating.get()
+    )
+
+    async def queueing(scope: dict[str, Any], receive: Any, send: Any) -> None:
+        with scoped(creating, scope.get("path") in ("/api/flow_runs/", "/api/task_runs/")):
+            await app(scope, receive, send)
+
+    return queueing
+
+
 def main(port: int, temporary: bool) -> None:
     gc.disable()  # The imports make millions of objects that all stay.
     import uvicorn
@@ -54,7 +76,7 @@ def main(port: int, temporary: bool) -> None:
     gc.freeze()
     gc.enable()
     uvicorn.run(
-        local_only(app),
+        local_only(queueing_new_runs(app)),
         host="127.0.0.1",
         port=port,
         log_level="error",
