@@ -59,7 +59,7 @@ class Grid:
 class Plot:
     """`name` is the figure's file name in MLflow, so it is unique in its stage and holds no column's name.
 
-    A figure that the page may leave out is given as the function that makes it.
+    A `source` that is a function is called only if the page shows the figure and has not drawn it before.
     """
 
     name: str

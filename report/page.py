@@ -3,7 +3,7 @@
 from base64 import b64encode
 from collections.abc import Container
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from hashlib import sha256
 from importlib.metadata import version
 from pathlib import Path
@@ -126,8 +126,8 @@ def _carded(fact: Fact, offered: Container[int]) -> list[Finding]:
 
 
 def _curve(picture: Picture, name: str, scale: str) -> Plot:
-    figure = effect_figures.beside_card(
-        picture.feature, picture.x, picture.effect, picture.errors, [""], scale
+    figure = partial(
+        effect_figures.beside_card, picture.feature, picture.x, picture.effect, picture.errors, [""], scale
     )
     return Plot(name, figure, "The effect in the readable model. Bands are two standard errors.")
 

@@ -27,6 +27,7 @@ from . import stage
 NEEDS = ()
 FIRST = (lambda context: context.outcome, lambda context: single_fit(context))
 
+_MANY_OUTCOMES = 1_000
 _VOTING_FEATURES = 30
 _VOTING_ROWS = {"quick": 3_000, "standard": 5_000}
 _BOOTSTRAPS = {"quick": 5, "standard": 10, "thorough": 100}
@@ -51,7 +52,7 @@ def run(context: Context) -> StageResult:
         return StageResult("interactions", skipped="There is only one feature, so there is no pair.")
     voting, strength = single_fit(context)
     data, tests = context.train, context.outcome.pairs
-    folds = context.folds(5 if len(sample) < LARGE else 2)
+    folds = context.folds(_gain_folds(sample))
     ranked = [(sample.index(a), sample.index(b)) for a, b, _ in ranking(strength).to_numpy()]
     others = [pair for pair in ranked if pair in tests.evidence and pair not in tests.entered]
     others = others[: study.interactions.leading_pairs]
@@ -84,6 +85,11 @@ def run(context: Context) -> StageResult:
     result.notes = list(_notes(sample, load(election.data), tests.in_full, len(voted)))
     result.notes += black_box_notes(study)
     return result
+
+
+def _gain_folds(sample: Sample) -> int:
+    """Every row is scored once. More folds only leave each fit more rows, which few outcomes need."""
+    return 2 if len(sample) >= LARGE else 3 if sample.target.effective_size() >= _MANY_OUTCOMES else 5
 
 
 def single_fit(context: Context) -> tuple[Handle, pd.DataFrame]:

@@ -37,11 +37,11 @@ def run(context: Context) -> StageResult:
     if len(sample.dependence.units[0]) < 4:
         return StageResult("seeds", skipped="There are too few groups or times for a holdout.")
     fitted, scored = (sample.take(part) for part in holdout(sample, study.seed))
-    if not (fitted.target.effective_size() and _can_score(scored)):
+    train, test = put(fitted), put(scored)
+    if not (fitted.target.effective_size() and tasks.can_score(test)):
         return StageResult(
             "seeds", skipped="The outcome varies too little to score a model on part of the rows."
         )
-    train, test = put(fitted), put(scored)
 
     learners = [learners_of(study)[0], *map(learner_of, study.seeds.rivals)]
     seeds = seeds_from(study.seed, study.seeds.n_seeds or _SEEDS[study.effort])
@@ -57,10 +57,6 @@ def run(context: Context) -> StageResult:
     result.notes += black_box_notes(study)[1:]
     result.notes += sampled("The seeds are fitted and scored on", len(sample), rows)
     return result
-
-
-def _can_score(sample: Sample) -> bool:
-    return bool(np.isfinite(sample.target.concordance(np.zeros(len(sample)), sample.weights)))
 
 
 def _enough_scores(

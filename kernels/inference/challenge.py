@@ -7,7 +7,7 @@ guard costs little on a table that does not need it. Most rivals join by Neyman'
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import chain
+from itertools import chain, tee
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -92,13 +92,28 @@ class Claim:
     def against(self, test: ScoreTest) -> float:
         return self.p_value(test.of(self.projected(test)))
 
-    def with_rival(self, test: ScoreTest, columns: Columns, *, whole: bool = False) -> tuple[Scores, Scores]:
-        """The claim's scores beside the rival, and the rival's beside its direction or the `whole` claim."""
-        scores, width = test.of(self.projected(test).joined(test.projected(columns))), self.columns.shape[1]
-        theirs = range(width, len(scores.score))
-        return scores.beside(range(width), theirs), scores.beside(
-            theirs, range(width) if whole else self.direction
-        )
+    def with_rival(self, test: ScoreTest, rival: Columns | Projected) -> "Contest":
+        projected = rival if isinstance(rival, Projected) else test.projected(rival)
+        return Contest(test.of(self.projected(test).joined(projected)), self.columns.shape[1], self.direction)
+
+
+@dataclass(frozen=True)
+class Contest:
+    """The `scores` of a claim's columns, which are the first `width`, and of a rival's."""
+
+    scores: Scores
+    width: int
+    direction: list[int]
+
+    @cached_property
+    def claim(self) -> Scores:
+        """Beside the rival."""
+        return self.scores.beside(range(self.width), range(self.width, len(self.scores.score)))
+
+    def rival(self, *, whole: bool = False) -> Scores:
+        """Beside the claim's direction, or the `whole` claim."""
+        theirs = range(self.width, len(self.scores.score))
+        return self.scores.beside(theirs, range(self.width) if whole else self.direction)
 
 
 def retested(model: OutcomeModel, fit: Fit, claim: Claim, level: float) -> Combined:
@@ -134,17 +149,17 @@ class Challenger:
         self.model, self.alpha, self._check = model, alpha, check
 
     def term(
-        self, term: Subset, entry: Combined | None = None, candidates: int = 1, test: ScoreTest | None = None
+        self, term: Subset, claim: Claim | None = None, candidates: int = 1, test: ScoreTest | None = None
     ) -> Challenge:
         """The hardest challenge to a pair, in the model or not, that was picked from so many `candidates`.
 
         A look-alike that only swaps features for near-copies is the same finding: see `stand_ins`.
-        `test` is against the model without the pair, if that is at hand.
+        The pair's `claim`, and the `test` against the model without it, may be at hand.
         """
         model = self.model
         test = test or ScoreTest(model.without(term).fit if term in model.terms else model.fit)
         reduced, outside = test.fit, [p for p in model.pairs if p != term and p not in model.terms]
-        claim = Claim.of(model, term, entry or test.terms(model, [term])[term])
+        claim = claim or Claim.of(model, term, test.terms(model, [term])[term])
         alike = model.alike(term, outside)
         if "bend" in reduced.owners:
             # A bend is a sum of the strong features' pairs. Beside it, each of them resembles the others.
@@ -160,7 +175,9 @@ class Challenger:
         )
         found = self.hardest(claim, test, rivals, lambda fit, _: fit.without(term), candidates)
         level = CHALLENGE_SHARE * self.alpha
-        same = [r for r in copies if claim.p_value(claim.with_rival(test, model.directions(r)[0])[0]) > level]
+        same = [
+            r for r in copies if claim.p_value(claim.with_rival(test, model.directions(r)[0]).claim) > level
+        ]
         return found._replace(stand_ins=tuple(dict.fromkeys(s for r in same for s in model.swaps(term, r))))
 
     def hardest(
@@ -176,14 +193,14 @@ class Challenger:
         `test` is against the fit without the claim, and `reduce` takes the claim from a refit to some rows.
         """
         reduced, found, whole = test.fit, [], claim.information(test.of(claim.projected(test)))
-        for rival in chain(rivals, time_rivals(self.model, claim.features)):
-            own, theirs = claim.with_rival(test, rival.columns)
-            if rival.status is Status.AMBIGUOUS and claim.information(own) <= _RESTATED * whole:
-                # The rival restates the claim, as holidays and weekdays together restate working days.
-                beyond = claim.with_rival(test, rival.columns, whole=True)[1].test()
-                if beyond.p_value > self.alpha:
-                    continue
-            if rival.level is None or replace(theirs, sandwiches=[]).test().p_value <= rival.level:
+        rivals, ahead = tee(chain(rivals, time_rivals(self.model, claim.features)))
+        for rival, projected in zip(rivals, test.each_projected(own.columns for own in ahead), strict=True):
+            own = (contest := claim.with_rival(test, projected)).claim
+            # A rival may only restate the claim, as holidays and weekdays together restate working days.
+            restates = rival.status is Status.AMBIGUOUS and claim.information(own) <= _RESTATED * whole
+            if restates and contest.rival(whole=True).test().p_value > self.alpha:
+                continue
+            if rival.level is None or replace(contest.rival(), sandwiches=[]).test().p_value <= rival.level:
                 p_value = claim.p_value(own)
                 # Left in the residuals, a rival's share of a strong effect swells the sandwich.
                 if rival.level is not None or (p_value > _REFITTED_ABOVE and own.allowance == 1):
@@ -206,13 +223,15 @@ class Challenger:
 
         `whole` is the claim's information with no rival.
         """
-        own, theirs = claim.with_rival(test, bend := link_bend(test.fit.eta))
+        own = (contest := claim.with_rival(test, link_bend(test.fit.eta))).claim
         # Another pair takes up so much of a bend that its test could not show it.
         hidden = len(claim.features) == 2 and {*self.model.terms} - {claim.features}
         level = 1.0 if hidden else _LENIENT_BEND_LEVEL
-        if claim.information(own) <= whole / 2:
-            level, theirs = BEND_LEVEL, claim.with_rival(test, bend, whole=True)[1]
-        if (p_value := bend_p_value(theirs)) > level or rising_link(self.model.sample, test.fit.eta) is None:
+        if halved := claim.information(own) <= whole / 2:
+            level = BEND_LEVEL
+        if (p_value := bend_p_value(contest.rival(whole=halved))) > level or rising_link(
+            self.model.sample, test.fit.eta
+        ) is None:
             return []
         return [Challenge(claim.p_value(own, candidates if p_value <= _CLEAR_BEND_LEVEL else 0), Status.BEND)]
 

@@ -27,12 +27,12 @@ def losses_removed(model: TermFit, test: Sample, terms: Iterable[tuple[Hashable,
     A term that stays is in the model for those after it, so that two which say the same are not both
     credited. One that is shrunk until it fits worse than what it replaces is passed over.
     """
-    found = [before := model.loss(test)]
+    found = [before := model.loss(test, blocks := {})]
     for key, entry, stays in terms:
         larger = model.with_term(key, entry)
         if stays and larger.fit.deviance >= model.fit.deviance:
             larger = model
-        found.append(before - (after := larger.loss(test)))
+        found.append(before - (after := larger.loss(test, blocks)))
         if stays:
             model, before = larger, after
     return np.column_stack(found)

@@ -62,12 +62,8 @@ class Influence:
     def _whitened(self) -> np.ndarray:
         """(rows, any): leverage is the curvature times a row's squared length. Wide designs are sketched."""
         rows, width = self.fit.design.shape
-        axes = (
-            np.eye(width)
-            if width <= (_EXACT_LEVERAGE if rows < LARGE else _LEAN_SKETCH)
-            else sketch(width, rows)
-        )
-        return self._centred(self.fit.whitened(axes))
+        exact = width <= (_EXACT_LEVERAGE if rows < LARGE else _LEAN_SKETCH)
+        return self._centred(self.fit.whitened(None if exact else sketch(width, rows)))
 
     def _centred(self, columns: np.ndarray) -> np.ndarray:
         """Where cut points or a baseline hazard take the intercept's place, a column's level is arbitrary."""

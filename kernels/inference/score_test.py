@@ -5,8 +5,9 @@ noise and dependent rows. The sandwich fails when few rows carry a column, as wi
 on different samples, so a finding must pass under both. The sandwich has the wild bootstrap's reference.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import tee
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -171,21 +172,24 @@ class ScoreTest:
 
     def terms(self, model: OutcomeModel, terms: Sequence[Subset]) -> dict[Subset, Combined]:
         """Tests each term in all of its directions."""
-        found, batch = {}, {}
-        for term in terms:
-            batch[term] = model.directions(term)
-            columns = [own for own, _ in batch.values()]
-            if term == terms[-1] or 2 * sum(own.shape[1] for own in columns) >= strip_width(len(self.sample)):
-                scores = zip(batch.items(), self.scores(columns), strict=True)
-                found, batch = found | {term: own.combined(tests) for (term, (_, tests)), own in scores}, {}
-        return found
+        directions, kept = tee(map(model.directions, terms))
+        tested = zip(terms, self.each_projected(own for own, _ in directions), kept, strict=True)
+        return {term: self.of(own).combined(tests) for term, own, (_, tests) in tested}
 
     def scores(self, blocks: Sequence[Columns]) -> list[Scores]:
-        """The scores of several candidates, each (rows, any), which share the cost of one projection."""
-        whole, ends = self.projected(joined(blocks)), np.cumsum([block.shape[1] for block in blocks])
-        return [
-            self.of(whole.some(slice(end - own.shape[1], end))) for end, own in zip(ends, blocks, strict=True)
-        ]
+        """The scores of several candidates, each (rows, any)."""
+        return [*map(self.of, self.each_projected(blocks))]
+
+    def each_projected(self, blocks: Iterable[Columns]) -> Iterator[Projected]:
+        """Narrow blocks share a pass over the design, as many as fill half a strip."""
+        blocks, room = iter(blocks), strip_width(len(self.sample)) // 2
+        for first in blocks:
+            batch = [first]
+            while sum(own.shape[1] for own in batch) < room and (more := next(blocks, None)) is not None:
+                batch.append(more)
+            whole = self.projected(joined(batch) if batch[1:] else first)
+            ends = np.cumsum([0, *(own.shape[1] for own in batch)])
+            yield from map(whole.some, map(slice, ends[:-1], ends[1:]))
 
     def projected(self, block: Columns) -> Projected:
         columns, lefts, size = np.asfortranarray(block), [], np.zeros(block.shape[1])

@@ -5,7 +5,6 @@ with, as an offset, and are no longer refitted or projected out. That can only a
 """
 
 from collections.abc import Hashable, Sequence
-from dataclasses import replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -70,12 +69,4 @@ def _moved(full: Fit, reduced: Fit, pair: Subset) -> list[Hashable]:
 
 def _only(fit: Fit, keys: list[Hashable]) -> Fit:
     """What the other blocks add stays in eta."""
-    kept = fit.block(*keys)
-    return replace(
-        fit,
-        design=fit.design[:, kept],
-        owners=tuple(owner for owner, keep in zip(fit.owners, kept, strict=True) if keep),
-        prior=fit.prior[kept],
-        coef=fit.coef[kept],
-        information=fit.information[np.ix_(kept, kept)],
-    ).without()
+    return fit.only(fit.block(*keys), fit.eta)

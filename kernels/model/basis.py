@@ -81,11 +81,12 @@ def basis_for(
     even = np.linspace(0, 1, max(size - 1, 2))
     shares = (even + (1 - np.cos(np.pi * even)) / 2) / 2
     spread = np.minimum(counts, np.ceil(counts.sum() / size))
-    inner = np.quantile(values, shares, weights=spread, method="inverted_cdf")
+    *inner, low, middle, high = np.quantile(
+        values, [*shares, 0.25, 0.5, 0.75], weights=spread, method="inverted_cdf"
+    )
     # With an end knot at a huge outlier, every column would be flat over the other rows.
-    low, middle, high = np.quantile(values, [0.25, 0.5, 0.75], weights=spread, method="inverted_cdf")
     near = values[np.abs(values - middle) <= FENCE * (high - low)] if high > low else values
-    knots = tuple(np.unique(np.r_[near[0], inner.clip(near[0], near[-1]), near[-1]]).tolist())
+    knots = tuple(np.unique(np.r_[near[0], np.clip(inner, near[0], near[-1]), near[-1]]).tolist())
     return Basis(knots, levels=(*atoms.tolist(), *special), special=feature.special, missing=missing)
 
 

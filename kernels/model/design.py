@@ -228,7 +228,8 @@ def crossed(left: Columns, right: Columns, cells: np.ndarray | None = None) -> C
         cells = np.indices((left.shape[1], right.shape[1])).reshape(2, -1).T
     sides = [_coded_columns(side) for side in (left, right)]
     if not all(sides):
-        return np.asarray(left)[:, cells[:, 0]] * np.asarray(right)[:, cells[:, 1]]
+        found = np.asarray(left).T[cells[:, 0]].astype(float, copy=False)
+        return np.multiply(found, np.asarray(right).T[cells[:, 1]], out=found).T
     factors = ((sides[0][a], sides[1][b]) for a, b in cells)
     parts = groupby(factors, key=lambda own: (own[0][0], own[1][0]))
     products = (_product(*key, np.array([(a, b) for (_, a), (_, b) in own])) for key, own in parts)

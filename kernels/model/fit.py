@@ -6,20 +6,23 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.linalg import cho_solve, lapack, solve_triangular
 from scipy.special import chdtrc
 
 from ..sample import Sample
 from ..sample.discretised import FeatureGrid, runs
 from ..targets import Target, Working
 from .design import Columns, coded, joined
-from .information import Steps, between, drift, factorised, information
+from .factor import bordered, factorised, half_solved, inverse, inverted, narrowed, solved, square
+from .information import Steps, between, drift, information, renewed
 
 # The information matrix is the costly part, so it is kept until the rows' curvatures drift this far.
 _DRIFT = 0.15
 _COSTLY_CELLS = 2_000_000
+# The factor of so wide a fit is updated as columns come and go, while its penalty is off by this at most.
+_WIDE, _STALE_PENALTY = 300, 0.1
 # The information matrix costs about one Newton step for every so many columns.
 _COLUMNS_A_STEP = 40
+_STEPS_A_REFIT = 3
 _MOST_PIECES = 10
 _PIECE_CELLS = 200_000_000
 
@@ -87,12 +90,12 @@ class Fit:
 
     def whitened(self, axes: np.ndarray | None = None) -> np.ndarray:
         """(rows, any) the design in coordinates whose information is the identity, along `axes` of those."""
-        axes = np.eye(len(self.coef)) if axes is None else axes
-        return self.design @ solve_triangular(self.factor, axes, lower=True, trans="T")
+        own = self.inverse_factor.T if axes is None else half_solved(self.factor, axes, transposed=True)
+        return self.design @ own
 
     def explained(self, residuals: np.ndarray) -> np.ndarray:
         """(draws,) the loss that the design would remove from each column of (rows, draws) residuals."""
-        scores = solve_triangular(self.factor, self.design.T @ residuals, lower=True, check_finite=False)
+        scores = half_solved(self.factor, self.design.T @ residuals)
         return (scores**2).sum(axis=0) / 2
 
     def part(self, *keys: Hashable) -> np.ndarray:
@@ -114,7 +117,7 @@ class Fit:
 
     def project(self, columns: np.ndarray) -> np.ndarray:
         """What is left of (rows, any) columns once the design is regressed out of them."""
-        shared = cho_solve((self.factor, True), self.inner(columns), check_finite=False)
+        shared = solved(self.factor, self.inner(columns))
         # Transposed, so that the product lies column by column in memory as its operands do.
         fitted = (shared.T @ self.design.T).T if isinstance(self.design, np.ndarray) else self.combine(shared)
         return np.subtract(columns, fitted, out=fitted)
@@ -123,21 +126,23 @@ class Fit:
     def covariance(self) -> np.ndarray:
         """(k, k) the posterior covariance of the coefficients, for independent rows."""
         # The kept information matrix may date from an earlier step, too rough for printed errors.
-        kept = drift(self.working, self.anchor) < 1e-3
-        return self.dispersion * np.linalg.inv(
-            (self.information if kept else information(self.design, self.working)) + np.diag(self.penalty)
-        )
+        if drift(self.working, self.anchor) < 1e-3:
+            return self.rough_covariance
+        return self.dispersion * inverse(factorised(information(self.design, self.working), self.penalty))
+
+    @cached_property
+    def inverse_factor(self) -> np.ndarray:
+        return inverted(self.factor)
 
     @cached_property
     def rough_covariance(self) -> np.ndarray:
-        """As `covariance`, from the kept information matrix. It serves to shortlist and to count freedom."""
-        inverse = np.tril(lapack.dpotri(self.factor, lower=True)[0])  # type: ignore
-        return self.dispersion * (inverse + np.tril(inverse, -1).T)
+        """As `covariance`, from the kept information matrix. It serves to shortlist."""
+        return self.inverse_factor.T @ self.inverse_factor * self.dispersion
 
-    @property
+    @cached_property
     def freedom(self) -> np.ndarray:
         """(k,) each coefficient's effective degrees of freedom."""
-        return 1 - self.penalty * self.rough_covariance.diagonal() / self.dispersion
+        return 1 - self.penalty * np.einsum("ij,ij->j", self.inverse_factor, self.inverse_factor)
 
     def wald(self, *keys: Hashable) -> tuple[float, float]:
         """The blocks' chi-square and p-value for independent rows. It needs no refit, and only shortlists."""
@@ -147,9 +152,18 @@ class Fit:
         statistic = float(coef @ np.linalg.solve(self.rough_covariance[np.ix_(chosen, chosen)], coef))
         return statistic, float(chdtrc(chosen.sum(), statistic))
 
-    def extend(self, blocks: Mapping[Hashable, Columns], prior: float | np.ndarray = 1.0) -> Self:
-        """Refitted with more columns. A key that is already there gains the columns."""
-        return self._widened(blocks, prior)._solve()
+    def extend(
+        self, blocks: Mapping[Hashable, Columns], prior: float | np.ndarray = 1.0, *, renew: bool = True
+    ) -> Self:
+        """Refitted with more columns. A key that is already there gains the columns.
+
+        Where only the loss counts, `renew` can be off. A costly information matrix is then kept if it drifts.
+        """
+        return self._widened(blocks, prior)._solve(self._factor_if_wide if blocks else None, renew=renew)
+
+    @property
+    def _factor_if_wide(self) -> np.ndarray | None:
+        return self.factor if len(self.coef) >= _WIDE else None
 
     def _widened(self, blocks: Mapping[Hashable, Columns], prior: float | np.ndarray) -> Self:
         owners = tuple(key for key, columns in blocks.items() for _ in range(columns.shape[1]))
@@ -175,15 +189,22 @@ class Fit:
         add to the variance of its score.
         """
         kept = ~self.block(*keys)
+        return self.only(kept, self.eta - self.part(*keys))
+
+    def only(self, kept: np.ndarray, eta: np.ndarray) -> Self:
+        """Refitted with the columns in a mask. What `eta` has beyond them stays in it."""
         return replace(
             self,
             design=self.design.T[kept].T if isinstance(self.design, np.ndarray) else self.design[:, kept],
             owners=tuple(owner for owner, keep in zip(self.owners, kept, strict=True) if keep),
             prior=self.prior[kept],
             coef=self.coef[kept],
-            eta=self.eta - self.part(*keys),
-            information=self.information[np.ix_(kept, kept)],
-        )._solve(renew=False)
+            eta=eta,
+            information=square(self.information, kept),
+            penalty=self.penalty[kept],
+        )._solve(
+            narrowed(self.factor, kept) if kept.sum() >= max(_WIDE, len(kept) / 2) else None, renew=False
+        )
 
     def on(self, rows: np.ndarray, target: Target | None = None, keys: Collection[Hashable] = ()) -> Self:
         """Refitted on some of the rows, perhaps to another target, and with only the blocks in `keys`."""
@@ -207,7 +228,7 @@ class Fit:
         width, unit = len(self.coef), self.sample.target.unit(self.sample.weights)
         both = self._widened({key: block}, 1.0)
         whole, gradient = both.information, both.design.T @ self.working.residual
-        shared = cho_solve((self.factor, True), whole[:width, width:], check_finite=False)
+        shared = solved(self.factor, whole[:width, width:])
         left = whole[width:, width:] - whole[width:, :width] @ shared
         sizes, axes = np.linalg.eigh(left * unit**2 / self.dispersion)
         scores = axes.T @ (gradient[width:] - gradient[:width] @ shared) * unit / self.dispersion
@@ -215,57 +236,79 @@ class Fit:
         spread = 1 + priors**2 * np.maximum(sizes, 0)
         likelihood = ((scores * priors) ** 2 / spread - np.log(spread)).sum(axis=1)
         likelihood[(1 - 1 / spread).sum(axis=1) < 0.5] = -np.inf
-        return replace(both, prior=np.r_[self.prior, priors[likelihood.argmax()].repeat(len(left))])._solve()
+        prior = np.r_[self.prior, priors[likelihood.argmax()].repeat(len(left))]
+        return replace(both, prior=prior)._solve(self._factor_if_wide)
 
     def tuned(self, keys: Collection[Hashable], rounds: int = 5) -> Self:
-        """Refitted with these blocks' priors moved towards their likeliest (Fellner-Schall steps)."""
+        """Refitted with these blocks' priors moved towards their likeliest (Fellner-Schall steps).
+
+        Between refits, the steps are taken on the fit's quadratic approximation.
+        """
         codes = {key: code for code, key in enumerate(keys, 1)}
         block = np.array([codes.get(owner, 0) for owner in self.owners])
-        fit = self
-        for _ in range(rounds * bool(codes)):
-            used = np.bincount(block, fit.freedom)
-            size = np.bincount(block, fit.penalty * fit.coef**2) / fit.dispersion
-            change = np.clip(np.sqrt(size / np.maximum(used, 1e-9)), 0.2, 5)
-            change[0] = 1
-            fit = replace(fit, prior=np.clip(fit.prior * change[block], 1e-4, 30))._solve()
+        fit, unit = self, self.sample.target.unit(self.sample.weights)
+        for steps in runs(rounds * bool(codes), _STEPS_A_REFIT):
+            near, score = fit, fit.information @ fit.coef + fit.penalty * fit.coef
+            for step in range(steps.start, steps.stop):
+                used = np.bincount(block, near.freedom)
+                size = np.bincount(block, near.penalty * near.coef**2) / fit.dispersion
+                change = np.clip(np.sqrt(size / np.maximum(used, 1e-9)), 0.2, 5)
+                change[0] = 1
+                near = replace(near, prior=np.clip(near.prior * change[block], 1e-4, 30))
+                if step + 1 < steps.stop:
+                    penalty = _penalty(near.prior * unit, fit.dispersion, fit.information)
+                    factor = factorised(fit.information, penalty)
+                    near = replace(near, coef=solved(factor, score), factor=factor, penalty=penalty)
+            fit = replace(fit, prior=near.prior)._solve()
         return fit
 
-    def _solve(self, *, renew: bool = True) -> Self:
-        """Damped Newton steps. With `renew`, even a costly information matrix ends near that at the mode."""
+    def _solve(self, factor: np.ndarray | None = None, *, renew: bool = True) -> Self:
+        """Damped Newton steps. With `renew`, even a costly information matrix ends near that at the mode.
+
+        `factor` is that of the first columns under `self.penalty`, if it is worth keeping.
+        """
         target, weights, width = self.sample.target, self.sample.weights, len(self.coef)
         coef, eta, anchor, known = self.coef, self.eta, self.anchor, self.information
         steps, penalty, scale = Steps(self.factor), self.penalty, np.inf
         unit, loss = target.unit(weights), weights @ target.loss(eta, weights)
         patience = width // _COLUMNS_A_STEP if self.costly else 0
-        settled = False
+        settled, held, found = False, False, {}
         for attempt in range(1, 100 + 3 * patience):
             at, dispersion = target.working(eta, weights), target.dispersion(eta, weights)
             drifted = (renew or not patience) and drift(at, anchor) > _DRIFT
             if settled or attempt % (10 + patience) == 0 or (drifted and not patience):
-                anchor, known, scale, drifted = at, information(self.design, at), np.inf, False
+                left = _DRIFT / 2 if patience and drifted and settled and not held else 0
+                anchor, known = renewed(self.design, known, anchor, at, left)
+                factor, scale, drifted = None, np.inf, False
             if not dispersion / 2 < scale < dispersion * 2:
                 scale = dispersion
-                # The floor keeps the factor in reach when columns repeat each other and the fit is exact.
-                penalty = np.maximum(scale / (unit * self.prior) ** 2, 1e-10 * known.diagonal().max())
-                steps = Steps(factorised(known + np.diag(penalty)))
+                old, penalty = penalty, _penalty(self.prior * unit, scale, known)
+                if factor is not None and np.allclose(penalty[: len(old)], old, _STALE_PENALTY, 0):
+                    penalty[: len(old)] = old
+                    steps = Steps(bordered(factor, known, penalty) if len(old) < width else factor)
+                else:
+                    steps = Steps(factorised(known, penalty))
+                factor = None
             gradient = self.design.T @ at.residual - penalty * coef
             step = steps.at(coef, gradient)
             move, before = self.design @ step, loss + penalty @ coef**2 / 2
-            settled = gradient @ step < 1e-3 * dispersion
-            lost = at.curvature < anchor.curvature / (10 if patience and not renew else 2)
-            if settled and not (
-                drifted or self._held_back(anchor, lost | (np.abs(move) > unit / 2), known, penalty)
-            ):
-                break
+            if settled := gradient @ step < 1e-3 * dispersion:
+                lost = at.curvature < anchor.curvature / (10 if patience and not renew else 2)
+                held = self._held_back(anchor, lost | (np.abs(move) > unit / 2), known, penalty)
+                if not (drifted or held):
+                    found = {"working": at, "dispersion": dispersion}
+                    break
             for _ in range(30):
                 loss = weights @ target.loss(eta + move, weights)
                 if loss + penalty @ (coef + step) ** 2 / 2 <= before - 0.1 * gradient @ step:
                     break
                 step, move = step / 2, move / 2
             coef, eta = coef + step, eta + move
-        return replace(
+        fit = replace(
             self, coef=coef, eta=eta, anchor=anchor, information=known, factor=steps.factor, penalty=penalty
         )
+        vars(fit).update(found)
+        return fit
 
     def _held_back(self, anchor: Working, losing: np.ndarray, known: np.ndarray, penalty: np.ndarray) -> bool:
         """Whether most of a column's information comes from rows that have lost it, or are about to.
@@ -277,3 +320,8 @@ class Fit:
             anchor.curvature[rows[run]] @ np.square(self.design[rows[run]]) for run in runs(len(rows))
         )
         return bool((sizes > (known.diagonal() + penalty) / 2).any())
+
+
+def _penalty(prior: np.ndarray, dispersion: float, known: np.ndarray) -> np.ndarray:
+    """The floor keeps the factor in reach when columns repeat each other and the fit is exact."""
+    return np.maximum(dispersion / prior**2, 1e-10 * known.diagonal().max())

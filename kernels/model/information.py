@@ -1,38 +1,70 @@
 """The information matrix of a design, and Newton steps that spare computing it again."""
 
 import numpy as np
-from scipy.linalg import cho_solve, cholesky
 
 from ..sample.discretised import runs
 from ..targets import Working
 from .design import Columns, Design, strips
+from .factor import solved
 
 _FEWEST_TABLED = 100
-# A run of rows of so few columns stays in the processor's cache.
-_NARROW = 100
+_RUN_CELLS = 2**16
+# Picking rows out costs something too, so beyond this share all are taken.
+_MOST_MOVED = 0.5
 
 
 def information(design: Columns, at: Working, known: np.ndarray | None = None) -> np.ndarray:
     """design' H design, of which the top left corner may be known. Strips of columns bound the memory."""
     width, done = design.shape[1], 0 if known is None else len(known)
-    found, settled = np.zeros((width, width)), np.arange(width) < done
+    if isinstance(design, np.ndarray) and at.diagonal and not done:
+        return _gram(design, at.curvature)
+    found, settled = np.empty((width, width)), np.arange(width) < done
     if known is not None:
         found[:done, :done] = known
     if isinstance(design, Design) and at.diagonal and width - done > _FEWEST_TABLED:
         tabled, gram = design.tabled_gram(at.curvature, max(2 * done, _FEWEST_TABLED))
         if len(tabled):
             found[np.ix_(tabled, tabled)], settled = gram, np.isin(np.arange(width), tabled)
-    if isinstance(design, np.ndarray) and at.diagonal and not done and width <= _NARROW:
-        return sum(
-            (design[own].T @ (at.curvature[own, None] * design[own]) for own in runs(len(design))), found
-        )
     rest = np.flatnonzero(~settled)
     for strip in (rest[span] for span in strips(len(design), len(rest))):
         settled[strip] = True
         beside = np.flatnonzero(settled)
         part = between(_some(design, beside), at, np.asarray(_some(design, strip)))
-        found[np.ix_(beside, strip)], found[np.ix_(strip, beside)] = part, part.T
+        place = (_span(beside), _span(strip))
+        place = place if any(isinstance(own, slice) for own in place) else np.ix_(beside, strip)
+        found[place], found.T[place] = part, part
     return found
+
+
+def _gram(columns: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """In runs of rows that stay in the processor's cache. An array times itself takes half the products."""
+    width, signed = columns.shape[1], weights.min(initial=0) < 0
+    factors, found = weights if signed else np.sqrt(weights), np.zeros((width, width))
+    for rows in runs(len(columns), max(_RUN_CELLS // (width or 1), 2 * width)):
+        weighed = factors[rows, None] * columns[rows]
+        found += weighed.T @ (columns[rows] if signed else weighed)
+    return found
+
+
+def renewed(
+    design: Columns, known: np.ndarray, then: Working, now: Working, drift_left: float
+) -> tuple[Working, np.ndarray]:
+    """The curvatures and their information, once the rows that have moved most have their present ones."""
+    if now.diagonal and drift_left:
+        moves = _moves(now, then)
+        sizes = np.sort(moves)
+        rows = np.flatnonzero(moves >= sizes[np.searchsorted(np.cumsum(sizes), drift_left**2)])
+        if len(rows) <= _MOST_MOVED * len(moves):
+            curvature, change = then.curvature.copy(), now.curvature - then.curvature
+            curvature[rows] = now.curvature[rows]
+            if isinstance(design, Design):
+                added = information(design[rows], Working(change[rows], change[rows]))
+            else:
+                up, down = rows[change[rows] > 0], rows[change[rows] < 0]
+                added = _gram(design.T.take(up, axis=1).T, change[up])
+                added -= _gram(design.T.take(down, axis=1).T, -change[down])
+            return Working(now.residual, curvature), np.add(known, added, out=added)
+    return now, information(design, now)
 
 
 def between(design: Columns, at: Working, columns: np.ndarray) -> np.ndarray:
@@ -43,25 +75,22 @@ def between(design: Columns, at: Working, columns: np.ndarray) -> np.ndarray:
 
 
 def _some(design: Columns, columns: np.ndarray) -> Columns:
+    return design[:, _span(columns)]
+
+
+def _span(columns: np.ndarray) -> np.ndarray | slice:
     """A run of an array's columns needs no copy."""
-    return design[:, columns[0] : columns[-1] + 1] if np.ptp(columns) < len(columns) else design[:, columns]
-
-
-def factorised(matrix: np.ndarray) -> np.ndarray:
-    """Where a few rows hold nearly all the risk, rounding can leave a profiled information indefinite."""
-    try:
-        return cholesky(matrix, lower=True, check_finite=False)
-    except np.linalg.LinAlgError:
-        sizes = np.linalg.eigvalsh(matrix)
-        return cholesky(matrix + (2 * abs(sizes[0]) + 1e-12 * sizes[-1]) * np.eye(len(matrix)), lower=True)
+    return slice(columns[0], columns[-1] + 1) if np.ptp(columns) < len(columns) else columns
 
 
 def drift(now: Working, then: Working) -> float:
     """The root mean square of the relative change in the rows' curvatures."""
+    return float(np.sqrt(_moves(now, then).sum()))
+
+
+def _moves(now: Working, then: Working) -> np.ndarray:
     after, before = now.curvature, then.curvature
-    return float(
-        np.sqrt((2 * (after - before) ** 2 / (after + before + 1e-300)).sum() / (before.sum() + 1e-300))
-    )
+    return 2 * (after - before) ** 2 / (after + before + 1e-300) / (before.sum() + 1e-300)
 
 
 class Steps:
@@ -81,7 +110,7 @@ class Steps:
         for moved, lost in reversed(self._history):
             shares.append(moved @ gradient / (moved @ lost))
             gradient = gradient - shares[-1] * lost
-        step = cho_solve((self.factor, True), gradient, check_finite=False)
+        step = solved(self.factor, gradient)
         for (moved, lost), share in zip(self._history, reversed(shares), strict=True):
             step += (share - lost @ step / (moved @ lost)) * moved
         return step

@@ -75,9 +75,11 @@ class TermFit:
     def without(self, key: Hashable) -> Self:
         return type(self)({k: own for k, own in self.entries.items() if k != key}, self.fit.without(key))
 
-    def predict(self, rows: Sample) -> np.ndarray:
-        """eta for any rows."""
-        return self.fit.predict({key: own.block(rows) for key, own in self.entries.items()}, len(rows))
+    def predict(self, rows: Sample, blocks: dict[Term, Columns] | None = None) -> np.ndarray:
+        """eta for any rows. `blocks` keeps their columns for other models' predictions."""
+        blocks = {} if blocks is None else blocks
+        blocks |= {own.term: own.block(rows) for own in self.entries.values() if own.term not in blocks}
+        return self.fit.predict({key: blocks[own.term] for key, own in self.entries.items()}, len(rows))
 
-    def loss(self, rows: Sample) -> np.ndarray:
-        return rows.target.loss(self.predict(rows), rows.weights)
+    def loss(self, rows: Sample, blocks: dict[Term, Columns] | None = None) -> np.ndarray:
+        return rows.target.loss(self.predict(rows, blocks), rows.weights)

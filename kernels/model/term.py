@@ -10,7 +10,6 @@ import numpy as np
 
 from ..regions.rules import Column
 from ..sample import Sample
-from ..sample.discretised import LARGE
 from ..sample.features import Feature
 from .algebra import products
 from .basis import Basis, main_basis, side_bases
@@ -108,7 +107,7 @@ class Term:
 
     def block(self, sample: Sample, spreads: np.ndarray | float = 1.0) -> Columns:
         """The centred columns over their `spreads`, discretised where the sample is large."""
-        if len(sample) < LARGE or not all(isinstance(own.coding, Flexible) for own in self.factors):
+        if not all(isinstance(own.coding, Flexible) for own in self.factors):
             return self.centred(sample.values) / spreads
         grids = {name: sample.grid(sample.index(name)) for name in self.features}
         points = {name: grid.points for name, grid in grids.items()}

@@ -7,7 +7,7 @@ intersection-union test). Holm's method then spends the whole of alpha on those.
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ..inference.challenge import CHALLENGE_SHARE, Challenger
+from ..inference.challenge import CHALLENGE_SHARE, Challenger, Claim
 from ..inference.multiplicity import holm, simes
 from ..inference.score_test import Combined, ScoreTest
 from ..inference.status import Evidence, Status
@@ -42,7 +42,10 @@ def screen_modifiers(
     model, tests = _stepwise(model, treatment, pairs, alpha)
     entered, challenger = [pair for pair in pairs if pair in model.terms], Challenger(model, alpha)
     # Holm's method counts the candidates below, so the challenges must not count them as well.
-    challenges = {pair: challenger.term(pair, tests[pair], round(1 / CHALLENGE_SHARE)) for pair in entered}
+    challenges = {
+        pair: challenger.term(pair, Claim.of(model, pair, tests[pair]), round(1 / CHALLENGE_SHARE))
+        for pair in entered
+    }
     adjusted = holm([max(tests[p].p_value, challenges[p].p_value if p in entered else 0) for p in pairs])
     unchallenged, suggested = (holm([own[pair].p_value for pair in pairs]) for own in (tests, alone))
 

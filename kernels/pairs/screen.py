@@ -212,10 +212,8 @@ class _Search:
         if self.bent or len(self.entered) >= _BEND_CHECKS:
             return False
         model, claim = self.model, Claim.of(self.model, leader, test)
-        beside_direction, beside_pair = (
-            bend_p_value(claim.with_rival(against, link_bend(model.fit.eta), whole=whole)[1])
-            for whole in (False, True)
-        )
+        contest = claim.with_rival(against, link_bend(model.fit.eta))
+        beside_direction, beside_pair = (bend_p_value(contest.rival(whole=whole)) for whole in (False, True))
         if beside_pair <= BEND_LEVEL or beside_direction > BEND_LEVEL:
             return beside_pair <= BEND_LEVEL and rising_link(model.sample, model.fit.eta) is not None
         # Either the bend or a rougher pair is there. The bend must do as well on its own, by Akaike's rule.
@@ -251,11 +249,10 @@ class _Search:
         if self.untested:
             self.outside |= self._test(ScoreTest(self.model.fit), self.untested)
         for pair, test in self.entered.items():
-            against = ScoreTest(self.model.fit.without(pair))
-            own = challenger.term(pair, test, len(self.model.pairs), against)
+            against, claim = ScoreTest(self.model.fit.without(pair)), Claim.of(self.model, pair, test)
+            own = challenger.term(pair, claim, len(self.model.pairs), against)
             slopes |= _slope(against, pair)
             last = pair == [*self.entered][-1] and not self.removed
-            claim = Claim.of(self.model, pair, test)
             rest = [Challenge(0.0 if last else claim.against(against), rival=self._nearest(pair))]
             if self.bent:
                 # A bend that is not quite right can itself make a pair.

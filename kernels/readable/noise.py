@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg import solve_triangular
 
 from ..inference.influence import MOST_LEVERAGE, sketch
 from ..model.design import Columns, strips
+from ..model.factor import half_solved
 from ..model.fit import Fit
 from ..sample.dependence import Clustering
 from ..sample.discretised import LARGE
@@ -92,7 +92,7 @@ class Noise:
         mass = clusters.totals(fit.anchor.curvature)
         parts = (np.asarray(fit.design[:, span]) for span in strips(*fit.design.shape))
         shared = np.hstack([clusters.totals(fit.anchor.weigh(own)) for own in parts])
-        taken = solve_triangular(fit.factor, shared.T, lower=True, check_finite=False)
+        taken = half_solved(fit.factor, shared.T)
         absorbed, noise = (taken**2).sum(axis=0), residual @ residual / mass.sum() + 1e-300
         left = mass @ mass - 2 * mass @ absorbed + np.sum((taken @ taken.T) ** 2)
         excess = np.sum(clusters.totals(residual) ** 2) / noise - (mass - absorbed).sum()

@@ -6,8 +6,8 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import solve_triangular
 
+from ..model.factor import half_solved
 from ..model.fit import Fit
 from ..model.term import Pair
 from ..sample.splits import Split, inner_splits
@@ -52,7 +52,7 @@ class _Candidate:
             fit.beside(self.columns),
             model.noise.design_effect(self.columns, self.scales),
         )
-        self.shared = solve_triangular(fit.factor, shared * self.scales, lower=True, check_finite=False)
+        self.shared = half_solved(fit.factor, shared * self.scales)
         self.noise = self.dispersion * inflation
         own = self.scales[:, None] * own * self.scales - self.shared.T @ self.shared
         sizes, self.axes = np.linalg.eigh(own / self.noise)
@@ -65,7 +65,7 @@ class _Candidate:
     def _left(self) -> np.ndarray:
         """(rows, any) the `used` axes, less what the fit has of them."""
         axes = self.axes[:, self.used]
-        taken = solve_triangular(self.fit.factor, self.shared @ axes, lower=True, trans="T")
+        taken = half_solved(self.fit.factor, self.shared @ axes, transposed=True)
         return self.columns @ (self.scales[:, None] * axes) - self.fit.combine(taken)
 
     @cached_property
@@ -202,7 +202,11 @@ def without_weakest(
     They go one at a time, so that of two copies one stays. Those `kept` never go, and those `needed` or in a
     pair only when there are too many.
     """
-    coef, covariance, freedom = model.fit.coef, model.covariance, model.freedom
+    coef, covariance, freedom = (
+        model.fit.coef,
+        model.fit.rough_covariance * (model.dispersion / model.fit.dispersion),
+        model.fit.freedom,
+    )
     left: list[Hashable] = list(model.effects)
     masks = {key: model.fit.block(key) for key in left}
 

@@ -7,10 +7,9 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.linalg import cholesky
-from scipy.linalg.lapack import dtrtri
 
 from ..model.design import Columns
+from ..model.factor import factorised, inverted
 from ..sample import Sample
 from .effects import Effect
 from .noise import Noise
@@ -76,7 +75,7 @@ class ShrunkFit:
 
     def compact(self, whole: Collection[str]) -> Self:
         """Less the axes that are shrunk to nothing. Features in `whole` keep theirs."""
-        used, effects = self.freedom > _LEAST_FREEDOM, {}
+        used, effects = self.fit.freedom > _LEAST_FREEDOM, {}
         used[0] = True
         for key, own in self.effects.items():
             block = self.fit.block(key)
@@ -86,25 +85,11 @@ class ShrunkFit:
         return replace(self, effects=effects, fit=replace(self.fit, owners=owners).without("unused"))
 
     @cached_property
-    def _inverse_factor(self) -> np.ndarray:
-        return dtrtri(self.fit.factor, lower=1)[0]
-
-    @property
-    def freedom(self) -> np.ndarray:
-        """(k,) as `Fit.freedom`, but from the kept information matrix, which costs no pass over the rows."""
-        return 1 - self.fit.penalty * (self._inverse_factor**2).sum(axis=0)
-
-    @property
-    def covariance(self) -> np.ndarray:
-        """(k, k) likewise."""
-        return self._inverse_factor.T @ self._inverse_factor * self.dispersion
-
-    @cached_property
     def dispersion(self) -> float:
         """Corrected for the freedom that the fit has spent."""
         sample = self.fit.sample
         return sample.target.dispersion(
-            self.fit.eta, sample.weights, min(self.freedom.sum() / len(sample), 0.9)
+            self.fit.eta, sample.weights, min(self.fit.freedom.sum() / len(sample), 0.9)
         )
 
     @cached_property
@@ -140,16 +125,14 @@ class ShrunkFit:
         """Fellner-Schall steps (Wood and Fasiolo, 2017) on the fit's quadratic approximation."""
         fit, variances, dispersion = self.fit, self.variances, self.dispersion
         unit = fit.sample.target.unit(fit.sample.weights)
-        information = fit.information * unit**2 / dispersion
-        score = (fit.information @ fit.coef + fit.penalty * fit.coef) * unit / dispersion
+        score = fit.information @ fit.coef + fit.penalty * fit.coef
         blocks = {key: fit.block(key) for key in self.effects}
         for _ in range(_STEPS_A_ROUND):
             prior = self._prior(variances)
-            precision = prior[:, None] * information * prior
-            precision[np.diag_indices(len(prior))] += 1 + 1e-12 * precision.diagonal()
-            inverse = dtrtri(cholesky(precision, lower=True, check_finite=False), lower=1)[0]
-            squares = (inverse.T @ (inverse @ (prior * score))) ** 2
-            used = 1 - np.einsum("ij,ij->j", inverse, inverse)
+            penalty = dispersion / (unit * prior) ** 2 + 1e-12 * fit.information.diagonal()
+            inverse = inverted(factorised(fit.information, penalty))
+            squares = (inverse.T @ (inverse @ score) / (unit * prior)) ** 2
+            used = 1 - penalty * np.einsum("ij,ij->j", inverse, inverse)
             alike: dict[str, dict[Hashable, tuple[float, float, float]]] = defaultdict(dict)
             for key, own in blocks.items():
                 for name, weights in self.effects[key].components.items():

@@ -191,7 +191,9 @@ def _challenged(challenger: Challenger, claim: Claim, straight: list[int], candi
     same = {k: main_columns(model.sample, k) for k in copies} | {
         k: crossed(model.trend(j), model.trend(k)) for k in flags
     }
-    stand_ins = [(j, k) for k, own in same.items() if claim.p_value(claim.with_rival(test, own)[0]) > level]
+    stand_ins = [
+        (j, k) for k, own in same.items() if claim.p_value(claim.with_rival(test, own).claim) > level
+    ]
     return found._replace(stand_ins=tuple(stand_ins))
 
 

@@ -80,7 +80,7 @@ def shares(full: Fit, base: Fit, parts: dict[str, np.ndarray]) -> dict[str, Shar
 
     whole, found = gain(richest), {}
     pair, pair_error = sample.mean_and_error(whole)
-    fits = {name: base.extend({"formula": own}, _FORMULA_PRIOR) for name, own in columns.items()}
+    fits = {name: base.extend({"formula": own}, _FORMULA_PRIOR, renew=False) for name, own in columns.items()}
     gains = {name: gain(fit) for name, fit in fits.items()}
 
     # A table mostly lacks the rows that a heavy-tailed formula misses most, so its worst misses count twice.

@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import boxcox, gammaincinv
+from scipy.special import gammaincinv
 
 from ..errors import InputError
 from .base import Target, View, Working
@@ -137,8 +137,8 @@ class Amount(Target):
     def loss(self, eta: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """Half the unit deviance."""
         mean, power = self.mean(eta), self.power
-        ratio = np.maximum(self.y / mean, 1e-100)
-        own = ratio * boxcox(ratio, 1 - power) - boxcox(ratio, 2 - power)
+        logs = np.log(ratio := np.maximum(self.y / mean, 1e-100))
+        own = ratio * _box_cox(logs, 1 - power) - _box_cox(logs, 2 - power)
         return own * mean ** (2 - power) / self.spread
 
     def working(self, eta: np.ndarray, weights: np.ndarray) -> Working:
@@ -218,3 +218,7 @@ class Rate(Amount):
 
     def take(self, rows: np.ndarray) -> Self:
         return replace(self, y=self.y[rows], exposure=self.exposure[rows])
+
+
+def _box_cox(logs: np.ndarray, power: float) -> np.ndarray:
+    return np.expm1(power * logs) / power if power else logs

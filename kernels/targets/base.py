@@ -12,7 +12,7 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 
 from ..errors import InputError
-from .link import Linearised, Link
+from .link import Linearised, Link, Scorer
 
 
 @dataclass
@@ -199,6 +199,10 @@ class Target(ABC):
 
         slot, observed, first = self._ordering()
         return Linearised(*concordance_influence(slot, observed, eta, weights, first))
+
+    def scorer(self, eta: np.ndarray) -> Scorer:
+        """The `score` of one eta under any weights."""
+        return lambda weights: self.score(eta, weights)
 
     def linearised_score(self, eta: np.ndarray, weights: np.ndarray) -> Linearised:
         """The `score`, where that is the concordance or the share of the loss that eta removes."""

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from .base import Target, View, Working
-from .link import Algebra, Forecast, Link, Units
+from .link import Algebra, Forecast, Link, Scorer, Units
 
 
 @dataclass(frozen=True)
@@ -105,7 +105,7 @@ class Binary(Target):
         return float(logit(np.clip(np.average(self.y, weights=weights), 1e-6, 1 - 1e-6)))
 
     def loss(self, eta: np.ndarray, weights: np.ndarray) -> np.ndarray:
-        return np.log1p(np.exp(-np.abs(eta))) + np.maximum(eta, 0) - self.y * eta
+        return softplus(eta) - self.y * eta
 
     def working(self, eta: np.ndarray, weights: np.ndarray) -> Working:
         odds = np.exp(-eta.clip(-700, 700))
@@ -119,7 +119,19 @@ class Binary(Target):
 
     def score(self, eta: np.ndarray, weights: np.ndarray) -> float:
         """The area under the ROC curve; NaN with one class."""
+        return self.scorer(eta)(weights)
+
+    def scorer(self, eta: np.ndarray) -> Scorer:
         rank = np.unique(eta, return_inverse=True)[1]
-        events, others = np.bincount(rank, weights * self.y), np.bincount(rank, weights * (1 - self.y))
-        pairs = events.sum() * others.sum()
-        return float(events @ (np.cumsum(others) - others / 2) / pairs) if pairs else np.nan
+
+        def area(weights: np.ndarray) -> float:
+            events, others = np.bincount(rank, weights * self.y), np.bincount(rank, weights * (1 - self.y))
+            pairs = events.sum() * others.sum()
+            return float(events @ (np.cumsum(others) - others / 2) / pairs) if pairs else np.nan
+
+        return area
+
+
+def softplus(values: np.ndarray) -> np.ndarray:
+    """log(1 + exp(values)). NumPy's `logaddexp` takes several times as long."""
+    return np.log1p(np.exp(-np.abs(values))) + np.maximum(values, 0)

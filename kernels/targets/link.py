@@ -129,7 +129,7 @@ class Link(ABC):
         return self
 
     def scorer(self, target: Any, forecast: Forecast) -> Scorer:
-        return lambda weights: target.score(forecast.eta, weights)
+        return target.scorer(forecast.eta)
 
     def scored(self, target: Any, forecast: Forecast, weights: np.ndarray) -> Linearised:
         """The headline metric."""

@@ -1,5 +1,6 @@
 """Ordered grades under the cumulative logit: P(y <= k) = expit(cut_k - eta)."""
 
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,10 +8,10 @@ from itertools import count
 from typing import Self
 
 import numpy as np
-from scipy.special import expit, log_expit, logit
+from scipy.special import expit, logit
 
 from .base import Target, View, Working
-from .binary import Binary
+from .binary import Binary, softplus
 from .grades import Grades
 
 
@@ -26,7 +27,8 @@ class _OrdinalWorking(Working):
         return self.cut_covariance @ (self.mixed.T @ columns)
 
     def weigh(self, columns: np.ndarray) -> np.ndarray:
-        return super().weigh(columns) - self.mixed @ self._cut_shift(columns)
+        own = super().weigh(columns)
+        return np.subtract(own, (self._cut_shift(columns).T @ self.mixed.T).T, out=own)
 
     def centre(self, columns: np.ndarray) -> np.ndarray:
         return super().centre(columns) - self.cut_scores @ self._cut_shift(columns)
@@ -76,16 +78,26 @@ class Ordinal(Target):
 
     def cuts(self, eta: np.ndarray, weights: np.ndarray) -> np.ndarray:
         """The most likely cut points given eta, (labels - 1,). An absent grade gets no width."""
-        present, grade = self._grades
-        edges = np.r_[-np.inf, _fit_cuts(grade, eta, weights), np.inf]
-        return edges[np.searchsorted(present, np.arange(len(self.labels) - 1), side="right")]
+        edges = np.concatenate([[-np.inf], self._fitted_cuts(eta, weights), [np.inf]])
+        return edges[np.searchsorted(self._grades[0], np.arange(len(self.labels) - 1), side="right")]
+
+    @cached_property
+    def _latest(self) -> deque[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+        return deque(maxlen=1)
+
+    def _fitted_cuts(self, eta: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """A fit asks for the loss and then for the slopes at one eta, so the latest cuts are kept."""
+        for old_eta, old_weights, cuts in self._latest.copy():
+            if np.array_equal(old_eta, eta) and np.array_equal(old_weights, weights):
+                return cuts
+        self._latest.append((eta.copy(), weights.copy(), cuts := _fit_cuts(self._grades[1], eta, weights)))
+        return cuts
 
     def loss(self, eta: np.ndarray, weights: np.ndarray) -> np.ndarray:
         return _loss(self.cuts(eta, weights), self.y, eta)
 
     def working(self, eta: np.ndarray, weights: np.ndarray) -> Working:
-        grade = self._grades[1]
-        return _working(_fit_cuts(grade, eta, weights), grade, eta, weights)
+        return _working(self._fitted_cuts(eta, weights), self._grades[1], eta, weights)
 
     def dispersion(self, eta: np.ndarray, weights: np.ndarray, spent: float = 0.0) -> float:
         """Many parameters for few rows inflate a score statistic, as they would with a fitted variance."""
@@ -135,7 +147,7 @@ def _bounds(cuts: np.ndarray, grade: np.ndarray) -> tuple[np.ndarray, np.ndarray
 def _loss(cuts: np.ndarray, grade: np.ndarray, eta: np.ndarray) -> np.ndarray:
     # F(b) - F(a) = F(b) (1 - F(a)) (1 - exp(a - b)), which loses no digits in the tails.
     low, high = _bounds(cuts, grade)
-    return -log_expit(high - eta) - log_expit(eta - low) - np.log(-np.expm1(low - high))
+    return softplus(eta - high) + softplus(low - eta) - np.log(-np.expm1(low - high))
 
 
 class _Slopes:

@@ -1,5 +1,7 @@
 """The layers of attribution: a bar for each group, and the tables."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
@@ -39,7 +41,7 @@ def section(result: StageResult, data: DataSummary) -> Section:
     ]
     if len(groups) < len(features):
         tables.append(Table(features, "Each feature's group and main effect."))
-    figure = Plot("layers", _bars(groups.head(_SHOWN), wording.scale(data)), caption)
+    figure = Plot("layers", partial(_bars, groups.head(_SHOWN), wording.scale(data)), caption)
     blocks: list[Block] = [Text(lead), figure, Fold("The layers as tables", tables)]
     return Section("Attribution", blocks, _METHOD)
 

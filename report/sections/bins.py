@@ -1,5 +1,7 @@
 """A card with a clock for each cyclical feature, and the IV uplift of the leading pairs."""
 
+from functools import partial
+
 import pandas as pd
 
 from ...kernels.cyclical.binning import Binning
@@ -39,7 +41,7 @@ def _card(finding: Finding, binning: Binning, data: DataSummary, name: str) -> C
     card = Card(finding)
     if len(binning.profile) and finding.verdict != "unsupported":
         caption = "Dots are positions, and lines are bins. On the dial, a higher bin reaches further out."
-        card.figure = Plot(name, bin_figures.clock(binning, data.target), caption)
+        card.figure = Plot(name, partial(bin_figures.clock, binning, data.target), caption)
     if len(binning.table) > 1:
         caption = (
             "The cuts were chosen on these rows, so the differences between bins are a little overstated. "

@@ -1,5 +1,6 @@
 """The pairs: a card for each that holds or looked real, the votes, and the workings."""
 
+from functools import partial
 from math import comb
 
 import pandas as pd
@@ -72,14 +73,21 @@ def _heat_map(result: StageResult, marked: list[Finding]) -> Plot:
         f", for the leading {len(names)} of {len(strength):,} features" if len(names) < len(strength) else ""
     )
     caption = f"How large each pair looks in a single fit{some}. A dark cell alone is no evidence."
-    return Plot("strength", pair_figures.strength_map(strength, names, marked), caption)
+    return Plot("strength", partial(pair_figures.strength_map, strength, names, marked), caption)
 
 
 def _shape(result: StageResult, finding: Finding, data: DataSummary, name: str) -> Plot:
     shape = result.plots["shapes"][finding.features]
     feature, partner = shape.feature, shape.partner.name
-    figure = effect_figures.beside_card(
-        feature, shape.x, shape.eta, shape.errors, shape.line_labels, wording.axis(data), legend=partner
+    figure = partial(
+        effect_figures.beside_card,
+        feature,
+        shape.x,
+        shape.eta,
+        shape.errors,
+        shape.line_labels,
+        wording.axis(data),
+        legend=partner,
     )
     caption = (
         f"The fitted effect of {feature.name}, by {partner}. Without an interaction the lines would be "
@@ -106,7 +114,7 @@ def _evidence(result: StageResult, finding: Finding, figure: str | None) -> list
             "The pair's size, against refits to outcomes with no interaction (the null) and to resamples "
             "(the bootstrap, which is descriptive). A running mean that has levelled off had enough draws."
         )
-        blocks.append(Plot(figure, pair_figures.distributions(draws), caption))
+        blocks.append(Plot(figure, partial(pair_figures.distributions, draws), caption))
     return [Fold("Each learner's vote", blocks)]
 
 
@@ -122,7 +130,7 @@ def _vote_grid(result: StageResult, marked: list[Finding]) -> list[Block]:
         f"The votes on {some}{wording.count(len(voted), 'pair')}. A filled cell is a vote for the pair, and "
         "its number is the raw p-value against the additive null."
     )
-    figure = pair_figures.vote_grid(voted[:_GRID_ROWS], result.tables["votes"])
+    figure = partial(pair_figures.vote_grid, voted[:_GRID_ROWS], result.tables["votes"])
     return [Heading("The learners' votes"), Plot("votes", figure, caption)]
 
 

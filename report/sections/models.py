@@ -1,5 +1,7 @@
 """The readable model: how near it comes to the boosted model, its calibration, and each of its terms."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
@@ -93,7 +95,7 @@ def _scores(result: StageResult, data: DataSummary) -> list[Block]:
     )
     others = {model_name(own.name, result): own for own in compared if own.name != "boosted"}
     paired = "Compare models by these paired differences, and never by whether their own intervals overlap."
-    figure = model_figures.scores(others, wording.metric(saved.metric))
+    figure = partial(model_figures.scores, others, wording.metric(saved.metric))
     return [Table(rows, caption, len(compared)), Plot("scores", figure, paired)]
 
 
@@ -146,7 +148,9 @@ def _calibration(result: StageResult, link: Link, data: DataSummary) -> Plot:
         f"Calibration: the scored rows, in groups by forecast. The dashed line is perfect. {how}".strip()
     )
     names = {name: model_name(name, result) for name in MODELS}
-    return Plot("calibration", model_figures.calibration(result.tables["calibration"], names, what), caption)
+    return Plot(
+        "calibration", partial(model_figures.calibration, result.tables["calibration"], names, what), caption
+    )
 
 
 def _grades(forms: pd.DataFrame | None, odds: pd.DataFrame) -> list[Block]:
@@ -243,7 +247,7 @@ def _pictures(pictures: list[Picture], scale: str, *, decomposed: bool) -> list[
     plots: list[Block] = [
         Plot(
             f"terms_{at + 1}",
-            model_figures.terms(drawn[start : start + _PICTURES_A_FIGURE], scale),
+            partial(model_figures.terms, drawn[start : start + _PICTURES_A_FIGURE], scale),
             "The terms, continued." if at else caption,
         )
         for at, start in enumerate(range(0, len(drawn), _PICTURES_A_FIGURE))

@@ -1,5 +1,7 @@
 """The treatment's overall effect, a card for each modifier with support, and a forest plot of subgroups."""
 
+from functools import partial
+
 import pandas as pd
 
 from ...kernels.findings import DataSummary, Finding, StageResult
@@ -84,7 +86,7 @@ def _forests(effects: Effects, names: list[str], holding: int, data: DataSummary
     plots: list[Block] = []
     for at, contrast in enumerate(overall.contrast):
         whole, parts = (own[own.contrast == contrast] for own in (overall, table))
-        figure = modifier_figures.forest(whole, parts, set(names[:holding]), _scales(effects, data))
+        figure = partial(modifier_figures.forest, whole, parts, set(names[:holding]), _scales(effects, data))
         caption = (
             f"{contrast}, with 95% intervals and each subgroup's rows. The solid line is the overall effect"
             f"{', and a modifier that holds is green' if holding else ''}.{which}"
@@ -96,7 +98,7 @@ def _forests(effects: Effects, names: list[str], holding: int, data: DataSummary
 
 def _curve(effects: Effects, modifier: str, data: DataSummary, name: str) -> Plot:
     points = effects.curves[effects.curves.modifier == modifier]
-    figure = modifier_figures.curve(points, _adjusted(effects), _scales(effects, data))
+    figure = partial(modifier_figures.curve, points, _adjusted(effects), _scales(effects, data))
     caption = f"Over the middle 90% of {modifier}, with 95% intervals. A thin line is the overall effect."
     return Plot(name, figure, caption)
 

@@ -1,5 +1,7 @@
 """A card for each feature whose regions hold, with each region's effect beside the global one."""
 
+from functools import partial
+
 import pandas as pd
 
 from ...kernels.findings import DataSummary, Finding, StageResult
@@ -61,8 +63,15 @@ def _recurs(finding: Finding) -> str:
 def _plot(picture: Picture, data: DataSummary, name: str) -> Plot:
     names, overall = picture.names[:_MOST_LINES], ("all rows", picture.effects[0])
     effects = picture.effects[1 : _MOST_LINES + 1]
-    figure = effect_figures.beside_card(
-        picture.feature, picture.x, effects, None, names, wording.axis(data), dashed=overall
+    figure = partial(
+        effect_figures.beside_card,
+        picture.feature,
+        picture.x,
+        effects,
+        None,
+        names,
+        wording.axis(data),
+        dashed=overall,
     )
     caption = f"The black box's effect of {picture.feature.name}. Compare shapes: heights are arbitrary."
     if len(picture.names) > _MOST_LINES:

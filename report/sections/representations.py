@@ -1,5 +1,6 @@
 """The formulas: for each pair, a card for the best one, with every formula's share and residual tests."""
 
+from functools import partial
 from itertools import groupby
 
 import pandas as pd
@@ -35,7 +36,7 @@ def _card(result: StageResult, own: list[Finding], least: float, name: str) -> C
     workings: list[Block] = []
     if tested := [finding for finding in own if finding.effect is not None]:
         caption = f"Each formula's share of the pair's gain. It must lie wholly beyond {least:.0%} to hold."
-        workings += [Plot(name, _shares(tested, least), caption)] if holds else []
+        workings += [Plot(name, partial(_shares, tested, least), caption)] if holds else []
         workings.append(_tests(result.tables["tests"], tested))
     if additive := [finding.details["formula"] for finding in own if finding.effect is None]:
         workings.append(Text(f"Additive in this table, with nothing left to test: {'; '.join(additive)}."))

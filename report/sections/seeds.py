@@ -1,5 +1,7 @@
 """The score over seeds: its grade, its spread beside the sampling error, and which configuration wins."""
 
+from functools import partial
+
 import pandas as pd
 
 from ...kernels.findings import DataSummary, Finding, StageResult
@@ -34,7 +36,7 @@ def section(result: StageResult, data: DataSummary) -> Section:
         caption = (
             "Dashed lines are the 95/95 tolerance limits. Normal scores follow the line in the Q-Q plot."
         )
-        card.figure = Plot("diagnostics", seed_figures.diagnostics(found, metric), caption)
+        card.figure = Plot("diagnostics", partial(seed_figures.diagnostics, found, metric), caption)
         card.blocks = [Fold("The statistics behind the grade", [_figures(found, error)])]
     blocks: list[Block] = [Text(introduction), card]
     return Section(

@@ -49,7 +49,7 @@ def local_only(app: Any) -> Callable[..., Any]:
 def queueing_new_runs(app: Any) -> Callable[..., Any]:
     """A new run takes SQLite's write lock first, and so waits its turn.
 
-    Prefect would read before it writes. Any write in between then fails it, and its client sleeps for seconds.
+    Prefect would read before it writes. Any write in between fails it, and its client sleeps for seconds.
     """
     from prefect.server.database import provide_database_interface
 

@@ -9,6 +9,13 @@ from ..cache.store import Handle, load
 
 
 @cached
+def can_score(test: Handle) -> bool:
+    """Whether any two rows can be ranked by their outcomes."""
+    rows = load(test)
+    return bool(np.isfinite(rows.target.concordance(np.zeros(len(rows)), rows.weights)))
+
+
+@cached
 def seed_batch(train: Handle, test: Handle, learner: Learner, seeds: list[int]) -> np.ndarray:
     """Refit with each seed, and score on the same rows."""
     return scoring.seed_scores(load(train), load(test), learner, seeds)
