@@ -129,8 +129,11 @@ class Influence:
 
     def terms(self, left: np.ndarray) -> np.ndarray:
         """(rows, k): each row's term in the score of columns that the fit has been projected out of."""
-        terms = self.fit.working.centre(left)
-        if self.fit.sample.dependence.clusterings:
+        at, clustered = self.fit.working, self.fit.sample.dependence.clusterings
+        if at.diagonal:
+            return ((at.residual + (self._lost if clustered else 0)) * self._growth)[:, None] * left
+        terms = at.centre(left)
+        if clustered:
             terms += self._lost[:, None] * left
         return np.multiply(terms, self._growth[:, None], out=terms)
 
@@ -163,8 +166,8 @@ class Influence:
     def of_scores(self, left: np.ndarray, model: np.ndarray, added: np.ndarray | float = 0.0) -> Uncertainty:
         """Of estimates whose error is the score of `left`, with the variance `model` for independent rows."""
         at, dependence, terms = self.fit.working, self.fit.sample.dependence, self.terms(left)
-        loadings = at.curvature[:, None] * left
-        sandwiches = dependence.sandwiches(terms, loadings * left)
+        loadings = at.curvature[:, None] * (left if dependence.clusterings else 0)
+        sandwiches = dependence.sandwiches(terms, None if dependence.blocks is None else loadings * left)
         if dependence.blocks is not None:
             shocks = dependence.shock_variance(at.residual, at.curvature, self._absorbed, loadings)
             sandwiches.append((terms.T @ terms if dependence.groups is None else sandwiches[0]) + shocks)

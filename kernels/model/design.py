@@ -8,12 +8,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations_with_replacement, groupby
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from ..sample.discretised import LARGE, FeatureGrid, runs
 from .blocks import TABLE_CELLS, Coded, Product
+
+if TYPE_CHECKING:
+    from ..sample.passes import Stack
 
 _RUN, _RUN_CELLS = 2048, 2**16
 _STRIP_CELLS = 16_000_000
@@ -87,6 +90,12 @@ class Design:
             for grid, own in found.items()
         }  # type: ignore
 
+    @cached_property
+    def _stack(self) -> "Stack":
+        from ..sample.passes import Stack
+
+        return Stack([*self._coded])
+
     def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
         out = np.empty(self.shape, dtype, order="F")
         for span, block in self.placed():
@@ -121,9 +130,10 @@ class Design:
         from ..sample import passes
 
         each = coef.reshape(len(coef), -1) if len(coef) else np.zeros((0, *(coef.shape[1:] or (1,))))
-        out = np.empty((self.rows, each.shape[1]), order="F")
-        passes.to_rows([*self._coded], [table @ each[own] for own, table in self._coded.values()], out)
-        rest = []
+        tables = np.zeros((self._stack.height, each.shape[1]))
+        for span, (own, table) in zip(self._stack.spans, self._coded.values(), strict=True):
+            np.matmul(table, each[own], out=tables[span])
+        out, rest = self._stack.to_rows(tables, self.rows), []
         for span, block in self.placed():
             if isinstance(block, Scaled):
                 out += block.factor[:, None] * (block.design @ each[span])
@@ -142,9 +152,9 @@ class Design:
 
         out, rest = np.zeros((self.shape[1], values.shape[1])), []
         weights = np.ones(self.rows) if weights is None else weights
-        sums = passes.totals([*self._coded], values, weights)
-        for (own, table), total in zip(self._coded.values(), sums, strict=True):
-            out[own] = table.T @ total
+        sums = self._stack.totals(values, weights)
+        for span, (own, table) in zip(self._stack.spans, self._coded.values(), strict=True):
+            out[own] = table.T @ sums[span]
         for span, block in self.placed():
             if isinstance(block, Scaled):
                 out[span] = block.design.inner(values, weights * block.factor)

@@ -17,12 +17,15 @@ from .information import Steps, between, drift, information, renewed
 
 # The information matrix is the costly part, so it is kept until the rows' curvatures drift this far.
 _DRIFT = 0.15
+# This much moves a standard error by 1.5% if every row moves one way, and they seldom do.
+_SLIGHT_DRIFT = 0.03
 _COSTLY_CELLS = 2_000_000
 # The factor of so wide a fit is updated as columns come and go, while its penalty is off by this at most.
 _WIDE, _STALE_PENALTY = 300, 0.1
 # The information matrix costs about one Newton step for every so many columns.
 _COLUMNS_A_STEP = 40
 _STEPS_A_REFIT = 3
+_STARTING_ROWS = 30_000
 _MOST_PIECES = 10
 _PIECE_CELLS = 200_000_000
 
@@ -54,6 +57,9 @@ class Fit:
         """The intercept and the blocks, each (rows, any)."""
         eta = sample.constant_eta()
         at = sample.target.working(eta, sample.weights)
+        if (stride := len(sample) // _STARTING_ROWS) > 2 and not sample.target.additive_noise:
+            # The first information matrix only guides the steps, and is computed again at the mode.
+            at = Working(at.residual, at.curvature * stride * (np.arange(len(sample)) % stride == 0))
         ones, one = coded(FeatureGrid.of_mask(np.zeros(len(sample), bool)), np.ones((2, 1))), np.ones(1)
         empty = cls(sample, ones, (None,), 30 * one, 0 * one, eta, at, information(ones, at), one, one)
         return empty.extend(blocks, prior)
@@ -126,7 +132,7 @@ class Fit:
     def covariance(self) -> np.ndarray:
         """(k, k) the posterior covariance of the coefficients, for independent rows."""
         # The kept information matrix may date from an earlier step, too rough for printed errors.
-        if drift(self.working, self.anchor) < 1e-3:
+        if drift(self.working, self.anchor) < (_SLIGHT_DRIFT if self.costly else 1e-3):
             return self.rough_covariance
         return self.dispersion * inverse(factorised(information(self.design, self.working), self.penalty))
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..sample.discretised import runs
+from ..sample.discretised import LARGE, runs
 from ..targets import Working
 from .design import Columns, Design, strips
 from .factor import solved
@@ -18,6 +18,9 @@ def information(design: Columns, at: Working, known: np.ndarray | None = None) -
     width, done = design.shape[1], 0 if known is None else len(known)
     if isinstance(design, np.ndarray) and at.diagonal and not done:
         return _gram(design, at.curvature)
+    if at.diagonal and np.count_nonzero(at.curvature) < len(design) / 2 and len(design) >= LARGE:
+        rows = np.flatnonzero(at.curvature)
+        return information(design[rows], Working(at.residual[rows], at.curvature[rows]), known)
     found, settled = np.empty((width, width)), np.arange(width) < done
     if known is not None:
         found[:done, :done] = known

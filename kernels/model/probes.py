@@ -6,7 +6,6 @@ pair spans what the tests of its correlated neighbours could pick up from it.
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import reduce
 from itertools import product
 from math import prod
 
@@ -162,9 +161,13 @@ def model_cells(sides: Sequence[Probes], room: int) -> Cells:
 
 def cell_columns(sides: Sequence[Probes], cells: Cells) -> Columns:
     places = np.array(cells, dtype=int).reshape(-1, len(sides))
-    if len(sides) == 2:
-        return crossed(sides[0].block, sides[1].block, places)
-    return reduce(np.multiply, (side.columns(own) for side, own in zip(sides, places.T, strict=True)))
+    found = crossed(sides[0].block, sides[1].block, places[:, :2])
+    for side, own in zip(sides[2:], places.T[2:], strict=True):
+        found, (used, place) = np.asarray(found), np.unique(own, return_inverse=True)
+        factors = side.columns(used)
+        for column, at in zip(found.T, place, strict=True):
+            column *= factors[:, at]
+    return found
 
 
 def _smooth(values: np.ndarray, counts: np.ndarray, period: int | None) -> tuple[np.ndarray, int, int]:

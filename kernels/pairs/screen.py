@@ -39,7 +39,7 @@ from .rough import rough_p_values
 MOST_PAIRS = 24
 SHORTLIST = 300
 # Pairs are tested in full in rounds of about this many cells of the design times pairs.
-_ROUND_CELLS, _FEWEST_A_ROUND = 200_000_000, 8
+_ROUND_CELLS, _FEWEST_A_ROUND = 200_000_000, 4
 ROUGH = "rough score"
 _BEND_CHECKS = 3
 # In a costly model, a pair with so small a p-value by Wald's test meets the later pairs only as a challenge.

@@ -9,7 +9,7 @@ from scipy.special import chdtrc
 from scipy.stats import false_discovery_control
 
 from ..errors import InputError
-from ..inference.score_test import ScoreTest
+from ..inference.score_test import ChiSquare, ScoreTest
 from ..model.design import Columns, crossed
 from ..model.fit import Fit
 from ..model.information import information
@@ -49,7 +49,15 @@ class ProductTester:
 
         For independent rows of equal weight this is the classical test. Otherwise the p-value is robust.
         """
-        tested = self._against.test(crossed(self._side(a), self._side(b)))
+        return self.tests([(a, b)])[0]
+
+    def tests(self, pairs: Sequence[tuple[str, str]]) -> list[tuple[float, int, float]]:
+        products = (crossed(self._side(a), self._side(b)) for a, b in pairs)
+        return [
+            self._reported(self._against.of(own).test()) for own in self._against.each_projected(products)
+        ]
+
+    def _reported(self, tested: ChiSquare) -> tuple[float, int, float]:
         classical = tested.df and not self.sample.dependence.clusterings and np.ptp(self.sample.weights) == 0
         statistic = tested.statistic * self._widening
         return statistic, tested.df, float(chdtrc(tested.df, statistic)) if classical else tested.p_value
@@ -74,8 +82,8 @@ def target_filter(linear: Fit, flexible: Fit, pairs: pd.DataFrame, alpha: float)
     `target_confirmed` is Benjamini-Hochberg over these pairs alone. It shortlists, and is no verdict.
     """
     names = list(zip(pairs.strat, pairs.partner, strict=True))
-    testers = [ProductTester(linear), ProductTester(flexible)] if names else []
-    rows = [(testers[0].test(*pair)[2], *testers[1].test(*pair)) for pair in names]
+    straight, curved = (ProductTester(fit).tests(names) if names else [] for fit in (linear, flexible))
+    rows = [(own[2], *other) for own, other in zip(straight, curved, strict=True)]
     table = pd.DataFrame(rows, columns=["linear_p", "score_stat", "df", "target_p"], index=pairs.index)
     adjusted = false_discovery_control(table.target_p.to_numpy(dtype=float))
     return pairs.join(table).assign(target_p_fdr=adjusted, target_confirmed=adjusted < alpha)

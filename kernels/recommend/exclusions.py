@@ -29,6 +29,8 @@ from .curves import MOST_REFITS
 from .rare import constant, unseen
 
 _PARTNERS = 10
+# In a costly model, a feature with so small a p-value by Wald's test is scored without its products.
+_PLAINLY_NEEDED = 1e-10
 _SCANNED = 40
 _RUN = 2048
 # More clusters than this are too many for other features' curves to single out.
@@ -100,7 +102,9 @@ def confirm_exclusions(
     # A feature that matters only beside another one has to be seen while that one is still in.
     suspected = sorted((j for j in walds if walds[j] <= alpha), key=lambda j: -walds[j])
     for j in suspected[:MOST_REFITS]:
-        found |= scorer.contributions(model.fit.without(*main_keys(j)), [j])
+        found |= scorer.contributions(
+            model.fit.without(*main_keys(j)), [j], alone=model.fit.costly and walds[j] <= _PLAINLY_NEEDED
+        )
     out = [j for j in walds if walds[j] > alpha or (j in found and found[j].p_effect > alpha)]
 
     fit = model.fit.without(*(key for j in out for key in main_keys(j)))
@@ -172,10 +176,12 @@ class _Scorer:
         sizes = [model.fit.part(*main_keys(j)).var() for j in range(len(self.trends))]
         self.leading = np.argsort(sizes, kind="stable")[::-1]
 
-    def contributions(self, fit: Fit, features: list[int]) -> dict[int, _Contribution]:
+    def contributions(
+        self, fit: Fit, features: list[int], *, alone: bool = False
+    ) -> dict[int, _Contribution]:
         # An effect that wanders is still a reason to keep a feature.
         against = ScoreTest(fit, drift=False)
-        return {j: self._contribution(fit, against, j) for j in features}
+        return {j: self._contribution(fit, against, j, 0 if alone else _PARTNERS) for j in features}
 
     def in_products(self, fit: Fit) -> list[float]:
         """For each feature, a rough p-value for a product with one or two others, which trees can miss."""
@@ -208,10 +214,10 @@ class _Scorer:
         ]
         return max(between, default=0) > half and np.square(fit.project(own[:, None])).sum() < half
 
-    def _contribution(self, fit: Fit, against: ScoreTest, j: int) -> _Contribution:
+    def _contribution(self, fit: Fit, against: ScoreTest, j: int, products: int) -> _Contribution:
         trends = self.trends
         trend, curve = trends[j], main_columns(fit.sample, j)
-        partners = [crossed(trend, trends[k]) for k in self.leading[self.leading != j][:_PARTNERS]]
+        partners = [crossed(trend, trends[k]) for k in self.leading[self.leading != j][:products]]
         seen = np.zeros((len(trend), int(self.directions is not None)))
         if self.directions is not None:
             seen[self.directions.rows, 0] = self.directions.values[:, j]

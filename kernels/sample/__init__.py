@@ -64,7 +64,7 @@ class Sample:
         weights = self.weights[rows]
         return replace(
             self,
-            X=self.X[rows],
+            X=self.X.T.take(np.arange(len(self))[rows], axis=1).T,
             target=self.target.take(rows),
             weights=weights / weights.mean(),
             groups=None if self.groups is None else self.groups[rows],

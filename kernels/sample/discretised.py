@@ -48,7 +48,7 @@ class FeatureGrid:
     @classmethod
     def of(cls, feature: Feature, x: np.ndarray, exact_in: tuple[float, float] = (np.inf, np.inf)) -> Self:
         """With a point at every value in a small sample, and otherwise at every value in `exact_in`."""
-        seen = feature.on_line(x)
+        seen = feature.on_line(x := np.ascontiguousarray(x))
         line = x if seen.all() else x[seen]
         points, counts = np.unique(line, return_counts=True)
         exact = feature.categorical or len(x) < LARGE or len(points) <= _MOST_EXACT
@@ -60,15 +60,21 @@ class FeatureGrid:
             ]
         gaps = zip((np.nan, *feature.special), feature.gaps(x), strict=True)
         off = [(value, rows) for value, rows in gaps if rows.any()]
-        place = np.searchsorted(points[: None if exact else -1], line, side="right") - 1
         codes = np.empty(len(x), np.uint16 if len(points) + len(off) < 2**16 else np.uint32)
-        along = None if exact else np.zeros(len(x), np.float32)
-        codes[seen] = place + len(off)
+        along = _ON_POINTS if exact else np.empty(len(x), np.float32)
+        if len(x) < LARGE or not len(points):
+            codes[seen] = np.searchsorted(points, line) + len(off)
+        else:
+            from .loops import located
+
+            located(points, x, len(off), codes, along)
         for code, (_, rows) in enumerate(off):
             codes[rows] = code
-        if along is not None:
-            along[seen] = (line - points[place]) / np.diff(points)[place]
-        return cls(np.r_[[value for value, _ in off], points], codes, along, len(off), usual)
+        if not exact and off:
+            along[~seen] = 0
+        return cls(
+            np.r_[[value for value, _ in off], points], codes, None if exact else along, len(off), usual
+        )
 
     @classmethod
     def of_mask(cls, rows: np.ndarray) -> Self:

@@ -1,77 +1,26 @@
 """The compiled passes over a grid's rows. An empty `along` means that every row lies on a point."""
 
-from typing import Any
-
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
 
 from ..compiling import njit
 
-LANES = 8
-"""The columns of a panel, which one vector instruction handles together."""
-
-
-def _typed_add_row(_: Any, out: Any, at: Any, factor: Any, source: Any, row: Any) -> Any:
-    """out[at] += factor * source[row], for C-ordered (any, LANES) arrays. numba would leave it scalar."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        vector = ir.VectorType(ir.DoubleType(), LANES)
-
-        def address(place: int) -> Any:
-            array = context.make_array(signature.args[place])(context, builder, arguments[place])
-            return builder.gep(builder.bitcast(array.data, vector.as_pointer()), [arguments[place + 1]])
-
-        factors = ir.Constant(vector, None)
-        for lane in range(LANES):
-            factors = builder.insert_element(factors, arguments[2], ir.Constant(ir.IntType(32), lane))
-        added = builder.fmul(factors, builder.load(address(3), align=8))
-        builder.store(builder.fadd(builder.load(address(0), align=8), added), address(0), align=8)
-
-    return types.void(out, types.intp, types.float64, source, types.intp), generate
-
-
-_add_row: Any = intrinsic(_typed_add_row)
-
 
 @njit(nogil=True)
-def to_panel(columns: np.ndarray, start: int, weights: np.ndarray, panel: np.ndarray) -> None:
-    for i in range(len(weights)):
-        for k in range(len(columns)):
-            panel[i, k] = weights[i] * columns[k, np.uintp(start + i)]
-
-
-@njit(nogil=True)
-def from_panel(panel: np.ndarray, start: int, stop: int, columns: np.ndarray) -> None:
-    """It leaves zeros in the panel."""
-    for i in range(stop - start):
-        for k in range(len(columns)):
-            columns[k, np.uintp(start + i)], panel[i, k] = panel[i, k], 0.0
-
-
-@njit(nogil=True)
-def add_panel_to_points(codes: np.ndarray, along: np.ndarray, panel: np.ndarray, totals: np.ndarray) -> None:
-    for i in range(len(codes)):
-        code = codes[i]
-        if len(along):
-            share = np.float64(along[i])
-            _add_row(totals, code, 1 - share, panel, i)
-            _add_row(totals, code + 1, share, panel, i)
-        else:
-            _add_row(totals, code, 1.0, panel, i)
-
-
-@njit(nogil=True)
-def add_table_to_panel(codes: np.ndarray, along: np.ndarray, table: np.ndarray, panel: np.ndarray) -> None:
-    for i in range(len(codes)):
-        code = codes[i]
-        if len(along):
-            share = np.float64(along[i])
-            _add_row(panel, i, 1 - share, table, code)
-            _add_row(panel, i, share, table, code + 1)
-        else:
-            _add_row(panel, i, 1.0, table, code)
+def located(points: np.ndarray, x: np.ndarray, off: int, codes: np.ndarray, along: np.ndarray) -> None:
+    """The last point at or below each x, plus `off`. This bisection has no branch to mispredict."""
+    last = len(points) - (2 if len(along) else 1)
+    for start in range(0, len(x), 256):
+        own, size = x[start : start + 256], last + 1
+        places = np.zeros(len(own), np.uintp)
+        while size > 1:
+            half = np.uintp(size // 2)
+            for i in range(len(own)):
+                places[i] += half * np.uintp(points[places[i] + half] <= own[i])
+            size -= size // 2
+        for i, place in enumerate(places):
+            codes[start + i] = place + np.uintp(off)
+            if len(along):
+                along[start + i] = (own[i] - points[place]) / (points[place + np.uintp(1)] - points[place])
 
 
 @njit(nogil=True)
