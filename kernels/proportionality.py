@@ -10,11 +10,12 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+from scipy.special import chdtrc
 
 from .inference.multiplicity import holm, simes
 from .model.algebra import whitener
 from .model.fit import Fit
+from .model.information import information as information_of
 from .model.probes import probes_for
 from .model.smooth import TermFit
 from .sample import Sample
@@ -101,7 +102,7 @@ def _adds(fit: Fit, j: int, plain: np.ndarray) -> bool:
         - information[-1, :-1] @ np.linalg.pinv(information[:-1, :-1]) @ information[-1, :-1]
     )
     freedom = max(fit.freedom[fit.block(j)].sum() - plain.shape[1], 1)
-    return bool(stats.chi2.sf(statistic, freedom) < _CURVE_LEVEL)
+    return bool(chdtrc(freedom, max(statistic, 0)) < _CURVE_LEVEL)
 
 
 def _span(columns: np.ndarray) -> np.ndarray:
@@ -128,9 +129,7 @@ def _stepwise(pooled: Fit, along: list[list[np.ndarray]], alpha: float) -> list[
         left.remove(clearest)
         free |= np.tile(pooled.block(clearest)[1:], len(free) // scores.width)
         for _ in range(2 if left and len(along) - len(left) <= _REFITS else 0):
-            coef[free] += np.linalg.solve(
-                scores.information[np.ix_(free, free)], scores.terms.sum(axis=0)[free]
-            )
+            coef[free] += np.linalg.solve(scores.information[np.ix_(free, free)], scores.score[free])
             scores = _Scores.of(pooled, pieces, coef)
     return [tests[j] for j in range(len(along))]
 
@@ -139,25 +138,25 @@ def _stepwise(pooled: Fit, along: list[list[np.ndarray]], alpha: float) -> list[
 class _Scores:
     """Of the design's `width` columns, then of their products with a trend, and then with a bend.
 
-    terms:   (rows, k) each row's part in the scores, over all its pieces.
+    sandwiches: (k, k) variances of the `score`, from each row's part in it over all its pieces.
     spreads: for the trend and the bend, how much more a score varies than its information says. Cuts share
              their rows' outcomes, and periods do not.
     """
 
-    sample: Sample
     width: int
-    terms: np.ndarray
+    score: np.ndarray
+    sandwiches: list[np.ndarray]
     information: np.ndarray
     spreads: np.ndarray
 
     @classmethod
     def of(cls, pooled: Fit, pieces: list[tuple[np.ndarray, Target]], coef: np.ndarray) -> Self:
         """At the pooled fit plus `coef`."""
-        sample, design = pooled.sample, np.asarray(pooled.design[:, 1:])
+        sample, design = pooled.sample, np.ascontiguousarray(pooled.design[:, 1:])
         shapes = np.polynomial.legendre.legvander(np.linspace(-1, 1, len(pieces)), min(len(pieces) - 1, 2))
         width, size = design.shape[1], design.shape[1] * shapes.shape[1]
         changes = shapes @ np.broadcast_to(coef, size).reshape(-1, width)
-        terms, information = np.zeros((shapes.shape[1], *design.shape)), np.eye(size) / _PRIOR**2
+        terms, information = np.zeros((len(design), shapes.shape[1], width)), np.eye(size) / _PRIOR**2
         residuals, masses = np.zeros((len(sample), len(pieces))), np.zeros(len(pieces))
         for k, (rows, target) in enumerate(pieces):
             own = design[rows]
@@ -165,13 +164,14 @@ class _Scores:
             own -= at.curvature @ own / at.curvature.sum()
             scored = at.centre(own)
             for degree, shape in enumerate(shapes[k]):
-                terms[degree, rows] += shape * scored
-            information += np.kron(np.outer(shapes[k], shapes[k]), own.T @ at.weigh(own))
+                terms[rows, degree] += shape * scored
+            information += np.kron(np.outer(shapes[k], shapes[k]), information_of(own, at))
             residuals[rows, k], masses[k] = at.residual, at.curvature.sum()
         # Each shape, less what the simpler ones explain.
         contrasts = np.linalg.qr(np.sqrt(masses)[:, None] * shapes)[0] / np.sqrt(masses)[:, None]
         spreads = np.square(residuals @ contrasts[:, 1:]).sum(axis=0)
-        return cls(sample, width, np.hstack([*terms]), information, spreads)
+        terms = terms.reshape(len(terms), size)
+        return cls(width, terms.sum(axis=0), sample.dependence.sandwiches(terms), information, spreads)
 
     def given(self, free: np.ndarray) -> np.ndarray:
         """(k, k): takes a combination of the columns to what the `free` ones leave of it."""
@@ -190,12 +190,14 @@ class _Scores:
         ]
 
     def _p_value(self, left: np.ndarray, spread: float) -> float:
-        terms, dependence = self.terms @ left, self.sample.dependence
         # A sandwich is too small for a rare level with no event, so the model's variance counts too.
-        variances = [spread * left.T @ self.information @ left, *dependence.sandwiches(terms)]
-        score = terms.sum(axis=0)
+        variances = [
+            spread * left.T @ self.information @ left,
+            *(left.T @ own @ left for own in self.sandwiches),
+        ]
+        score = self.score @ left
         statistic = min(score @ np.linalg.pinv(own, hermitian=True) @ score for own in variances)
-        return max(float(stats.chi2.sf(statistic, len(score))), 1e-300)
+        return max(float(chdtrc(len(score), max(statistic, 0))), 1e-300)
 
 
 def _levelled(target: Target, eta: np.ndarray, weights: np.ndarray) -> Working:

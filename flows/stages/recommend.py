@@ -54,6 +54,7 @@ def run(context: Context) -> StageResult:
         alpha=study.alpha,
         margin=options.exclusion_margin,
         keep=study.keep,
+        check=context.outcome.pairs.proportionality,
     )
     filtered, riley = fanout.run(
         tasks.classical_checks,

@@ -52,11 +52,7 @@ def run(context: Context) -> StageResult:
     calls = [shared | {"names": batch, "plan": plan, "alpha": study.alpha} for batch in batches]
     searched = [one for batch in fanout.fan_out(tasks.search, calls, "search", share=0.6) for one in batch]
     found = sorted(searched, key=lambda own: names.index(own[0].partition.feature))
-    splits = [
-        (one.partition, _in_question(study, one, tests))
-        for one, tests in found
-        if one.partition.split_features
-    ]
+    splits = [(one.partition, own) for one, tests in found if (own := _in_question(study, one, tests))]
 
     resamples = _RESAMPLES[study.effort] if study.regions.resamples is None else study.regions.resamples
     shared = {"data": data, "learner": learners_of(study)[0], "splits": splits, "plan": plan}
@@ -102,10 +98,10 @@ def _partners_together(names: list[str], pairs: PairTests) -> list[str]:
 
 
 def _in_question(study: Study, found: Found, tests: Mapping[int, SplitTest]) -> list[int]:
-    """The regions whose splits are sought again. By default, none below a split that does not hold."""
+    """The regions whose splits are sought again. By default, only those that were put to the test."""
     if study.effort == "thorough" or study.regions.resamples:
         return [index for index, region in enumerate(found.partition.regions) if region.split_on]
-    return sorted({0, *tests})
+    return sorted(tests)
 
 
 def _recurrence(name: str, splits: list[Splits], draws: list[dict[str, list[int]]]) -> dict[int, float]:

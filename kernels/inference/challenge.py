@@ -11,6 +11,7 @@ from itertools import chain, tee
 from typing import NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 
 from ..model.bend import link_bend, rising_link
 from ..model.design import Columns
@@ -144,9 +145,9 @@ def smoothest_first(width: int) -> dict[str, list[int]]:
 class Challenger:
     """Puts findings of one model through every challenge that the table calls for."""
 
-    def __init__(self, model: OutcomeModel, alpha: float, check: np.ndarray | None = None) -> None:
-        """`check` has each feature's p-value against proportionality, if that is known already."""
-        self.model, self.alpha, self._check = model, alpha, check
+    def __init__(self, model: OutcomeModel, alpha: float, check: pd.DataFrame | None = None) -> None:
+        """`check` is the model's table of `proportionality`. It is made when it is first needed."""
+        self.model, self.alpha, self.check = model, alpha, check
 
     def term(
         self, term: Subset, claim: Claim | None = None, candidates: int = 1, test: ScoreTest | None = None
@@ -241,10 +242,11 @@ class Challenger:
 
     @cached_property
     def _varying(self) -> np.ndarray:
-        if self._check is not None:
-            return self._check
-        model = self.model
-        return proportionality(model.sample, self.alpha, model.fit.part(*model.terms)).p_value.to_numpy(float)
+        if self.check is None:
+            self.check = proportionality(
+                self.model.sample, self.alpha, self.model.fit.part(*self.model.terms)
+            )
+        return self.check.p_value.to_numpy(float)
 
     @cached_property
     def _pieces(self) -> list[tuple[np.ndarray, Fit]]:

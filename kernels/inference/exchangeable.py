@@ -14,7 +14,7 @@ import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 from scipy.special import chdtrc
 
-from ..model.design import strips
+from ..model.design import by_strips
 from ..model.fit import Fit
 from ..model.information import information
 from ..sample import Sample
@@ -79,8 +79,7 @@ class Exchangeable(Influence):
         self._groups, at = self.fit.sample.dependence.units[0], self.fit.working
         self._mass = self._groups.totals(at.curvature) + 1e-300
         design = self.fit.design
-        parts = (at.curvature[:, None] * np.asarray(design[:, own]) for own in strips(*design.shape))
-        totals = np.hstack([self._groups.totals(own) for own in parts])
+        totals = by_strips(design, lambda own: self._groups.totals(at.curvature[:, None] * own))
         means, whole = (
             totals.sum(axis=0) / self._mass.sum(),
             information(design, Working(at.residual, at.curvature)),

@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 from scipy.special import chdtrc, ndtri, stdtrit
 
-from ..model.design import strip_width, strips
+from ..model.design import by_strips, strip_width
+from ..model.factor import half_solved
 from ..model.fit import Fit
 from ..model.information import information
 from ..sample.discretised import LARGE, FeatureGrid
@@ -146,9 +147,10 @@ class Influence:
         """(blocks, blocks): the information on the time blocks' levels that the fit has taken."""
         blocks, curvature = self.fit.sample.dependence.blocks, self.fit.working.curvature
         assert blocks is not None
-        axes = np.eye(len(self.fit.coef))
-        parts = (self._centred(self.fit.whitened(axes[:, own])) for own in strips(*self.fit.design.shape))
-        taken = np.hstack([blocks.totals(curvature[:, None] * own) for own in parts])
+        shared = by_strips(
+            self.fit.design, lambda own: blocks.totals(curvature[:, None] * self._centred(own.copy()))
+        )
+        taken = half_solved(self.fit.factor, shared.T).T
         mass = blocks.totals(curvature)
         return taken @ taken.T + np.outer(mass, mass) / mass.sum()
 

@@ -4,7 +4,7 @@ A `Design` stands in for a (rows, k) array in `@`, `.T @` and indexing, and `np.
 Small samples keep plain arrays, so code that takes `Columns` serves both.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations_with_replacement, groupby
@@ -209,6 +209,11 @@ def strip_width(rows: int) -> int:
 
 def strips(rows: int, width: int) -> list[slice]:
     return [slice(start, start + strip_width(rows)) for start in range(0, width, strip_width(rows))]
+
+
+def by_strips(columns: Columns, summary: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    """(any, k) a summary of each column, of which only a strip is written out at a time."""
+    return np.hstack([summary(np.asarray(columns[:, span])) for span in strips(*columns.shape) or [slice(0)]])
 
 
 def coded(grid: FeatureGrid, table: np.ndarray) -> Columns:

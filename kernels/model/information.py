@@ -4,11 +4,12 @@ import numpy as np
 
 from ..sample.discretised import LARGE, runs
 from ..targets import Working
-from .design import Columns, Design, strips
+from .design import Columns, Design, by_strips, strips
 from .factor import solved
 
 _FEWEST_TABLED = 100
 _RUN_CELLS = 2**16
+_PROFILED_CELLS = 30_000_000
 # Picking rows out costs something too, so beyond this share all are taken.
 _MOST_MOVED = 0.5
 
@@ -16,6 +17,8 @@ _MOST_MOVED = 0.5
 def information(design: Columns, at: Working, known: np.ndarray | None = None) -> np.ndarray:
     """design' H design, of which the top left corner may be known. Strips of columns bound the memory."""
     width, done = design.shape[1], 0 if known is None else len(known)
+    if not (at.diagonal or done) and (taken := _profiled(design, at)) is not None:
+        return information(design, Working(at.residual, at.curvature)) - taken.T @ taken
     if isinstance(design, np.ndarray) and at.diagonal and not done:
         return _gram(design, at.curvature)
     if at.diagonal and np.count_nonzero(at.curvature) < len(design) / 2 and len(design) >= LARGE:
@@ -37,6 +40,13 @@ def information(design: Columns, at: Working, known: np.ndarray | None = None) -
         place = place if any(isinstance(own, slice) for own in place) else np.ix_(beside, strip)
         found[place], found.T[place] = part, part
     return found
+
+
+def _profiled(design: Columns, at: Working) -> np.ndarray | None:
+    """None where distinct times are so many that it would fill the memory."""
+    if len(at.profiled(np.ones((len(design), 1)))) * design.shape[1] > _PROFILED_CELLS:
+        return None
+    return by_strips(design, at.profiled)
 
 
 def _gram(columns: np.ndarray, weights: np.ndarray) -> np.ndarray:

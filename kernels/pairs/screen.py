@@ -66,6 +66,7 @@ class PairTests:
 
     alone: each pair's p-value beside main effects only. through: the direction in which it showed most.
     slopes: for an entered pair of ordered features, the z of their trends' product beside the other terms.
+    proportionality: the table of that check, if a challenge needed it.
     """
 
     names: list[str]
@@ -74,6 +75,7 @@ class PairTests:
     alone: dict[Subset, float] = field(default_factory=dict)
     through: dict[Subset, str] = field(default_factory=dict)
     slopes: dict[Subset, float] = field(default_factory=dict)
+    proportionality: pd.DataFrame | None = field(default=None, compare=False)
 
     def of(self, a: str, b: str | None) -> Evidence:
         """By the features' names, in either order."""
@@ -265,7 +267,15 @@ class _Search:
         for pair, test in sorted(self.outside.items(), key=lambda item: item[1].p_value):
             evidence[pair] = self._left_out(pair, test.p_value, evidence)
         through = {pair: test.through for pair, test in (self.outside | self.entered).items()}
-        return PairTests(self.model.sample.names, evidence, list(self.entered), self.alone, through, slopes)
+        return PairTests(
+            self.model.sample.names,
+            evidence,
+            list(self.entered),
+            self.alone,
+            through,
+            slopes,
+            challenger.check,
+        )
 
     def _left_out(self, pair: Subset, p_value: float, evidence: dict[Subset, Evidence]) -> Evidence:
         alone, nearest = self.alone.get(pair, 1.0), self._nearest(pair)

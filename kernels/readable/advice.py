@@ -29,6 +29,6 @@ def advice_on(sample: Sample, alpha: float, margin: float | None, keep: Collecti
     pairs = tuple(tests.named(own) for own in tests.entered if tests.evidence[own].status.verdict == "holds")
     if margin is None:
         return Advice(pairs=pairs)
-    found = confirm_in(model, alpha, margin=margin, keep=keep)
+    found = confirm_in(model, alpha, margin=margin, keep=keep, check=tests.proportionality)
     own = advice_from([*curve_findings(found, ()), *exclusion_findings(found, (), pairs)])
     return Advice(own.exclusion, own.nonlinear, pairs)

@@ -25,6 +25,8 @@ CUMULATIVE = "cumulative link"
 READABLE = (CUMULATIVE, *DECOMPOSITIONS)
 # A question with fewer answers of one kind can only say how much of the shared effect applies to it.
 _FEWEST_ANSWERS = 20
+# A term departs along its leading axes, and any others on which the shared fit has spent this much freedom.
+_FEWEST_AXES, _LEAST_FREEDOM = 3, 0.05
 _CHOOSING_ROWS = 20_000
 
 
@@ -37,15 +39,19 @@ def decomposed(shared: ReadableFit, decomposition: Decomposition, target: str = 
     if not sample.target.informative():
         return shared.model(target)  # One grade, as the earliest rows may have, leaves no question to ask.
     trend = fit.eta - fit.intercept
-    blocks = {key: fit.design[:, fit.block(key)] for key in shared.effects}
+    free = fit.freedom > _LEAST_FREEDOM
+    for own in (np.flatnonzero(fit.block(key)) for key in shared.effects):
+        free[own[np.argsort(-fit.freedom[own])[:_FEWEST_AXES]]] = True
+    free[0] = False
+    blocks = {key: fit.design[:, fit.block(key) & free] for key in shared.effects}
     sums = []
     for rows, above in questions(sample.target.y, decomposition):
         asked = replace(sample.take(rows), target=Binary(above.astype(float)))
         own, coef = TabledFit.of(asked, {"shared": trend[rows, None]}, WEAK_PRIOR), np.zeros(len(fit.coef))
         if min(above.sum(), (~above).sum()) >= _FEWEST_ANSWERS:
             departures = {key: columns[rows] for key, columns in blocks.items()}
-            own = own.extend(departures, np.minimum(fit.prior[1:], 0.2)).tuned(blocks)
-            coef[1:] = own.coef[2:]
+            own = own.extend(departures, np.minimum(fit.prior[free], 0.2)).tuned(blocks)
+            coef[free] = own.coef[2:]
         coef[0], coef[1:] = own.intercept, coef[1:] + own.coef[1] * fit.coef[1:]
         sums.append(coef)
     link: Any = shared.model().link

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ..inference.influence import MOST_LEVERAGE, sketch
-from ..model.design import Columns, strips
+from ..model.design import Columns, by_strips
 from ..model.factor import half_solved
 from ..model.fit import Fit
 from ..sample.dependence import Clustering
@@ -21,7 +21,7 @@ _MOST_KURTOSIS = 20
 class Noise:
     """A flexible fit absorbs the noise that misleads it most, so its residuals are not taken as they are.
 
-    `known` are the `shocks`, where a sample of the rows has already given them.
+    `known` are the `shocks`, where a sample of the rows or an earlier round has already given them.
     """
 
     fit: Fit
@@ -90,8 +90,7 @@ class Noise:
         """
         fit, residual = self.fit, self.fit.working.residual
         mass = clusters.totals(fit.anchor.curvature)
-        parts = (np.asarray(fit.design[:, span]) for span in strips(*fit.design.shape))
-        shared = np.hstack([clusters.totals(fit.anchor.weigh(own)) for own in parts])
+        shared = by_strips(fit.design, lambda own: clusters.totals(fit.anchor.weigh(own)))
         taken = half_solved(fit.factor, shared.T)
         absorbed, noise = (taken**2).sum(axis=0), residual @ residual / mass.sum() + 1e-300
         left = mass @ mass - 2 * mass @ absorbed + np.sum((taken @ taken.T) ** 2)

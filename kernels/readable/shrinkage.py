@@ -98,10 +98,11 @@ class ShrunkFit:
 
     def tuned(self, rounds: int = 3) -> Self:
         """Refitted with the variances moved towards those of the highest marginal likelihood."""
-        model = self
+        model, shocks = self, ()
         for _ in range(rounds * any(own.components for own in self.effects.values())):
             model = model._retuned()
-            model = model._with_design_effects(model.noise)
+            noise = Noise(model.fit, model.dispersion, shocks)
+            model, shocks = model._with_design_effects(noise), noise.shocks
         return model
 
     def _retuned(self) -> Self:
@@ -115,7 +116,9 @@ class ShrunkFit:
         for key in self.effects:
             own = fit.block(key)
             inflation[key] = noise.design_effect(fit.design[:, own], fit.prior[own])
-        return replace(self, inflation=inflation)
+        model = replace(self, inflation=inflation)
+        vars(model)["noise"] = noise
+        return model
 
     def _prior(self, variances: Variances) -> np.ndarray:
         priors = (own.prior(variances[key]) for key, own in self.effects.items())

@@ -86,12 +86,14 @@ def confirm_in(
     keep: Collection[str] = (),
     curved: Sequence[str] | None = None,
     directions: Credited | None = None,
+    check: pd.DataFrame | None = None,
 ) -> Confirmation:
-    """`curved` limits the features that are tested for a curve."""
+    """`curved` limits the features that are tested for a curve. `check` is `PairTests.proportionality`."""
     sample = model.sample
-    check = proportionality(sample, alpha, model.fit.part(*model.terms) if model.terms else None)
+    if check is None:
+        check = proportionality(sample, alpha, model.fit.part(*model.terms) if model.terms else None)
     candidates = None if curved is None else [sample.index(name) for name in curved]
-    curves, shapes = confirm_curves(model, alpha, candidates, check.p_value.to_numpy(float))
+    curves, shapes = confirm_curves(model, alpha, candidates, check)
     exclusions = confirm_exclusions(
         model,
         alpha,

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from ..inference.challenge import (
     CHALLENGE_SHARE,
@@ -57,11 +58,11 @@ def confirm_curves(
     model: OutcomeModel,
     alpha: float,
     candidates: Sequence[int] | None = None,
-    check: np.ndarray | None = None,
+    check: pd.DataFrame | None = None,
 ) -> tuple[dict[int, Evidence], dict[str, Shape]]:
     """The evidence and the shape of each candidate that is a number with more than two values.
 
-    `check` has each feature's p-value against proportionality.
+    `check` is the model's table of `proportionality`.
     """
     sample = model.sample
     listed = range(len(sample.features)) if candidates is None else dict.fromkeys(candidates)

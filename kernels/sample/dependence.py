@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 from scipy import sparse
 
+from ..summing import summed
 from .serial import ShockModel, inflation
 
 # Time blocks. With fewer, a sandwich has too few terms; with more, neighbours share more of their shocks.
@@ -39,7 +40,7 @@ class Clustering:
 
     def totals(self, values: np.ndarray) -> np.ndarray:
         """(clusters, ...) from (rows, ...)."""
-        return self._summing @ values
+        return summed(self._summing, values)
 
     def to_rows(self, values: np.ndarray) -> np.ndarray:
         """(rows, ...) from (clusters, ...)."""

@@ -35,6 +35,10 @@ class Working:
         """The information matrix of eta times (rows, k) columns."""
         return self.curvature[:, None] * columns
 
+    def profiled(self, columns: np.ndarray) -> np.ndarray:
+        """(any, k): its Gram matrix is what profiled parameters take from the columns' information."""
+        return columns[:0]
+
     def centre(self, columns: np.ndarray) -> np.ndarray:
         """(rows, k): each row's own term in the score of the columns. The terms are independent."""
         return self.residual[:, None] * columns

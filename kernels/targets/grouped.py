@@ -43,6 +43,9 @@ class _GroupedWorking(Working):
         own, outlived = self._shifts(columns)
         return super().weigh(columns) - self.bend[:, None] * own - outlived
 
+    def profiled(self, columns: np.ndarray) -> np.ndarray:
+        return self._totals(columns) / np.sqrt(self._totals(np.ones((len(columns), 1))).clip(0) + 1e-300)
+
     def centre(self, columns: np.ndarray) -> np.ndarray:
         own, outlived = self._shifts(columns)
         return super().centre(columns) - self.pull[:, None] * own + outlived

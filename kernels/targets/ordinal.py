@@ -30,6 +30,10 @@ class _OrdinalWorking(Working):
         own = super().weigh(columns)
         return np.subtract(own, (self._cut_shift(columns).T @ self.mixed.T).T, out=own)
 
+    def profiled(self, columns: np.ndarray) -> np.ndarray:
+        sizes, axes = np.linalg.eigh(self.cut_covariance)
+        return (axes * np.sqrt(sizes.clip(0))).T @ (self.mixed.T @ columns)
+
     def centre(self, columns: np.ndarray) -> np.ndarray:
         return super().centre(columns) - self.cut_scores @ self._cut_shift(columns)
 

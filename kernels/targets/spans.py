@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from ..summing import summed
+
 
 @dataclass(frozen=True)
 class Spans:
@@ -35,10 +37,11 @@ class Spans:
     @staticmethod
     def totals(changes: sparse.csc_array, columns: np.ndarray) -> np.ndarray:
         """(times, k) the weighted totals of (rows, k) columns in each risk set."""
-        return np.cumsum((changes @ columns)[:0:-1], axis=0)[::-1]
+        return np.cumsum(summed(changes, columns)[:0:-1], axis=0)[::-1]
 
     def integral(self, by_time: np.ndarray) -> np.ndarray:
         """(rows, ...) the sum of (times, ...) values over each row's own times."""
-        running = np.zeros((self.count + 1, *by_time.shape[1:]))
-        np.cumsum(by_time, axis=0, out=running[1:])
-        return running[self.stop] if self.first is None else running[self.stop] - running[self.first]
+        running = np.zeros((*by_time.shape[1:], self.count + 1))
+        np.cumsum(by_time.T, axis=-1, out=running[..., 1:])
+        found = running.take(self.stop, axis=-1)
+        return (found if self.first is None else found - running.take(self.first, axis=-1)).T

@@ -41,15 +41,22 @@ class _CoxWorking(Working):
 
     def _integral(self, means: np.ndarray) -> np.ndarray:
         """(rows, k): the means, integrated over each row's own hazard."""
-        return self.risk[:, None] * self.spans.integral(means * self.jumps[:, None])
+        own = self.spans.integral(means * self.jumps[:, None])
+        return np.multiply(own, self.risk[:, None], out=own)
 
     def weigh(self, columns: np.ndarray) -> np.ndarray:
-        return super().weigh(columns) - self._integral(self._means(columns))
+        own = super().weigh(columns)
+        return np.subtract(own, self._integral(self._means(columns)), out=own)
+
+    def profiled(self, columns: np.ndarray) -> np.ndarray:
+        times = np.flatnonzero(self.jumps)
+        return self._means(columns)[times] * np.sqrt(self.jumps * self.at_risk)[times, None]
 
     def centre(self, columns: np.ndarray) -> np.ndarray:
         means = self._means(columns)
-        own = self.events[:, None] * means[self.spans.stop - 1]
-        return super().centre(columns) - own + self._integral(means)
+        own = super().centre(columns)
+        own -= self.events[:, None] * means.T.take(self.spans.stop - 1, axis=1).T
+        return np.add(own, self._integral(means), out=own)
 
 
 @dataclass

@@ -46,10 +46,17 @@ def screen_subcohort(
 
 @cached
 def confirm_on_outcome(
-    outcome: Handle, directions: Handle, alpha: float, margin: float, keep: list[str]
+    outcome: Handle,
+    directions: Handle,
+    alpha: float,
+    margin: float,
+    keep: list[str],
+    check: pd.DataFrame | None,
 ) -> Confirmation:
     """Test every curve and every exclusion on the outcome."""
-    return confirm_in(load(outcome), alpha, margin=margin, keep=keep, directions=load(directions))
+    return confirm_in(
+        load(outcome), alpha, margin=margin, keep=keep, directions=load(directions), check=check
+    )
 
 
 @cached
