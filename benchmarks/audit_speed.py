@@ -3,14 +3,15 @@
     python benchmarks/audit_speed.py --data FOLDER [--release 4f177a6] [WORK ...]
 
 FOLDER holds hmeq.csv, hour.csv, UCI_Credit_Card.csv and winequality-red.csv. The two sides of a ratio run
-back to back, each with an empty cache and compiled kernels. CPU time includes the servers. The work
-`demo` and `workers` is timed on the wall clock, so the machine must be otherwise idle. `mgcv` needs Rscript.
-Each row replaces its namesake in results/audit_speed.csv.
+back to back, each with compiled kernels and an empty cache, in a home whose databases have been created.
+CPU time includes the servers. The work `demo` and `workers` is timed on the wall clock, so the machine must be
+otherwise idle. `mgcv` needs Rscript. Each row replaces its namesake in results/audit_speed.csv.
 """
 
 import argparse
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -70,8 +71,18 @@ class Bench:
     release: Path
     folder: Path
 
-    def run(self, words: str, *, released: bool = False, home: str | None = None, **more: str) -> Cost:
-        place = Path(home or tempfile.mkdtemp(dir=self.folder))
+    def home(self, *, released: bool = False) -> Path:
+        """A copy of a home that has had one small audit, without its cache."""
+        if not (used := self.folder / f"used-{released}").exists():
+            used.mkdir()
+            table = self.saved("first", simulated(300).iloc[:, -3:])
+            self.run(f"audit {table} --target y --only seeds --effort quick", released=released, place=used)
+        place = Path(tempfile.mkdtemp(dir=self.folder))
+        shutil.copytree(used / "home", place / "home", ignore=shutil.ignore_patterns("cache"))
+        return place
+
+    def run(self, words: str, *, released: bool = False, place: Path | None = None, **more: str) -> Cost:
+        place = place or self.home(released=released)
         settings = os.environ | {"HOLDSUP_HOME": str(place / "home")} | more
         settings |= {"PYTHONPATH": str(self.release)} if released else {}
         command = [sys.executable, "-c", "from holdsup.cli.main import main; main()", *words.split()]
@@ -100,13 +111,14 @@ class Bench:
         yield Row(name, "release", "CPU", ours.cpu, theirs.cpu, f"{len(ours.pairs)} pairs hold")
 
     def demo(self) -> Iterator[Row]:
-        homes = [tempfile.mkdtemp(dir=self.folder) for _ in range(2)]
+        homes = self.home(), self.home(released=True)
         for work in ("demo", "demo from the cache"):
-            ours, theirs = self.run("demo", home=homes[0]), self.run("demo", released=True, home=homes[1])
+            ours, theirs = self.run("demo", place=homes[0]), self.run("demo", released=True, place=homes[1])
             yield Row(work, "release", "wall", ours.wall, theirs.wall)
             if work == "demo":
-                first = self.run("demo", NUMBA_CACHE_DIR=str(self.folder / "compiled"))
-                yield Row("demo, compiling", "compiled", "wall", first.wall, ours.wall)
+                new = Path(tempfile.mkdtemp(dir=self.folder))
+                first = self.run("demo", place=new, NUMBA_CACHE_DIR=str(new / "compiled"))
+                yield Row("demo, compiling in a new home", "compiled", "wall", first.wall, ours.wall)
 
     def million(self) -> Iterator[Row]:
         words = [f"audit {self.saved(str(n), simulated(n))} --target y" for n in (1_000_000, 100_000)]
@@ -117,8 +129,9 @@ class Bench:
 
     def workers(self) -> Iterator[Row]:
         words = f"audit {self.saved('loans', credit_portfolio(20_000))} --target default --cyclical hour=24"
-        two, one = (self.run(f"{words} --workers {count}") for count in (2, 1))
-        yield Row("two workers, 20,000 rows", "one worker", "wall", two.wall, one.wall)
+        one, two = (self.run(f"{words} --workers {count}") for count in (1, 2))
+        note = f"CPU {two.cpu:.1f}; {one.cpu:.1f}"
+        yield Row("two workers, 20,000 rows", "one worker", "wall", two.wall, one.wall, note)
 
     def mgcv(self) -> Iterator[Row]:
         """Ours includes the grids, and the search for finer splines, steps and levels."""
