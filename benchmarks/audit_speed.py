@@ -4,7 +4,7 @@
 
 FOLDER holds hmeq.csv, hour.csv, UCI_Credit_Card.csv and winequality-red.csv. The two sides of a ratio run
 back to back, each with compiled kernels and an empty cache, in a home whose databases have been created.
-CPU time includes the servers. The work `demo` and `workers` is timed on the wall clock, so the machine must be
+CPU time includes the servers. `demo` and `workers` are timed on the wall clock, so the machine must be
 otherwise idle. `mgcv` needs Rscript. Each row replaces its namesake in results/audit_speed.csv.
 """
 

@@ -116,6 +116,8 @@ def _stepwise(pooled: Fit, along: list[list[np.ndarray]], alpha: float) -> list[
 
     The clearest failure is allowed for before the next is sought, or its correlates would fail with it.
     """
+    if not any(along):
+        return [[] for _ in along]
     pieces = pooled.sample.target.pieces(_PIECES, _PIECES)
     scores = _Scores.of(pooled, pieces, np.zeros(1))
     free, left, tests = np.arange(len(scores.information)) < scores.width, list(range(len(along))), {}

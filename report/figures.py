@@ -93,6 +93,10 @@ def legend(figure: Figure, side: str, *entries: Any, **style: Any) -> None:
     figure.legend(*entries, loc=place, **style).set_gid(side)
 
 
+def inches_across(svg: bytes) -> float:
+    return float(svg.partition(b' width="')[2].partition(b"pt")[0]) / 72
+
+
 def to_svg(figure: Figure) -> bytes:
     for axis in (axis for axes in figure.axes for axis in (axes.xaxis, axes.yaxis)):
         # A logarithmic axis would label itself in mathematical text.

@@ -15,7 +15,7 @@ from ..kernels.findings import AuditResult, ColumnRole, Finding, StageResult
 from ..kernels.readable.description import Picture
 from . import baseline, effect_figures, figures, summary, tables, wording
 from .blocks import MOST_FOLDED, Card, Fold, Plot, Section, Table
-from .sections import ANSWERS, in_reading_order, section_of
+from .sections import ANSWERS, in_reading_order, section_of, title_of
 
 # The facts that the first screen tells in full. It names a few more.
 _TOLD = {"holds": 5, "inconclusive": 1, "looked real": 2, "can be dropped": 0}
@@ -39,11 +39,12 @@ class Part:
     files: dict[str, bytes] = field(default_factory=dict)
     drawn: dict[str, bytes] = field(default_factory=dict)
 
-    def image(self, plot: Plot) -> str:
+    def image(self, plot: Plot) -> tuple[str, float]:
+        """Its address, and its width in inches."""
         name = f"{plot.name}.svg"
-        self.files[name] = self.drawn.get(name) or figures.to_svg(plot.figure)
+        svg = self.files[name] = self.drawn.get(name) or figures.to_svg(plot.figure)
         # As an image, a figure can run nothing, and its ids and styles cannot clash with another's.
-        return f"data:image/svg+xml;base64,{b64encode(self.files[name]).decode()}"
+        return f"data:image/svg+xml;base64,{b64encode(svg).decode()}", figures.inches_across(svg)
 
 
 @dataclass
@@ -85,7 +86,7 @@ def build(result: AuditResult, drawn: dict[str, dict[str, bytes]]) -> tuple[str,
             overview=[Table(own, "") for own in (summary.scores(result), summary.drivers(result))],
             answers=[part for part in shown if part.stage.stage in ("data", *ANSWERS)],
             workings=[part for part in shown if part.stage.stage not in ("data", *ANSWERS)],
-            titles={part.stage.stage: part.section.title for part in parts},
+            title_of=title_of,
             noted=[s for s in result.stages if s.skipped or s.failure or (s.notes and s is not change)],
             roles=_by_role(result.data.roles),
         )

@@ -154,16 +154,19 @@ class Influence:
         mass = blocks.totals(curvature)
         return taken @ taken.T + np.outer(mass, mass) / mass.sum()
 
-    def directions(self, chosen: np.ndarray) -> np.ndarray:
-        """(rows, k) columns whose score is the error of the `chosen` coefficients."""
-        moved = self.fit.combine(self.fit.covariance[:, chosen] / self.fit.dispersion)
-        return moved if chosen[0] else self._centred(moved)
-
     def uncertainty(self, chosen: np.ndarray) -> Uncertainty:
-        """Of the coefficients in a mask. It includes what shrinkage may have taken from them."""
-        fit, left = self.fit, self.directions(chosen)
-        shrinkage = fit.covariance[chosen] * fit.penalty @ fit.covariance[:, chosen] / fit.dispersion
-        return self.of_scores(left, fit.covariance[np.ix_(chosen, chosen)], shrinkage)
+        """Of the coefficients in a mask."""
+        return self.along(1.0 * (np.flatnonzero(chosen)[:, None] == np.arange(len(chosen))))
+
+    def along(self, contrasts: np.ndarray) -> Uncertainty:
+        """Of (any, k) combinations of the coefficients, with what shrinkage may have taken from them."""
+        fit, moved = self.fit, contrasts @ self.fit.covariance
+        left, shrinkage = (
+            fit.combine(moved.T / fit.dispersion),
+            moved * fit.penalty @ moved.T / fit.dispersion,
+        )
+        left = left if contrasts[:, 0].any() else self._centred(left)
+        return self.of_scores(left, moved @ contrasts.T, shrinkage)
 
     def of_scores(self, left: np.ndarray, model: np.ndarray, added: np.ndarray | float = 0.0) -> Uncertainty:
         """Of estimates whose error is the score of `left`, with the variance `model` for independent rows."""

@@ -102,7 +102,7 @@ class _Reader:
         used = {self.sample.index(feature.name) for feature in model.features}
         self.reference = {j: self._typical(j, (0.5,), 1)[0] for j in used}
         self.freedom = fitted.fit.freedom
-        self.errors = Errors.of(fitted.fit) if len(self.freedom) > 1 and not model.link.questions else None
+        self.errors = Errors(fitted.fit) if len(self.freedom) > 1 and not model.link.questions else None
 
     def _size(self, *keys: Hashable) -> float:
         effect, weights = sum(self.terms[key].effect(self.sample.values) for key in keys), self.sample.weights

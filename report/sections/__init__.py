@@ -1,6 +1,6 @@
-"""One module a stage, named after it: `def section(result: StageResult, data: DataSummary) -> Section`.
+"""One module a stage, named after it: its `TITLE`, and `section(result, data)`, which gives a Section.
 
-It is called in the figures' house style, and never for a stage that was skipped or failed. The page itself
+That is called in the figures' house style, and never for a stage that was skipped or failed. The page itself
 shows the stage's notes, and puts its cards with their facts.
 """
 
@@ -30,3 +30,7 @@ def in_reading_order(stages: list[StageResult]) -> list[StageResult]:
 
 def section_of(result: StageResult, data: DataSummary) -> Section:
     return import_module(f"{__name__}.{result.stage}").section(result, data)
+
+
+def title_of(stage: str) -> str:
+    return import_module(f"{__name__}.{stage}").TITLE if stage in _ORDER else stage.capitalize()

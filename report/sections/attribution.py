@@ -10,6 +10,7 @@ from ...kernels.findings import DataSummary, StageResult
 from .. import figures, wording
 from ..blocks import Block, Fold, Plot, Section, Table, Text
 
+TITLE = "Attribution"
 _SHOWN = 8
 _LAYERS = {
     "layer_1": ("1: total", figures.FAINT),
@@ -43,7 +44,7 @@ def section(result: StageResult, data: DataSummary) -> Section:
         tables.append(Table(features, "Each feature's group and main effect."))
     figure = Plot("layers", partial(_bars, groups.head(_SHOWN), wording.scale(data)), caption)
     blocks: list[Block] = [Text(lead), figure, Fold("The layers as tables", tables)]
-    return Section("Attribution", blocks, _METHOD)
+    return Section(TITLE, blocks, _METHOD)
 
 
 def _bars(groups: pd.DataFrame, scale: str) -> Figure:

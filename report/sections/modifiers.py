@@ -11,6 +11,7 @@ from ..blocks import Block, Card, Fold, Heading, Plot, Section, Table, Text
 from ..modifier_figures import Scale
 from ..modifier_wording import difference, outcome_name, overall_sentence
 
+TITLE = "Treatment effect"
 _MOST_PLOTTED = 10
 _MOST_CURVES = 4
 _METHOD = (
@@ -39,9 +40,7 @@ def section(result: StageResult, data: DataSummary) -> Section:
     if result.findings:
         more, cards = _modifiers(result, effects, data)
         blocks += more
-    return Section(
-        "Treatment effect", blocks, _METHOD, overall_sentence(effects, treatment, data), cards=cards
-    )
+    return Section(TITLE, blocks, _METHOD, overall_sentence(effects, treatment, data), cards=cards)
 
 
 def _modifiers(result: StageResult, effects: Effects, data: DataSummary) -> tuple[list[Block], list[Card]]:

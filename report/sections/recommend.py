@@ -11,6 +11,7 @@ from .. import effect_figures, figures, wording
 from ..blocks import Block, Card, Fold, Heading, Plot, Section, Table, Text
 from ..summary import departure
 
+TITLE = "Curves and exclusions"
 _DRAWN = 16
 _BOUNDS = 12
 _NAMED = 30
@@ -42,7 +43,7 @@ def section(result: StageResult, data: DataSummary) -> Section:
         Card(own, departure(own, data), _shape(result, own, data, f"curve_{at}") if at <= _DRAWN else None)
         for at, own in enumerate((own for own in curves if own.verdict != "unsupported"), 1)
     ]
-    return Section("Curves and exclusions", blocks, _METHOD, _not_proportional(result, data), cards=cards)
+    return Section(TITLE, blocks, _METHOD, _not_proportional(result, data), cards=cards)
 
 
 def _not_proportional(result: StageResult, data: DataSummary) -> str:

@@ -119,6 +119,8 @@ def feature_role(feature: Feature, column: pd.Series) -> ColumnRole:
         numbers = sum(bool(re.fullmatch(r"-?[\d.,]+", level)) for level in feature.levels)
         if 0 < numbers < len(feature.levels):
             facts.append("numbers mixed with words")
+        if not _is_text(column) and _few_codes(column):
+            facts.append("codes, to judge by its name: if they are amounts, rename it")
     if feature.period:
         facts.append(f"period {feature.period}")
     if feature.special:

@@ -70,3 +70,8 @@ def test_neither_a_correlate_nor_a_rare_flag_fails_beside_a_true_failure(make):
         X = np.c_[sample.X, 0.8 * sample.X[:, 1] + 0.6 * rng.normal(size=1500), rng.random(1500) < 0.008]
         table = proportionality(Sample.of(X, sample.target), alpha=0.01)
         assert table.feature[table.fails].tolist() == ["x1"]
+
+
+def test_features_that_never_vary_do_not_fail():
+    table = proportionality(Sample.of(np.ones((1500, 2)), timed(0).target))
+    assert table.p_value.tolist() == [1, 1]

@@ -7,7 +7,7 @@ import pytest
 from holdsup.kernels.inference.score_test import ScoreTest
 from holdsup.kernels.model.design import Design, coded, crossed, joined, scaled
 from holdsup.kernels.model.fit import Fit
-from holdsup.kernels.model.information import information
+from holdsup.kernels.model.information import drift, information, renewed
 from holdsup.kernels.model.outcome import OutcomeModel
 from holdsup.kernels.model.refine import MainEffects, line_columns
 from holdsup.kernels.model.smooth import TermFit
@@ -17,7 +17,7 @@ from holdsup.kernels.pairs.screen import screen
 from holdsup.kernels.sample import Sample
 from holdsup.kernels.sample.discretised import LARGE, FeatureGrid
 from holdsup.kernels.sample.features import Feature
-from holdsup.kernels.targets import Survival, Working
+from holdsup.kernels.targets import Ordinal, Survival, Working
 
 ROWS = LARGE + 2_345
 RNG = np.random.default_rng(0)
@@ -155,3 +155,60 @@ def test_the_rough_score_sees_a_pair_within_large_groups():
     groups = np.arange(ROWS) % 100
     y = 0.06 * A * B + NOISE + 8 * np.random.default_rng(5).standard_normal(100)[groups]
     assert rough_p_values(OutcomeModel(Sample.of(np.column_stack([A, B]), y, groups=groups)))[0, 1] < 1e-5
+
+
+def test_many_grids_of_both_sorts_pass_in_fours():
+    rng = np.random.default_rng(6)
+    grids = [FeatureGrid.of(Feature(""), rng.standard_normal(ROWS).round(j % 2 * 8)) for j in range(11)]
+    tables = [rng.standard_normal((len(grid.points), 2)) for grid in grids]
+    design, array = joined([*map(coded, grids, tables)]), np.hstack([*map(written_out, grids, tables)])
+    for width in (1, 9):
+        coef, values = rng.standard_normal((22, width)), rng.standard_normal((ROWS, width))
+        np.testing.assert_allclose(design @ coef, array @ coef, atol=1e-9)
+        np.testing.assert_allclose(design.T @ values, array.T @ values, atol=1e-8)
+
+
+@pytest.mark.parametrize("name", ["plain", "skewed", "gaps", "count"])
+def test_each_row_is_located_where_numpy_interpolates_it(name):
+    grid, x = SAMPLE.grid(SAMPLE.index(name)), X[name].to_numpy(float)
+    line = np.arange(grid.off, len(grid.points))
+    places = np.nan_to_num(np.interp(x, grid.points[line], line))
+    np.testing.assert_allclose(
+        grid.codes + (0 if grid.along is None else grid.along.astype(float)), places, atol=1e-6
+    )
+
+
+def test_a_fit_that_starts_from_some_rows_ends_at_the_mode_of_all(monkeypatch):
+    blocks = {j: main_columns(SAMPLE, j) for j in range(5)}
+    plain = Fit.of(SAMPLE, blocks)
+    monkeypatch.setattr("holdsup.kernels.model.fit._STARTING_ROWS", 1000)
+    monkeypatch.setattr("holdsup.kernels.model.fit._COSTLY_CELLS", 0)
+    thinned = Fit.of(SAMPLE, blocks)
+    assert thinned.deviance == pytest.approx(plain.deviance, abs=0.05)
+    np.testing.assert_allclose(thinned.information, plain.information, 0.02, 0.02 * plain.information.max())
+
+
+@pytest.mark.parametrize("lazy", [False, True])
+def test_renewing_the_rows_that_moved_gives_the_information_at_the_new_curvatures(lazy):
+    design = joined([main_columns(SAMPLE, j) for j in range(5)])
+    array, then = np.asarray(design), Working(NOISE, np.ones(ROWS))
+    now = Working(NOISE, np.exp(np.where(A > 1, B, B / 50)))
+    anchor, known = renewed(design if lazy else array, array.T @ array, then, now, 0.05)
+    assert drift(now, anchor) <= 0.05
+    assert 0.8 < np.mean(anchor.curvature == 1) < 1
+    np.testing.assert_allclose(known, array.T @ anchor.weigh(array), atol=1e-7)
+
+
+@pytest.mark.parametrize("kind", ["ordinal", "survival", "late entry", "grouped"])
+def test_profiled_parameters_take_what_weighing_each_column_takes(kind):
+    times, events = np.exp(NOISE - A), 1.0 * (B > -1)
+    target = {
+        "ordinal": Ordinal(np.digitize(A + NOISE, [-1, 0, 2]), tuple("abcd")),
+        "survival": Survival(times, events),
+        "late entry": Survival(times, events, entry=times * (B > 0) / 2),
+        "grouped": Survival(np.ceil(times).clip(max=6), events, grouped=True),
+    }[kind]
+    design, at = joined([main_columns(SAMPLE, j) for j in range(5)]), target.working(A / 2, np.ones(ROWS))
+    array = np.ascontiguousarray(design)
+    for own in (design, array):
+        np.testing.assert_allclose(information(own, at), array.T @ at.weigh(array), atol=1e-7)

@@ -99,12 +99,10 @@ def test_the_errors_of_a_large_fit_are_those_from_every_rows_influence(kind, gro
     contrasts = np.zeros((2, len(fit.coef)))
     for j, own in fitted.effects.items():
         contrasts[j, fit.block(j)] = np.diff(own.columns(ends), axis=0)[0]
-    monkeypatch.setattr(intervals, "_MOST_CELLS", 0)
     exact = Influence(fit).uncertainty(np.arange(len(fit.coef)) > 0).errors(contrasts[:, 1:])
-    ratios = intervals.Errors.of(fit)(contrasts) / exact
-    if kind == "continuous" and not grouped:
-        np.testing.assert_allclose(ratios, 1)
-    assert ((ratios > 0.95) & (ratios < 1.3)).all()
+    np.testing.assert_allclose([intervals.Errors(fit)(own[None])[0] for own in contrasts], exact)
+    monkeypatch.setattr(intervals, "_MOST_CELLS", 0)
+    np.testing.assert_allclose(intervals.Errors(fit)(contrasts), exact)
 
 
 @pytest.mark.parametrize("kind", ["ordinal", "binary"])
