@@ -119,4 +119,13 @@ def test_a_large_panel_is_decomposed_or_bounded_and_described(kind, monkeypatch)
     else:
         np.testing.assert_allclose(etas["one-vs-next"], etas["cumulative link"], atol=0.15)
     ratios = describe(built.fitted.model(), built.fitted, advice).ratios.query("feature == 'dose'")
-    assert (ratios.high - ratios.low).between(0.02, 1).all()
+    influence = Influence(built.fitted.fit)
+    monkeypatch.setattr(
+        intervals.Errors,
+        "__call__",
+        lambda _, rows: np.r_[*(influence.along(own[None]).errors(np.eye(1)) for own in rows)],
+    )
+    alone = describe(built.fitted.model(), built.fitted, advice).ratios.query("feature == 'dose'")
+    assert (alone.high - alone.low > 0.02).all()
+    # The positive part of a matrix of variances is at least that of each of them.
+    assert ((ratios.high - ratios.low) / (alone.high - alone.low)).between(1 - 1e-9, 1.3).all()
