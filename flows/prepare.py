@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from ..kernels.baseline import baseline
 from ..kernels.errors import InputError
@@ -61,6 +62,13 @@ def prepare(data: Source | None, study: Study) -> Prepared:
     """Reads `data`, or else the study's own table, gives each column a role and looks for leaks."""
     if isinstance(data, str | Path):
         study = study.model_copy(update={"data": str(data), "query": None})
+    prepared = _prepared(data, study)
+    # Arrow would keep the file's memory while the stages need more.
+    pa.default_memory_pool().release_unused()
+    return prepared
+
+
+def _prepared(data: Source | None, study: Study) -> Prepared:
     typed = _read(data, study)
     table, notes, readings = typed.frame, typed.notes, typed.recipe.columns
     study = _resolve(study, list(table.columns))

@@ -7,7 +7,7 @@ guard costs little on a table that does not need it. Most rivals join by Neyman'
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import chain, tee
+from itertools import chain
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -194,8 +194,8 @@ class Challenger:
         `test` is against the fit without the claim, and `reduce` takes the claim from a refit to some rows.
         """
         reduced, found, whole = test.fit, [], claim.information(test.of(claim.projected(test)))
-        rivals, ahead = tee(chain(rivals, time_rivals(self.model, claim.features)))
-        for rival, projected in zip(rivals, test.each_projected(own.columns for own in ahead), strict=True):
+        rivals = chain(rivals, time_rivals(self.model, claim.features))
+        for projected, rival in test.each_projected((own.columns, own) for own in rivals):
             own = (contest := claim.with_rival(test, projected)).claim
             # A rival may only restate the claim, as holidays and weekdays together restate working days.
             restates = rival.status is Status.AMBIGUOUS and claim.information(own) <= _RESTATED * whole

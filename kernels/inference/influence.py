@@ -55,9 +55,13 @@ class Uncertainty:
 
 @dataclass
 class Influence:
-    """One fit, with the corrections for residuals that it has shrunk by fitting them (HC2 and CR2)."""
+    """One fit, with the corrections for residuals that it has shrunk by fitting them (HC2 and CR2).
+
+    With `many`, errors will be asked of most of its coefficients.
+    """
 
     fit: Fit
+    many: bool = False
 
     @cached_property
     def _whitened(self) -> np.ndarray:
@@ -161,12 +165,26 @@ class Influence:
     def along(self, contrasts: np.ndarray) -> Uncertainty:
         """Of (any, k) combinations of the coefficients, with what shrinkage may have taken from them."""
         fit, moved = self.fit, contrasts @ self.fit.covariance
-        left, shrinkage = (
-            fit.combine(moved.T / fit.dispersion),
-            moved * fit.penalty @ moved.T / fit.dispersion,
-        )
-        left = left if contrasts[:, 0].any() else self._centred(left)
-        return self.of_scores(left, moved @ contrasts.T, shrinkage)
+        model, shrinkage = moved @ contrasts.T, moved * fit.penalty @ moved.T / fit.dispersion
+        moved = moved.T / fit.dispersion
+        if not contrasts[:, 0].any():
+            moved[0] -= self._means @ moved
+        if self.many and fit.working.diagonal and not fit.sample.dependence.clusterings:
+            sandwich = moved.T @ self._meat @ moved + shrinkage
+            return Uncertainty([model * self.dispersion / fit.dispersion, sandwich], [], [])
+        return self.of_scores(fit.combine(moved), model, shrinkage)
+
+    @cached_property
+    def _means(self) -> np.ndarray:
+        """(k,) of the design's columns, as `_centred` takes them."""
+        curvature = self.fit.working.curvature
+        return self.fit.design.T @ curvature / curvature.sum()
+
+    @cached_property
+    def _meat(self) -> np.ndarray:
+        """(k, k) the sandwich of the whole design's score, for rows that nothing ties together."""
+        terms = self.terms(np.ones((len(self.fit.sample), 1)))[:, 0]
+        return information(self.fit.design, Working(terms, terms**2))
 
     def of_scores(self, left: np.ndarray, model: np.ndarray, added: np.ndarray | float = 0.0) -> Uncertainty:
         """Of estimates whose error is the score of `left`, with the variance `model` for independent rows."""

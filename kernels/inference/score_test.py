@@ -7,8 +7,8 @@ on different samples, so a finding must pass under both. The sandwich has the wi
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import tee
-from typing import NamedTuple, Self
+from itertools import starmap
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 from scipy.special import chdtrc, chdtri
@@ -22,6 +22,8 @@ from . import exchangeable
 from .influence import Influence
 from .multiplicity import simes
 from .wild import normal_equivalent
+
+T = TypeVar("T")
 
 _SMALLEST_P = 1e-300
 # Most real effects show in the smoothest direction, so its test gets this much of the level.
@@ -172,24 +174,27 @@ class ScoreTest:
 
     def terms(self, model: OutcomeModel, terms: Sequence[Subset]) -> dict[Subset, Combined]:
         """Tests each term in all of its directions."""
-        directions, kept = tee(map(model.directions, terms))
-        tested = zip(terms, self.each_projected(own for own, _ in directions), kept, strict=True)
-        return {term: self.of(own).combined(tests) for term, own, (_, tests) in tested}
+        projected = self.each_projected(map(model.directions, terms))
+        found = starmap(lambda own, tests: self.of(own).combined(tests), projected)
+        return dict(zip(terms, found, strict=True))
 
-    def scores(self, blocks: Sequence[Columns]) -> list[Scores]:
+    def scores(self, blocks: Iterable[Columns]) -> list[Scores]:
         """The scores of several candidates, each (rows, any)."""
-        return [*map(self.of, self.each_projected(blocks))]
+        return [self.of(own) for own, _ in self.each_projected((own, None) for own in blocks)]
 
-    def each_projected(self, blocks: Iterable[Columns]) -> Iterator[Projected]:
-        """Narrow blocks share a pass over the design, as many as fill half a strip."""
-        blocks, room = iter(blocks), strip_width(len(self.sample)) // 2
-        for first in blocks:
-            batch = [first]
-            while sum(own.shape[1] for own in batch) < room and (more := next(blocks, None)) is not None:
+    def each_projected(self, blocks: Iterable[tuple[Columns, T]]) -> Iterator[tuple[Projected, T]]:
+        """With what came beside each. Narrow blocks share a pass over the design, up to half a strip."""
+        blocks, room, batch = iter(blocks), strip_width(len(self.sample)) // 2, []
+        while True:
+            while sum(own.shape[1] for own, _ in batch) < room and (more := next(blocks, None)):
                 batch.append(more)
-            whole = self.projected(joined(batch) if batch[1:] else first)
-            ends = np.cumsum([0, *(own.shape[1] for own in batch)])
-            yield from map(whole.some, map(slice, ends[:-1], ends[1:]))
+            if not batch:
+                return
+            ends, beside = np.cumsum([0, *(own.shape[1] for own, _ in batch)]), [own for _, own in batch]
+            whole = self.projected(joined([own for own, _ in batch]) if batch[1:] else batch[0][0])
+            batch, more = [], None
+            yield from zip(map(whole.some, map(slice, ends[:-1], ends[1:])), beside, strict=True)
+            del whole
 
     def projected(self, block: Columns) -> Projected:
         columns, lefts, size = np.asfortranarray(block), [], np.zeros(block.shape[1])

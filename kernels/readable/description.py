@@ -152,7 +152,7 @@ class _Reader:
         return {self.sample.names[j]: own.astype(float) for j, own in zip(chosen, columns, strict=True)}
 
     def _estimates(
-        self, keys: Collection[Hashable], values: Values, less: Values | None = None
+        self, keys: Collection[Hashable], values: Values, less: Values | None = None, *, errors: bool = True
     ) -> tuple[np.ndarray, np.ndarray]:
         """(rows, sums) what these terms add, perhaps `less` that in other rows; and (rows,) errors."""
         fit, rows = self.fitted.fit, len(next(iter(values.values())))
@@ -161,7 +161,7 @@ class _Reader:
             for key in keys:
                 effect += sign * self.terms[key].effect(own)
                 design[:, fit.block(key)] += sign * self.fitted.effects[key].columns(own)
-        return effect, self._errors(design)
+        return effect, self._errors(design * errors)
 
     def _errors(self, design: np.ndarray) -> np.ndarray:
         return np.full(len(design), np.nan) if self.errors is None else self.errors(design)
@@ -250,7 +250,9 @@ class _Reader:
             tails = [value for value in self._typical(j, (0.05, 0.95), 1) if value != reference]
             if steps and tails:
                 tried = self._at({j: [ends[0], ends[-1], *tails]})
-                low, high, *outer = self._estimates([j, *self._pairs_of(j)], tried, self._at({}))[0][:, 0]
+                low, high, *outer = self._estimates(
+                    [j, *self._pairs_of(j)], tried, self._at({}), errors=False
+                )[0][:, 0]
                 # The quartiles hide a curve that turns between them, or that does most of its work outside.
                 if (len(outer) > 1 and outer[0] * outer[1] > 0) or max(map(abs, outer)) > 3 * abs(high - low):
                     steps += [(value, reference) for value in tails if (value, reference) not in steps]

@@ -15,7 +15,7 @@ class Errors:
     """Of (any, k) combinations, the intercept apart. 1.96 of them either side make a 95% interval."""
 
     def __init__(self, fit: Fit) -> None:
-        self._influence, self._rows = Influence(fit), len(fit.sample)
+        self._influence, self._rows = Influence(fit, many=True), len(fit.sample)
         self._known: dict[bytes, Uncertainty] = {}
 
     def __call__(self, contrasts: np.ndarray) -> np.ndarray:

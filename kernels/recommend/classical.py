@@ -52,10 +52,9 @@ class ProductTester:
         return self.tests([(a, b)])[0]
 
     def tests(self, pairs: Sequence[tuple[str, str]]) -> list[tuple[float, int, float]]:
-        products = (crossed(self._side(a), self._side(b)) for a, b in pairs)
-        return [
-            self._reported(self._against.of(own).test()) for own in self._against.each_projected(products)
-        ]
+        products = ((crossed(self._side(a), self._side(b)), None) for a, b in pairs)
+        tested = (self._against.of(own).test() for own, _ in self._against.each_projected(products))
+        return [*map(self._reported, tested)]
 
     def _reported(self, tested: ChiSquare) -> tuple[float, int, float]:
         classical = tested.df and not self.sample.dependence.clusterings and np.ptp(self.sample.weights) == 0
