@@ -12,18 +12,15 @@ from ..sample import Sample
 from ..sample.discretised import FeatureGrid, runs
 from ..targets import Target, Working
 from .design import Columns, coded, joined
-from .factor import bordered, factorised, half_solved, inverse, inverted, narrowed, solved, square
-from .information import Steps, between, drift, information, renewed
+from .factor import factorised, half_solved, inverse, inverted, narrowed, solved, square
+from .information import between, drift, information
+from .newton import at_mode, penalty_for
 
-# The information matrix is the costly part, so it is kept until the rows' curvatures drift this far.
-_DRIFT = 0.15
-# This much moves a standard error by 1.5% if every row moves one way, and they seldom do.
+# This much drift of the curvatures moves a standard error by 1.5%, and only if all drift one way.
 _SLIGHT_DRIFT = 0.03
 _COSTLY_CELLS = 2_000_000
-# The factor of so wide a fit is updated as columns come and go, while its penalty is off by this at most.
-_WIDE, _STALE_PENALTY = 300, 0.1
-# The information matrix costs about one Newton step for every so many columns.
-_COLUMNS_A_STEP = 40
+# The factor of so wide a fit is updated as columns come and go.
+_WIDE = 300
 _STEPS_A_REFIT = 3
 _STARTING_ROWS = 30_000
 _MOST_PIECES = 10
@@ -165,7 +162,7 @@ class Fit:
 
         Where only the loss counts, `renew` can be off. A costly information matrix is then kept if it drifts.
         """
-        return self._widened(blocks, prior)._solve(self._factor_if_wide if blocks else None, renew=renew)
+        return at_mode(self._widened(blocks, prior), self._factor_if_wide if blocks else None, renew=renew)
 
     @property
     def _factor_if_wide(self) -> np.ndarray | None:
@@ -199,7 +196,7 @@ class Fit:
 
     def only(self, kept: np.ndarray, eta: np.ndarray) -> Self:
         """Refitted with the columns in a mask. What `eta` has beyond them stays in it."""
-        return replace(
+        fewer = replace(
             self,
             design=self.design.T[kept].T if isinstance(self.design, np.ndarray) else self.design[:, kept],
             owners=tuple(owner for owner, keep in zip(self.owners, kept, strict=True) if keep),
@@ -208,8 +205,11 @@ class Fit:
             eta=eta,
             information=square(self.information, kept),
             penalty=self.penalty[kept],
-        )._solve(
-            narrowed(self.factor, kept) if kept.sum() >= max(_WIDE, len(kept) / 2) else None, renew=False
+        )
+        return at_mode(
+            fewer,
+            narrowed(self.factor, kept) if kept.sum() >= max(_WIDE, len(kept) / 2) else None,
+            renew=False,
         )
 
     def on(self, rows: np.ndarray, target: Target | None = None, keys: Collection[Hashable] = ()) -> Self:
@@ -243,7 +243,7 @@ class Fit:
         likelihood = ((scores * priors) ** 2 / spread - np.log(spread)).sum(axis=1)
         likelihood[(1 - 1 / spread).sum(axis=1) < 0.5] = -np.inf
         prior = np.r_[self.prior, priors[likelihood.argmax()].repeat(len(left))]
-        return replace(both, prior=prior)._solve(self._factor_if_wide)
+        return at_mode(replace(both, prior=prior), self._factor_if_wide)
 
     def tuned(self, keys: Collection[Hashable], rounds: int = 5) -> Self:
         """Refitted with these blocks' priors moved towards their likeliest (Fellner-Schall steps).
@@ -262,72 +262,8 @@ class Fit:
                 change[0] = 1
                 near = replace(near, prior=np.clip(near.prior * change[block], 1e-4, 30))
                 if step + 1 < steps.stop:
-                    penalty = _penalty(near.prior * unit, fit.dispersion, fit.information)
+                    penalty = penalty_for(near.prior * unit, fit.dispersion, fit.information)
                     factor = factorised(fit.information, penalty)
                     near = replace(near, coef=solved(factor, score), factor=factor, penalty=penalty)
-            fit = replace(fit, prior=near.prior)._solve()
+            fit = at_mode(replace(fit, prior=near.prior))
         return fit
-
-    def _solve(self, factor: np.ndarray | None = None, *, renew: bool = True) -> Self:
-        """Damped Newton steps. With `renew`, even a costly information matrix ends near that at the mode.
-
-        `factor` is that of the first columns under `self.penalty`, if it is worth keeping.
-        """
-        target, weights, width = self.sample.target, self.sample.weights, len(self.coef)
-        coef, eta, anchor, known = self.coef, self.eta, self.anchor, self.information
-        steps, penalty, scale = Steps(self.factor), self.penalty, np.inf
-        unit, loss = target.unit(weights), weights @ target.loss(eta, weights)
-        patience = width // _COLUMNS_A_STEP if self.costly else 0
-        settled, held, found = False, False, {}
-        for attempt in range(1, 100 + 3 * patience):
-            at, dispersion = target.working(eta, weights), target.dispersion(eta, weights)
-            drifted = (renew or not patience) and drift(at, anchor) > _DRIFT
-            if settled or attempt % (10 + patience) == 0 or (drifted and not patience):
-                left = _DRIFT / 2 if patience and drifted and settled and not held else 0
-                anchor, known = renewed(self.design, known, anchor, at, left)
-                factor, scale, drifted = None, np.inf, False
-            if not dispersion / 2 < scale < dispersion * 2:
-                scale = dispersion
-                old, penalty = penalty, _penalty(self.prior * unit, scale, known)
-                if factor is not None and np.allclose(penalty[: len(old)], old, _STALE_PENALTY, 0):
-                    penalty[: len(old)] = old
-                    steps = Steps(bordered(factor, known, penalty) if len(old) < width else factor)
-                else:
-                    steps = Steps(factorised(known, penalty))
-                factor = None
-            gradient = self.design.T @ at.residual - penalty * coef
-            step = steps.at(coef, gradient)
-            move, before = self.design @ step, loss + penalty @ coef**2 / 2
-            if settled := gradient @ step < 1e-3 * dispersion:
-                lost = at.curvature < anchor.curvature / (10 if patience and not renew else 2)
-                held = self._held_back(anchor, lost | (np.abs(move) > unit / 2), known, penalty)
-                if not (drifted or held):
-                    found = {"working": at, "dispersion": dispersion}
-                    break
-            for _ in range(30):
-                loss = weights @ target.loss(eta + move, weights)
-                if loss + penalty @ (coef + step) ** 2 / 2 <= before - 0.1 * gradient @ step:
-                    break
-                step, move = step / 2, move / 2
-            coef, eta = coef + step, eta + move
-        fit = replace(
-            self, coef=coef, eta=eta, anchor=anchor, information=known, factor=steps.factor, penalty=penalty
-        )
-        vars(fit).update(found)
-        return fit
-
-    def _held_back(self, anchor: Working, losing: np.ndarray, known: np.ndarray, penalty: np.ndarray) -> bool:
-        """Whether most of a column's information comes from rows that have lost it, or are about to.
-
-        A few outliers then make the next step look negligible, however far the other rows are from their fit.
-        """
-        rows = np.flatnonzero(losing)
-        sizes = sum(
-            anchor.curvature[rows[run]] @ np.square(self.design[rows[run]]) for run in runs(len(rows))
-        )
-        return bool((sizes > (known.diagonal() + penalty) / 2).any())
-
-
-def _penalty(prior: np.ndarray, dispersion: float, known: np.ndarray) -> np.ndarray:
-    """The floor keeps the factor in reach when columns repeat each other and the fit is exact."""
-    return np.maximum(dispersion / prior**2, 1e-10 * known.diagonal().max())

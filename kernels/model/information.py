@@ -1,11 +1,10 @@
-"""The information matrix of a design, and Newton steps that spare computing it again."""
+"""The information matrix of a design, and how far it has aged."""
 
 import numpy as np
 
 from ..sample.discretised import LARGE, runs
 from ..targets import Working
 from .design import Columns, Design, by_strips, strips
-from .factor import solved
 
 _FEWEST_TABLED = 100
 _RUN_CELLS = 2**16
@@ -21,7 +20,7 @@ def information(design: Columns, at: Working, known: np.ndarray | None = None) -
         return information(design, Working(at.residual, at.curvature)) - taken.T @ taken
     if isinstance(design, np.ndarray) and at.diagonal and not done:
         return _gram(design, at.curvature)
-    if at.diagonal and np.count_nonzero(at.curvature) < len(design) / 2 and len(design) >= LARGE:
+    if at.diagonal and len(design) >= LARGE and 0 < np.count_nonzero(at.curvature) < len(design) / 2:
         rows = np.flatnonzero(at.curvature)
         return information(design[rows], Working(at.residual[rows], at.curvature[rows]), known)
     found, settled = np.empty((width, width)), np.arange(width) < done
@@ -104,26 +103,3 @@ def drift(now: Working, then: Working) -> float:
 def _moves(now: Working, then: Working) -> np.ndarray:
     after, before = now.curvature, then.curvature
     return 2 * (after - before) ** 2 / (after + before + 1e-300) / (before.sum() + 1e-300)
-
-
-class Steps:
-    """Newton steps from an information matrix that has aged, corrected by the gradients since (BFGS)."""
-
-    def __init__(self, factor: np.ndarray) -> None:
-        self.factor = factor
-        self._history: list[tuple[np.ndarray, np.ndarray]] = []
-        self._last: tuple[np.ndarray, np.ndarray] | None = None
-
-    def at(self, coef: np.ndarray, gradient: np.ndarray) -> np.ndarray:
-        if self._last is not None:
-            moved, lost = coef - self._last[0], self._last[1] - gradient
-            if moved @ lost > 0:
-                self._history.append((moved, lost))
-        self._last, shares = (coef, gradient), []
-        for moved, lost in reversed(self._history):
-            shares.append(moved @ gradient / (moved @ lost))
-            gradient = gradient - shares[-1] * lost
-        step = solved(self.factor, gradient)
-        for (moved, lost), share in zip(self._history, reversed(shares), strict=True):
-            step += (share - lost @ step / (moved @ lost)) * moved
-        return step

@@ -140,7 +140,7 @@ class ShrunkFit:
             for key, own in blocks.items():
                 for name, weights in self.effects[key].components.items():
                     share = variances[key][name] * weights / prior[own] ** 2
-                    size = share @ squares[own] / self.inflation[key]
+                    size = float(share @ squares[own]) / self.inflation[key]
                     alike[name][key] = variances[key][name], size, max(share @ used[own], 1e-12)
             variances = {key: {} for key in self.effects}
             for name, own in alike.items():

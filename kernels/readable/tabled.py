@@ -14,6 +14,7 @@ from ..model.codings import POOLED, Levels, Ramps
 from ..model.design import Block, Columns, Design, joined
 from ..model.fit import Fit
 from ..model.information import information
+from ..model.newton import at_mode
 from ..sample import Sample
 from ..sample.discretised import LARGE, FeatureGrid
 
@@ -122,9 +123,9 @@ class TabledFit(Fit):
         coef = np.r_[fit.intercept - sample.target.start(sample.weights), fit.coef[1:]]
         at = sample.target.working(eta := sample.constant_eta() + design @ coef, sample.weights)
         known = information(design, at)
-        return cls(
-            sample, design, fit.owners, fit.prior, coef, eta, at, known, fit.factor, fit.penalty
-        )._solve()
+        return at_mode(
+            cls(sample, design, fit.owners, fit.prior, coef, eta, at, known, fit.factor, fit.penalty)
+        )
 
     def beside(self, block: Columns) -> tuple[np.ndarray, np.ndarray]:
         """The information (k, any) between the design and other columns, and (any, any) among those."""

@@ -90,19 +90,19 @@ def confirm_in(
 ) -> Confirmation:
     """`curved` limits the features that are tested for a curve. `check` is `PairTests.proportionality`."""
     sample = model.sample
-    if check is None:
-        check = proportionality(sample, alpha, model.fit.part(*model.terms) if model.terms else None)
+    beside = model.fit.part(*model.terms) if model.terms else None
+    table: pd.DataFrame = proportionality(sample, alpha, beside) if check is None else check
     candidates = None if curved is None else [sample.index(name) for name in curved]
-    curves, shapes = confirm_curves(model, alpha, candidates, check)
+    curves, shapes = confirm_curves(model, alpha, candidates, table)
     exclusions = confirm_exclusions(
         model,
         alpha,
         margin,
         keep=[j for j, name in enumerate(sample.names) if name in keep],
-        varying=np.flatnonzero(check.p_value <= alpha).tolist(),
+        varying=np.flatnonzero(table.p_value <= alpha).tolist(),
         directions=directions,
     )
-    return Confirmation(sample.names, curves, shapes, exclusions, check, margin)
+    return Confirmation(sample.names, curves, shapes, exclusions, table, margin)
 
 
 def entered_pairs(sample: Sample, alpha: float = 0.05) -> list[Subset]:

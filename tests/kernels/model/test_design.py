@@ -118,7 +118,7 @@ def test_a_step_between_two_points_of_the_grid_is_found_exactly():
 
 def test_a_costly_fit_reaches_the_mode_without_a_strong_term(monkeypatch):
     monkeypatch.setattr("holdsup.kernels.model.fit._COSTLY_CELLS", 0)
-    monkeypatch.setattr("holdsup.kernels.model.fit._COLUMNS_A_STEP", 5)
+    monkeypatch.setattr("holdsup.kernels.model.newton._COLUMNS_A_STEP", 5)
     model = OutcomeModel(SAMPLE).with_terms([(0, 1), (2, 3), (3, 4), (1, 4)])
     reduced = model.fit.without(0, "line 0", (0, 1), 2, "line 2")
     assert reduced.anchor is model.fit.anchor
