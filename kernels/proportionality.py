@@ -19,6 +19,7 @@ from .model.information import information as information_of
 from .model.probes import probes_for
 from .model.smooth import TermFit
 from .sample import Sample
+from .sample.dependence import Dependence
 from .targets import Target, Working
 from .threads import one_thread
 
@@ -140,14 +141,14 @@ def _stepwise(pooled: Fit, along: list[list[np.ndarray]], alpha: float) -> list[
 class _Scores:
     """Of the design's `width` columns, then of their products with a trend, and then with a bend.
 
-    sandwiches: (k, k) variances of the `score`, from each row's part in it over all its pieces.
+    squares: (k, k) parts of the sandwiches of the `score`, from each row's part in it over all its pieces.
     spreads: for the trend and the bend, how much more a score varies than its information says. Cuts share
              their rows' outcomes, and periods do not.
     """
 
     width: int
     score: np.ndarray
-    sandwiches: list[np.ndarray]
+    squares: list[np.ndarray]
     information: np.ndarray
     spreads: np.ndarray
 
@@ -173,7 +174,7 @@ class _Scores:
         contrasts = np.linalg.qr(np.sqrt(masses)[:, None] * shapes)[0] / np.sqrt(masses)[:, None]
         spreads = np.square(residuals @ contrasts[:, 1:]).sum(axis=0)
         terms = terms.reshape(len(terms), size)
-        return cls(width, terms.sum(axis=0), sample.dependence.sandwiches(terms), information, spreads)
+        return cls(width, terms.sum(axis=0), sample.dependence.squares(terms), information, spreads)
 
     def given(self, free: np.ndarray) -> np.ndarray:
         """(k, k): takes a combination of the columns to what the `free` ones leave of it."""
@@ -195,7 +196,7 @@ class _Scores:
         # A sandwich is too small for a rare level with no event, so the model's variance counts too.
         variances = [
             spread * left.T @ self.information @ left,
-            *(left.T @ own @ left for own in self.sandwiches),
+            *Dependence.settled([left.T @ own @ left for own in self.squares]),
         ]
         score = self.score @ left
         statistic = min(score @ np.linalg.pinv(own, hermitian=True) @ score for own in variances)

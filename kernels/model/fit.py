@@ -16,8 +16,6 @@ from .factor import factorised, half_solved, inverse, inverted, narrowed, solved
 from .information import between, drift, information
 from .newton import at_mode, penalty_for
 
-# This much drift of the curvatures moves a standard error by 1.5%, and only if all drift one way.
-_SLIGHT_DRIFT = 0.03
 _COSTLY_CELLS = 2_000_000
 # The factor of so wide a fit is updated as columns come and go.
 _WIDE = 300
@@ -54,9 +52,12 @@ class Fit:
         """The intercept and the blocks, each (rows, any)."""
         eta = sample.constant_eta()
         at = sample.target.working(eta, sample.weights)
-        if (stride := len(sample) // _STARTING_ROWS) > 2 and not sample.target.additive_noise:
+        if len(sample) >= 3 * _STARTING_ROWS and at.diagonal and not sample.target.additive_noise:
             # The first information matrix only guides the steps, and is computed again at the mode.
-            at = Working(at.residual, at.curvature * stride * (np.arange(len(sample)) % stride == 0))
+            share = _STARTING_ROWS / len(sample)
+            at = Working(
+                at.residual, at.curvature / share * (np.random.default_rng(0).random(len(eta)) < share)
+            )
         ones, one = coded(FeatureGrid.of_mask(np.zeros(len(sample), bool)), np.ones((2, 1))), np.ones(1)
         empty = cls(sample, ones, (None,), 30 * one, 0 * one, eta, at, information(ones, at), one, one)
         return empty.extend(blocks, prior)
@@ -129,7 +130,7 @@ class Fit:
     def covariance(self) -> np.ndarray:
         """(k, k) the posterior covariance of the coefficients, for independent rows."""
         # The kept information matrix may date from an earlier step, too rough for printed errors.
-        if drift(self.working, self.anchor) < (_SLIGHT_DRIFT if self.costly else 1e-3):
+        if drift(self.working, self.anchor) < 1e-3:
             return self.rough_covariance
         return self.dispersion * inverse(factorised(information(self.design, self.working), self.penalty))
 

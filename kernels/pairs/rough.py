@@ -14,7 +14,7 @@ _LEAST_LEFT = 0.01
 
 
 def rough_p_values(model: OutcomeModel) -> np.ndarray:
-    """(features, features) the smallest p-value over a pair's tests. It errs on the small side.
+    """(features, features) the smallest p-value over a pair's tests. It mostly errs on the small side.
 
     No product is projected. Its variance is cut to what main effects would leave of a product of two normal
     variables with the features' correlation, and its directions count as uncorrelated.

@@ -138,17 +138,25 @@ class Dependence:
         With each row's (rows, k) `shares` of the information, the variance by time allows for an effect that
         wanders slowly. A steady effect would give totals in proportion to the shares, and adds nothing.
         """
+        return self.settled(self.squares(terms, shares))
+
+    def squares(self, terms: np.ndarray, shares: np.ndarray | None = None) -> list[np.ndarray]:
+        """The parts of the `sandwiches`. Unlike those, they may be taken along a combination of terms."""
         totals = [own.totals(terms) for own in self.clusterings] or [terms]
         if self.blocks is not None and shares is not None and len(self.blocks) > 1 and terms.size:
             shares = self.blocks.totals(shares)
             left = totals[-1] - shares * totals[-1].sum(axis=0) / (shares.sum(axis=0) + 1e-300)
             totals[-1] = np.vstack([totals[-1], left * np.sqrt(inflation(left) - 1)])
-        variances = [own.T @ own for own in totals]
-        if self._cells is not None:
-            # Cameron, Gelbach and Miller: the rows of one group in one block are in both sandwiches.
-            cells = self._cells.totals(terms)
-            variances.append(variances[0] + _excess(variances[1], cells.T @ cells))
-        return variances
+        totals += [] if self._cells is None else [self._cells.totals(terms)]
+        return [own.T @ own for own in totals]
+
+    @staticmethod
+    def settled(squares: list[np.ndarray]) -> list[np.ndarray]:
+        """Cameron, Gelbach and Miller: the rows of one group in one block are in both sandwiches."""
+        if len(squares) < 3:
+            return squares
+        groups, blocks, cells = squares
+        return [groups, blocks, groups + _excess(blocks, cells)]
 
     @cached_property
     def _cells(self) -> Clustering | None:

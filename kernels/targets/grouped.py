@@ -44,7 +44,10 @@ class _GroupedWorking(Working):
         return super().weigh(columns) - self.bend[:, None] * own - outlived
 
     def profiled(self, columns: np.ndarray) -> np.ndarray:
-        return self._totals(columns) / np.sqrt(self._totals(np.ones((len(columns), 1))).clip(0) + 1e-300)
+        mass = self._totals(np.ones((len(columns), 1)))[:, 0]
+        # An interval in which all at risk had the event has no information, give or take rounding.
+        informed = mass > 1e-9 * mass.max()
+        return self._totals(columns)[informed] / np.sqrt(mass[informed, None])
 
     def centre(self, columns: np.ndarray) -> np.ndarray:
         own, outlived = self._shifts(columns)

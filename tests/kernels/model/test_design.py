@@ -17,7 +17,7 @@ from holdsup.kernels.pairs.screen import screen
 from holdsup.kernels.sample import Sample
 from holdsup.kernels.sample.discretised import LARGE, FeatureGrid
 from holdsup.kernels.sample.features import Feature
-from holdsup.kernels.targets import Ordinal, Survival, Working
+from holdsup.kernels.targets import Binary, Ordinal, Survival, Working
 
 ROWS = LARGE + 2_345
 RNG = np.random.default_rng(0)
@@ -212,3 +212,31 @@ def test_profiled_parameters_take_what_weighing_each_column_takes(kind):
     array = np.ascontiguousarray(design)
     for own in (design, array):
         np.testing.assert_allclose(information(own, at), array.T @ at.weigh(array), atol=1e-7)
+
+
+def test_a_rare_flag_in_a_costly_fit_has_the_error_of_its_own_curvature(monkeypatch):
+    monkeypatch.setattr("holdsup.kernels.model.fit._COSTLY_CELLS", 0)
+    flag = 1.0 * (np.arange(ROWS) < 12)
+    sample = SAMPLE.with_target(Binary(np.where(flag, np.arange(ROWS) < 10, NOISE > 0).astype(float)))
+    fit = Fit.of(sample, {"a": A[:, None]}).extend({"flag": flag[:, None]})
+    array = np.asarray(fit.design)
+    exact = np.linalg.inv(array.T @ fit.working.weigh(array) + np.diag(fit.penalty))
+    np.testing.assert_allclose(fit.covariance.diagonal(), exact.diagonal(), 1e-3)
+
+
+def test_a_large_sample_with_no_event_is_fitted():
+    assert not TermFit.additive(SAMPLE.with_target(Survival(np.exp(A), np.zeros(ROWS)))).fit.coef.any()
+
+
+def test_an_interval_whose_only_row_has_its_event_takes_no_information():
+    entry = np.r_[0, 2 + np.arange(2999) % 20]
+    for seed in range(12):
+        x = np.r_[-3, np.random.default_rng(seed).standard_normal(2999)][:, None]
+        target = Survival(
+            entry + 1.0 + (B[:3000] > 0) * (entry > 0),
+            1.0 * ((NOISE[:3000] > 0) | (entry == 0)),
+            entry=entry,
+            grouped=True,
+        )
+        at = target.working(1.5 * x[:, 0], np.ones(3000))
+        np.testing.assert_allclose(information(x, at), x.T @ at.weigh(x), 1e-6)
