@@ -37,7 +37,8 @@ class Folds:
         return (Fold(self.count, self.seed + r, k) for r in range(self.repeats) for k in range(self.count))
 
     def splits(self, sample: Sample) -> list[Split]:
-        return [fold.split(sample) for fold in self]
+        dealt = {fold.seed: fold.dealt(sample) for fold in self if not fold.place}
+        return [fold.split(sample, dealt[fold.seed]) for fold in self]
 
     def tested(self, sample: Sample) -> np.ndarray:
         """The test rows, fold after fold."""
@@ -50,11 +51,14 @@ class Fold:
     seed: int
     place: int
 
-    def split(self, sample: Sample) -> Split:
+    def dealt(self, sample: Sample) -> np.ndarray:
+        """(rows,) each row's part, which is the same for all the folds of one seed."""
+        return _parts(sample, self.count + (sample.time is not None), self.seed)
+
+    def split(self, sample: Sample, dealt: np.ndarray | None = None) -> Split:
+        part = self.dealt(sample) if dealt is None else dealt
         if sample.time is None:
-            test = _parts(sample, self.count, self.seed) == self.place
-            return Split(np.flatnonzero(~test), np.flatnonzero(test))
-        part = _parts(sample, self.count + 1, self.seed)
+            return Split(np.flatnonzero(part != self.place), np.flatnonzero(part == self.place))
         return _without_the_future(sample, part <= self.place, part == self.place + 1)
 
     def parts(self, sample: Sample) -> tuple[Sample, Sample]:
