@@ -15,7 +15,7 @@ from ..kernels.findings import AuditResult, ColumnRole, Finding, StageResult
 from ..kernels.readable.description import Picture
 from . import baseline, effect_figures, figures, summary, tables, wording
 from .blocks import MOST_FOLDED, Card, Fold, Plot, Section, Table
-from .sections import ANSWERS, in_reading_order, section_of, title_of
+from .sections import ANSWERS, TITLES, in_reading_order, section_of
 
 # The facts that the first screen tells in full. It names a few more.
 _TOLD = {"holds": 5, "inconclusive": 1, "looked real": 2, "can be dropped": 0}
@@ -86,7 +86,7 @@ def build(result: AuditResult, drawn: dict[str, dict[str, bytes]]) -> tuple[str,
             overview=[Table(own, "") for own in (summary.scores(result), summary.drivers(result))],
             answers=[part for part in shown if part.stage.stage in ("data", *ANSWERS)],
             workings=[part for part in shown if part.stage.stage not in ("data", *ANSWERS)],
-            title_of=title_of,
+            titles=TITLES,
             noted=[s for s in result.stages if s.skipped or s.failure or (s.notes and s is not change)],
             roles=_by_role(result.data.roles),
         )

@@ -9,8 +9,8 @@ from matplotlib.figure import Figure
 from ...kernels.findings import DataSummary, StageResult
 from .. import figures, wording
 from ..blocks import Block, Fold, Plot, Section, Table, Text
+from . import TITLES
 
-TITLE = "Attribution"
 _SHOWN = 8
 _LAYERS = {
     "layer_1": ("1: total", figures.FAINT),
@@ -44,7 +44,7 @@ def section(result: StageResult, data: DataSummary) -> Section:
         tables.append(Table(features, "Each feature's group and main effect."))
     figure = Plot("layers", partial(_bars, groups.head(_SHOWN), wording.scale(data)), caption)
     blocks: list[Block] = [Text(lead), figure, Fold("The layers as tables", tables)]
-    return Section(TITLE, blocks, _METHOD)
+    return Section(TITLES["attribution"], blocks, _METHOD)
 
 
 def _bars(groups: pd.DataFrame, scale: str) -> Figure:

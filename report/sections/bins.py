@@ -9,8 +9,8 @@ from ...kernels.findings import DataSummary, Finding, StageResult
 from ...kernels.uplift.screen import Uplift
 from .. import bin_figures, wording
 from ..blocks import Block, Card, Plot, Section, Table, Text
+from . import TITLES
 
-TITLE = "Bins"
 _HEADINGS = {"woe": "WOE", "iv": "IV", "non_events": "non-events"}
 _CYCLICAL_METHOD = (
     "For each number of bins, dynamic programming finds the arcs of the cycle with the largest information "
@@ -35,7 +35,7 @@ def section(result: StageResult, data: DataSummary) -> Section:
     if "uplift" in result.tables:
         blocks += _uplift(Uplift(result.tables["uplift"], result.tables["uplift_bins"]))
         methods.append(_UPLIFT_METHOD)
-    return Section(TITLE, blocks, " ".join(methods), cards=cards)
+    return Section(TITLES["bins"], blocks, " ".join(methods), cards=cards)
 
 
 def _card(finding: Finding, binning: Binning, data: DataSummary, name: str) -> Card:

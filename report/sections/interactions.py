@@ -8,8 +8,8 @@ import pandas as pd
 from ...kernels.findings import DataSummary, Finding, StageResult
 from .. import effect_figures, pair_figures, wording
 from ..blocks import Block, Card, Fold, Heading, Plot, Section, Table, Text, doubted
+from . import TITLES
 
-TITLE = "Interactions"
 _MAPPED_FEATURES = 18
 # Every pair that holds has its shape. Only the first few have their distributions as well.
 _HOLDING_IN_FULL = 2
@@ -49,7 +49,7 @@ def section(result: StageResult, data: DataSummary) -> Section:
         _heat_map(result, holding + doubts),
         _table(result),
     ]
-    return Section(TITLE, blocks, _METHOD, cards=held + others)
+    return Section(TITLES["interactions"], blocks, _METHOD, cards=held + others)
 
 
 def _support(finding: Finding) -> str:

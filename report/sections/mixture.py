@@ -8,8 +8,8 @@ from ...kernels.mixture.calibration import draw_calibration
 from ...kernels.mixture.held_out import Check
 from .. import figures, wording
 from ..blocks import Block, Card, Plot, Section, Table, Text, doubted
+from . import TITLES
 
-TITLE = "Combinations"
 _WEIGHTS = 6
 _CELLS = 8
 _DRAWN = 12
@@ -50,7 +50,7 @@ def section(result: StageResult, data: DataSummary) -> Section:
         *workings,
     ]
     others = [Card(finding, _weighed(finding)) for finding in doubts]
-    return Section(TITLE, blocks, _METHOD, cards=held + others)
+    return Section(TITLES["mixture"], blocks, _METHOD, cards=held + others)
 
 
 def _weights(table: pd.DataFrame) -> Plot:

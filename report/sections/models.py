@@ -13,9 +13,8 @@ from ...kernels.targets.link import Link
 from .. import model_figures, wording
 from ..blocks import Block, Fold, Heading, Plot, Section, Table, Text
 from ..summary import MODELS, calibration_slope, model_name, scored
-from . import equation, scorecard
+from . import TITLES, equation, scorecard
 
-TITLE = "The readable model"
 _COMPARED = ("linear", "additive", "smooth", "recommended", "boosted")
 _MOST_PICTURES = 45
 _PICTURES_A_FIGURE = 9
@@ -55,7 +54,7 @@ def section(result: StageResult, data: DataSummary) -> Section:
     blocks.append(
         Text("To score new rows, run holdsup predict. The whole model is also in models/lookup.csv.")
     )
-    return Section(TITLE, blocks, scorecard.METHOD * card + _METHOD, headline)
+    return Section(TITLES["models"], blocks, scorecard.METHOD * card + _METHOD, headline)
 
 
 def _headline(result: StageResult) -> str:

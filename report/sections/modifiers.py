@@ -10,8 +10,8 @@ from .. import figures, modifier_figures, wording
 from ..blocks import Block, Card, Fold, Heading, Plot, Section, Table, Text
 from ..modifier_figures import Scale
 from ..modifier_wording import difference, outcome_name, overall_sentence
+from . import TITLES
 
-TITLE = "Treatment effect"
 _MOST_PLOTTED = 10
 _MOST_CURVES = 4
 _METHOD = (
@@ -40,7 +40,9 @@ def section(result: StageResult, data: DataSummary) -> Section:
     if result.findings:
         more, cards = _modifiers(result, effects, data)
         blocks += more
-    return Section(TITLE, blocks, _METHOD, overall_sentence(effects, treatment, data), cards=cards)
+    return Section(
+        TITLES["modifiers"], blocks, _METHOD, overall_sentence(effects, treatment, data), cards=cards
+    )
 
 
 def _modifiers(result: StageResult, effects: Effects, data: DataSummary) -> tuple[list[Block], list[Card]]:

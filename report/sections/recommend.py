@@ -10,8 +10,8 @@ from ...kernels.findings import DataSummary, Finding, StageResult
 from .. import effect_figures, figures, wording
 from ..blocks import Block, Card, Fold, Heading, Plot, Section, Table, Text
 from ..summary import departure
+from . import TITLES
 
-TITLE = "Curves and exclusions"
 _DRAWN = 16
 _BOUNDS = 12
 _NAMED = 30
@@ -43,7 +43,7 @@ def section(result: StageResult, data: DataSummary) -> Section:
         Card(own, departure(own, data), _shape(result, own, data, f"curve_{at}") if at <= _DRAWN else None)
         for at, own in enumerate((own for own in curves if own.verdict != "unsupported"), 1)
     ]
-    return Section(TITLE, blocks, _METHOD, _not_proportional(result, data), cards=cards)
+    return Section(TITLES["recommend"], blocks, _METHOD, _not_proportional(result, data), cards=cards)
 
 
 def _not_proportional(result: StageResult, data: DataSummary) -> str:

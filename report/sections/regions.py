@@ -8,8 +8,8 @@ from ...kernels.findings import DataSummary, Finding, StageResult
 from ...kernels.regions.result import Picture
 from .. import effect_figures, wording
 from ..blocks import Block, Card, Fold, Plot, Section, Table, Text, doubted
+from . import TITLES
 
-TITLE = "Regions"
 _DRAWN = 20
 _MOST_LINES = 7
 _EFFECTS = {"pdp": "ICE curves", "ale": "accumulated local effects", "shap": "SHAP values"}
@@ -41,7 +41,7 @@ def section(result: StageResult, data: DataSummary) -> Section:
         ),
     ]
     method = _METHOD.format(effects=_EFFECTS[result.settings["method"]])
-    return Section(TITLE, blocks if held or others else [], method, cards=held + others)
+    return Section(TITLES["regions"], blocks if held or others else [], method, cards=held + others)
 
 
 def _regions(finding: Finding, picture: Picture) -> str:

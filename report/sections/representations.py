@@ -10,8 +10,8 @@ from matplotlib.ticker import PercentFormatter
 from ...kernels.findings import DataSummary, Finding, StageResult
 from .. import figures
 from ..blocks import Block, Card, Fold, Plot, Section, Table, Text, doubted
+from . import TITLES
 
-TITLE = "Formulas"
 _METHOD = (
     "Each formula is stripped of what is additive in its two features, and tested against the residuals "
     "of a model with rich main effects and the other pairs. OLS tests a straight line, with HC3 errors, "
@@ -27,7 +27,7 @@ def section(result: StageResult, data: DataSummary) -> Section:
     least = result.settings["least_share"]
     by_pair = [list(own) for _, own in groupby(result.findings, lambda finding: finding.features)]
     cards = [_card(result, own, least, f"pair_{at + 1}_shares") for at, own in enumerate(by_pair)]
-    return Section(TITLE, [], _METHOD.format(f"{least:.0%}"), cards=cards)
+    return Section(TITLES["representations"], [], _METHOD.format(f"{least:.0%}"), cards=cards)
 
 
 def _card(result: StageResult, own: list[Finding], least: float, name: str) -> Card:

@@ -8,8 +8,8 @@ from ...kernels.findings import DataSummary, Finding, StageResult
 from ...kernels.seeds.stability import SeedStability
 from .. import seed_figures, wording
 from ..blocks import Block, Card, Fold, Plot, Section, Table, Text
+from . import TITLES
 
-TITLE = "Seeds"
 _METHOD = (
     "The black box is refitted once for each seed, and scored on a fixed quarter of the training rows. "
     "Shapiro-Wilk chooses chi-square or bootstrap bounds on the score's standard deviation (SD), and "
@@ -41,7 +41,7 @@ def section(result: StageResult, data: DataSummary) -> Section:
         card.blocks = [Fold("The statistics behind the grade", [_figures(found, error)])]
     blocks: list[Block] = [Text(introduction), card]
     return Section(
-        TITLE, blocks + [_contest(other, result, metric) for other in result.findings[1:]], _METHOD
+        TITLES["seeds"], blocks + [_contest(other, result, metric) for other in result.findings[1:]], _METHOD
     )
 
 

@@ -294,7 +294,7 @@ def test_work_begins_before_the_server_is_there_and_counts_as_computed(audit, pr
 
 def test_a_repeated_audit_draws_no_figure_again_and_changed_rows_do(audit, monkeypatch):
     drawn = []
-    monkeypatch.setattr("holdsup.report.figures.to_svg", lambda _: drawn.append(1) or b"<svg/>")
+    monkeypatch.setattr("holdsup.report.figures.to_svg", lambda _: drawn.append(1) or b'<svg width="72pt"/>')
     seen = [(audit(toy_stage.table(seed=seed)), len(drawn))[1] for seed in (0, 0, 1)]
     assert seen == [1, 1, 2]
 
