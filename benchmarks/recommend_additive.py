@@ -29,7 +29,7 @@ def trial(seed: int) -> dict[str, bool]:
     cohorts = [subcohorts.explained(name, sample.take(rows), model) for name, rows in sides]
     screens = [screen.screen_subcohort(cohort, sample.names, sample.names, [], rules) for cohort in cohorts]
     named, pairs = screen.combine(screens, [], rules), conditional_test(sample, 0.05)[1].table()
-    curves = confirm(sample, entered_pairs(sample, table=pairs)).curves
+    curves = confirm(sample, entered_pairs(sample)).curves
     return {
         "the screen names a false pair": bool(named.tests.selected.any()),
         "a false pair holds": bool(pairs.passes.any()),
