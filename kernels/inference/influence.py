@@ -160,19 +160,24 @@ class Influence:
 
     def uncertainty(self, chosen: np.ndarray) -> Uncertainty:
         """Of the coefficients in a mask."""
-        return self.along(1.0 * (np.flatnonzero(chosen)[:, None] == np.arange(len(chosen))))
+        return self.along(
+            1.0 * (np.flatnonzero(chosen)[:, None] == np.arange(len(chosen))), centred=not chosen[0]
+        )
 
-    def along(self, contrasts: np.ndarray) -> Uncertainty:
-        """Of (any, k) combinations of the coefficients, with what shrinkage may have taken from them."""
+    def along(self, contrasts: np.ndarray, *, centred: bool = True) -> Uncertainty:
+        """Of (any, k) combinations of the coefficients, with what shrinkage may have taken from them.
+
+        `centred` leaves out the error of the outcome's level.
+        """
         fit, moved = self.fit, contrasts @ self.fit.covariance
         model, shrinkage = moved @ contrasts.T, moved * fit.penalty @ moved.T / fit.dispersion
         moved = moved.T / fit.dispersion
-        if not contrasts[:, 0].any():
+        if centred:
             moved[0] -= self._means @ moved
         if self.many and fit.working.diagonal and not fit.sample.dependence.clusterings:
             sandwich = moved.T @ self._meat @ moved + shrinkage
             return Uncertainty([model * self.dispersion / fit.dispersion, sandwich], [], [])
-        return self.of_scores(fit.combine(moved), model, shrinkage)
+        return self._of_scores(fit.combine(moved), model, shrinkage)
 
     @cached_property
     def _means(self) -> np.ndarray:
@@ -186,7 +191,7 @@ class Influence:
         terms = self.terms(np.ones((len(self.fit.sample), 1)))[:, 0]
         return information(self.fit.design, Working(terms, terms**2))
 
-    def of_scores(self, left: np.ndarray, model: np.ndarray, added: np.ndarray | float = 0.0) -> Uncertainty:
+    def _of_scores(self, left: np.ndarray, model: np.ndarray, added: np.ndarray) -> Uncertainty:
         """Of estimates whose error is the score of `left`, with the variance `model` for independent rows."""
         at, dependence, terms = self.fit.working, self.fit.sample.dependence, self.terms(left)
         loadings = at.curvature[:, None] * (left if dependence.clusterings else 0)

@@ -34,8 +34,8 @@ def information(design: Columns, at: Working, known: np.ndarray | None = None) -
     for strip in (rest[span] for span in strips(len(design), len(rest))):
         settled[strip] = True
         beside = np.flatnonzero(settled)
-        part = between(_some(design, beside), at, np.asarray(_some(design, strip)))
         place = (_span(beside), _span(strip))
+        part = between(design[:, place[0]], at, np.asarray(design[:, place[1]]))
         place = place if any(isinstance(own, slice) for own in place) else np.ix_(beside, strip)
         found[place], found.T[place] = part, part
     return found
@@ -84,10 +84,6 @@ def between(design: Columns, at: Working, columns: np.ndarray) -> np.ndarray:
     if isinstance(design, Design) and at.diagonal:
         return design.inner(columns, at.curvature)
     return design.T @ at.weigh(columns)
-
-
-def _some(design: Columns, columns: np.ndarray) -> Columns:
-    return design[:, _span(columns)]
 
 
 def _span(columns: np.ndarray) -> np.ndarray | slice:

@@ -217,8 +217,6 @@ def _errors(fit: Fit, slopes: np.ndarray, levels: np.ndarray | float) -> np.ndar
     at = fit.working
     shares = at.curvature / at.curvature.sum()
     slopes = slopes - np.outer(levels, fit.design.T @ shares)
-    moved = fit.covariance @ slopes.T
-    left, shrinkage = fit.combine(moved / fit.dispersion), moved.T * fit.penalty @ moved / fit.dispersion
-    uncertainty = Influence(fit).of_scores(left - shares @ left, slopes @ moved, shrinkage)
+    uncertainty = Influence(fit).along(slopes)
     level = max(fit.sample.dependence.design_effect(at.residual), 1) * fit.dispersion / at.curvature.sum()
     return np.hypot(uncertainty.errors(np.eye(len(slopes))), levels * np.sqrt(level))
